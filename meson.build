@@ -1,0 +1,62 @@
+project(
+  'ramjet',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'optimization=2', 'debug=true', 'warning_level=2'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-fno-strict-aliasing', # shared memory and packets are seen through several types
+  compiler.get_supported_arguments(
+    '-mcx16',
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-Wno-format-truncation', # text is cut to fit on purpose
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+if get_option('b_sanitize').contains('thread')
+  add_project_arguments(
+    '-DRTE_USE_C11_MEM_MODEL',
+    compiler.get_supported_arguments('-Wno-tsan'),
+    language: 'c',
+  )
+endif
+
+release = meson.project_version().split('.')
+configure_file(
+  output: 'version.h',
+  configuration: {
+    'RJ_RELEASE': '"@0@"'.format(meson.project_version()),
+    'RJ_RELEASE_MAJOR': release[0],
+    'RJ_RELEASE_MINOR': release[1],
+    'RJ_RELEASE_PATCH': release[2],
+  },
+)
+
+root_include = include_directories('.')
+threads = dependency('threads')
+maths = compiler.find_library('m')
+numa = dependency('numa')
+dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+
+subdir('shm')
+subdir('client')
+subdir('dpdk_driver')
+subdir('tools')
+subdir('examples')
+if get_option('tests')
+  subdir('tests')
+endif

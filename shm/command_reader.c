@@ -1,0 +1,102 @@
+#include "shm/command_reader.h"
+
+#include <string.h>
+
+#include "shm/commands.h"
+
+static int64_t bytes_before_end(const struct rj_command_ring *ring, int64_t position)
+{
+    return ring->capacity - (position & (ring->capacity - 1));
+}
+
+static bool length_fits(const struct rj_command_ring *ring, int64_t position, int64_t length,
+                        int64_t tail)
+{
+    int64_t space = rj_align(length, RJ_RECORD_ALIGNMENT);
+    return length >= RJ_RECORD_HEADER && space <= bytes_before_end(ring, position) &&
+           space <= tail - position;
+}
+
+int64_t rj_command_reader_tail(struct rj_command_reader *reader)
+{
+    struct rj_command_trailer *trailer = reader->ring.trailer;
+    int64_t tail = rj_load_acquire(&trailer->tail);
+    if (rj_likely(tail >= reader->head && tail <= reader->head + reader->ring.capacity &&
+                  tail % RJ_RECORD_ALIGNMENT == 0)) {
+        if (rj_unlikely(rj_load_relaxed(&trailer->head) != reader->head ||
+                        rj_load_relaxed(&trailer->cached_head) > reader->head)) {
+            rj_store_release(&trailer->head, reader->head);
+            rj_store_release(&trailer->cached_head, reader->head);
+        }
+        return tail;
+    }
+    memset(reader->ring.data, 0, (size_t)reader->ring.capacity);
+    rj_store_release(&trailer->head, reader->head);
+    rj_store_release(&trailer->cached_head, reader->head);
+    rj_store_release(&trailer->tail, reader->head);
+    return reader->head;
+}
+
+enum rj_command_peek rj_command_reader_peek(struct rj_command_reader *reader,
+                                            struct rj_command_view *view)
+{
+    const struct rj_command_ring *ring = &reader->ring;
+    struct rj_record *record = rj_command_ring_at(ring, reader->head);
+    /* Pairs with the release in rj_command_ring_commit(). */
+    int32_t length = rj_load_acquire(&record->length);
+    if (length <= 0) {
+        return RJ_PEEK_NOTHING;
+    }
+    view->type = record->type;
+    bool is_padding = view->type == RJ_RECORD_PADDING;
+    if (!length_fits(ring, reader->head, length, rj_command_reader_tail(reader)) ||
+        (!is_padding && length - RJ_RECORD_HEADER > rj_command_ring_max_message(ring))) {
+        view->length = length;
+        return RJ_PEEK_JUNK;
+    }
+    view->length = length - RJ_RECORD_HEADER;
+    view->message = record + 1;
+    view->end = reader->head + rj_align(length, RJ_RECORD_ALIGNMENT);
+    return is_padding ? RJ_PEEK_PADDING : RJ_PEEK_COMMAND;
+}
+
+void rj_command_reader_advance(struct rj_command_reader *reader, int64_t end)
+{
+    const struct rj_command_ring *ring = &reader->ring;
+    while (reader->head < end) {
+        int64_t span = rj_min(end - reader->head, bytes_before_end(ring, reader->head));
+        memset(rj_command_ring_at(ring, reader->head), 0, (size_t)span);
+        reader->head += span;
+    }
+    rj_store_release(&ring->trailer->head, reader->head);
+}
+
+static bool looks_like_record(const struct rj_command_ring *ring, int64_t position, int64_t tail)
+{
+    const struct rj_record *record = rj_command_ring_at(ring, position);
+    int64_t length = rj_load_acquire(&record->length);
+    int32_t type = rj_load_relaxed(&record->type);
+    if (length < 0) {
+        return type >= RJ_RECORD_PADDING && type <= RJ_COMMAND_LAST &&
+               length_fits(ring, position, -length, tail);
+    }
+    if (type == RJ_RECORD_PADDING) {
+        return length_fits(ring, position, length, tail);
+    }
+    return type > 0 && type <= RJ_COMMAND_LAST && length_fits(ring, position, length, tail) &&
+           length >= RJ_RECORD_HEADER + (int64_t)sizeof(struct rj_command_header);
+}
+
+int64_t rj_command_reader_next_record(const struct rj_command_reader *reader, int64_t limit)
+{
+    const struct rj_command_ring *ring = &reader->ring;
+    int64_t claimed = -(int64_t)rj_load_acquire(&rj_command_ring_at(ring, reader->head)->length);
+    if (length_fits(ring, reader->head, claimed, limit)) {
+        return reader->head + rj_align(claimed, RJ_RECORD_ALIGNMENT);
+    }
+    int64_t position = reader->head + RJ_RECORD_ALIGNMENT;
+    while (position < limit && !looks_like_record(ring, position, limit)) {
+        position += RJ_RECORD_ALIGNMENT;
+    }
+    return rj_min(position, limit);
+}

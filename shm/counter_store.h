@@ -1,0 +1,62 @@
+/* The driver's allocator of counters. One thread at a time: start-up, then the conductor.
+ *
+ * A freed counter rests before it is used again, because a client may go on writing to it until
+ * it has read the event that ended it. */
+#pragma once
+
+#include "shm/codec.h"
+#include "shm/counters.h"
+
+struct rj_counter_rest {
+    int64_t until_ns;
+    int32_t next;
+};
+
+/* Freed counters, oldest first. */
+struct rj_counter_queue {
+    int32_t first;
+    int32_t last;
+    int32_t count;
+};
+
+struct rj_counter_store {
+    struct rj_counters counters;
+    struct rj_counter_rest *rests; /* by counter id */
+    int64_t rest_ns;
+    int32_t never_used; /* the lowest such id */
+    struct rj_counter_queue resting;
+    struct rj_counter_queue ready;
+    struct rj_counter_queue addresses; /* see rj_counter_store_free_address() */
+};
+
+struct rj_counter_description {
+    int32_t type;
+    const void *key;
+    int32_t key_length;   /* cut to RJ_COUNTER_KEY_SIZE */
+    struct rj_text label; /* cut to RJ_COUNTER_LABEL_SIZE */
+    int64_t registration_id;
+    int64_t owner_id;
+    int64_t reference_id;
+    int64_t value;
+};
+
+/* `rests` has one element for each counter, and outlives the store. */
+void rj_counter_store_init(struct rj_counter_store *store, const struct rj_counters *counters,
+                           struct rj_counter_rest *rests, int64_t rest_ns);
+
+/* Ends the rests that are over, and returns how many counters of any kind can be allocated now. */
+int32_t rj_counter_store_available(struct rj_counter_store *store, int64_t now_ns);
+
+/* NULL if none is available. */
+struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
+                                             const struct rj_counter_description *description);
+
+/* NULL is ignored. */
+void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *counter,
+                           int64_t now_ns, int64_t epoch_ms);
+
+/* For a local address counter, which clients only glance at. Once many are resting, the oldest is
+ * used again early, so that adding and removing destinations at speed cannot use up the counters.
+ */
+void rj_counter_store_free_address(struct rj_counter_store *store, struct rj_counter *counter,
+                                   int64_t now_ns, int64_t epoch_ms);

@@ -1,0 +1,30 @@
+shm_library = static_library(
+  'rj_shm',
+  files(
+    'broadcast.c',
+    'cnc.c',
+    'codec.c',
+    'command_reader.c',
+    'command_ring.c',
+    'commands.c',
+    'counter_store.c',
+    'counters.c',
+    'error_log.c',
+    'events.c',
+    'fault.c',
+    'log.c',
+    'loss_report.c',
+    'mapping.c',
+    'presence.c',
+    'roster.c',
+    'system_counters.c',
+  ),
+  include_directories: root_include,
+  dependencies: [numa, threads],
+  gnu_symbol_visibility: 'hidden',
+)
+shm = declare_dependency(
+  link_with: shm_library,
+  include_directories: root_include,
+  dependencies: [numa, threads],
+)

@@ -1,0 +1,71 @@
+/* The roster: where libramjet clients tell the driver what Aeron's layout has no place for.
+ *
+ * A client with a seat says how far it has read the events, so that the driver neither laps it nor
+ * needs to pace; and which part of the command ring it has claimed, so that the driver can skip
+ * the claim at once if the client dies in it. A client without a seat is treated as a stock one.
+ *
+ * Liveness is an open-file-description lock on one byte of the lock file (see presence.h):
+ *
+ *   1. The client locks the byte of a seat whose client_id is 0, and calls rj_roster_take_seat().
+ *   2. It closes or dies, and the kernel drops the lock.
+ *   3. The driver's housekeeper finds the byte unlocked, and copies client_id to departed_id.
+ *   4. The conductor carries out what the client left in the ring, frees all that it held, and
+ *      stores 0 in client_id. */
+#pragma once
+
+#include "shm/atomic.h"
+
+#define RJ_ROSTER_MAGIC UINT64_C(0x0100544a4d4152ff)
+#define RJ_ROSTER_VERSION 1
+#define RJ_ROSTER_SEATS 1024
+
+struct rj_seat {
+    int64_t client_id;   /* 0: free. Released by the client once the rest is filled in */
+    int64_t departed_id; /* equal to client_id once that client is known to be gone */
+    int64_t pid;         /* in the client's own pid namespace; for people only */
+    uint8_t unused_1[40];
+
+    int64_t event_position; /* events before this have been read; client, release */
+    uint8_t unused_2[56];
+
+    int64_t claim_start; /* the span of the command ring that the client last tried to claim */
+    int64_t claim_end;
+    uint64_t claim_won; /* the ticket of the last claim that it won; see command_ring.c */
+    uint8_t unused_3[40];
+};
+RJ_ASSERT_OFFSET(rj_seat, event_position, 64);
+RJ_ASSERT_OFFSET(rj_seat, claim_start, 128);
+RJ_ASSERT_SIZE(rj_seat, 192);
+
+struct rj_roster {
+    uint64_t magic;
+    int32_t version;
+    int32_t seats_used; /* no seat at or past this index has ever been taken */
+    /* The most commands that the driver holds for one client while an earlier one waits for a name
+     * or for memory. A client that keeps fewer unanswered is never refused for that reason. */
+    int32_t held_command_limit;
+    uint8_t unused[108];
+    struct rj_seat seats[RJ_ROSTER_SEATS];
+};
+RJ_ASSERT_OFFSET(rj_roster, seats, 128);
+
+/* How many seats a scan must cover. */
+static inline int32_t rj_roster_extent(const struct rj_roster *roster)
+{
+    return (int32_t)rj_max(0, rj_min(rj_load_acquire(&roster->seats_used), RJ_ROSTER_SEATS));
+}
+
+/* Takes seat `index`, whose byte the caller has locked. False if the driver has not yet cleared it
+ * of its last holder: unlock it and try the next. */
+bool rj_roster_take_seat(struct rj_roster *roster, int32_t index, int64_t client_id, int64_t pid,
+                         int64_t event_position);
+
+/* The seat of a client, or -1. */
+int32_t rj_roster_find(const struct rj_roster *roster, int64_t client_id);
+
+/* The id of the seat's holder if it is known to be gone, else 0. */
+static inline int64_t rj_seat_departed(const struct rj_seat *seat)
+{
+    int64_t client_id = rj_load_acquire(&seat->client_id);
+    return rj_load_acquire(&seat->departed_id) == client_id ? client_id : 0;
+}
