@@ -1,0 +1,35 @@
+#include "dpdk_driver/base/allocate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Neighbouring lines are fetched in pairs. */
+#define LINE_PAIR (2 * RJ_CACHE_LINE)
+
+static void *checked(void *memory, size_t size)
+{
+    if (memory == NULL) {
+        fprintf(
+            stderr,
+            "ramjet: out of memory for %zu bytes; give the driver more, or lower ramjet.limit.*\n",
+            size);
+        abort();
+    }
+    return memory;
+}
+
+void *rj_allocate(size_t size)
+{
+    return checked(calloc(1, size), size);
+}
+
+void *rj_allocate_lines(size_t size)
+{
+    size = (size_t)rj_align((int64_t)size, LINE_PAIR);
+    return memset(checked(aligned_alloc(LINE_PAIR, size), size), 0, size);
+}
+
+char *rj_copy_text(struct rj_text text)
+{
+    return memcpy(rj_allocate((size_t)text.length + 1), text.bytes, (size_t)text.length);
+}

@@ -1,0 +1,21 @@
+/* A fixed number of equal objects, for a thread that must not use the heap. One thread only. */
+#pragma once
+
+#include "shm/atomic.h"
+
+struct rj_pool {
+    void *allocation;
+    uint8_t *objects;
+    void *first_free;
+    size_t object_size;
+    int32_t capacity;
+    int32_t never_used; /* objects from this index on have not been touched, and cost no memory */
+    int32_t in_use;
+};
+
+void rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity);
+void rj_pool_destroy(struct rj_pool *pool);
+
+/* A zeroed object that starts on a cache line, or NULL if all are in use. */
+void *rj_pool_take(struct rj_pool *pool);
+void rj_pool_give(struct rj_pool *pool, void *object);

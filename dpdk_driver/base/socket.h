@@ -1,0 +1,51 @@
+/* A bound UDP port as plain data, on a DPDK port or in the kernel, and what arrives on one. */
+#pragma once
+
+#include "dpdk_driver/base/address.h"
+
+/* A path is the way out of the driver: a DPDK port's number in the settings, or the kernel. */
+#define RJ_MAX_PORTS 8
+#define RJ_PATH_KERNEL RJ_MAX_PORTS
+#define RJ_PATH_COUNT (RJ_MAX_PORTS + 1)
+
+/* A lane is one agent's access to the network; see net/net.h. */
+enum rj_lane_id {
+    RJ_LANE_RECEIVER,
+    RJ_LANE_SENDER,
+    RJ_LANE_NAMES, /* the driver-to-driver name resolver */
+    RJ_LANE_COUNT,
+};
+
+struct rj_socket_request {
+    enum rj_lane_id lane; /* who sends from it, and reads what arrives */
+    int32_t path;         /* as chosen by rj_binder_route() */
+    /* The address may be a wildcard and the port 0. For multicast: the interface, and the port to
+     * send from. A receiver gives the group's port. */
+    struct rj_address local;
+    struct rj_address group; /* the multicast group and port to listen to; unset for unicast */
+    bool uses_port_range;    /* a port of 0 comes from this lane's wildcard range, if one is set */
+    bool wants_timestamps;
+    uint8_t ttl;         /* for multicast; 0 means 1 */
+    int32_t send_buffer; /* the kernel's buffers; 0 leaves the system's default */
+    int32_t receive_buffer;
+};
+
+struct rj_socket {
+    int32_t index;       /* below ramjet.limit.sockets; used again after a close */
+    uint32_t generation; /* tells the users of one index apart */
+    enum rj_lane_id lane;
+    int32_t path;
+    struct rj_address local; /* with the real port; the address is a wildcard if that was asked */
+    struct rj_address group;
+    uint8_t ttl;
+    int32_t max_payload;     /* the longest datagram that it can send */
+    int32_t receive_packets; /* the size of its port's RX ring, or 0 in the kernel */
+};
+
+struct rj_datagram {
+    const uint8_t *payload; /* at any alignment */
+    int32_t length;
+    struct rj_address source;
+    uint64_t tag;     /* as given to rj_net_attach() for the socket that it came to */
+    int64_t epoch_ns; /* when the device or kernel received it, or 0 */
+};

@@ -1,0 +1,23 @@
+# Each folder of the core adds its files to core_sources. None of them reads a clock or waits,
+# apart from the ports; the simulator links this same library.
+core_sources = []
+subdir('base')
+subdir('protocol')
+subdir('port')
+subdir('net')
+subdir('mail')
+subdir('sender')
+subdir('receiver')
+subdir('conductor')
+subdir('names')
+subdir('settings')
+
+core_library = static_library(
+  'rj_core',
+  core_sources,
+  dependencies: [shm, dpdk, maths],
+  gnu_symbol_visibility: 'hidden',
+)
+core = declare_dependency(link_with: core_library, dependencies: [shm, dpdk, maths])
+
+subdir('runtime')

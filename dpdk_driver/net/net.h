@@ -1,0 +1,71 @@
+/* UDP for the agents, over any mix of DPDK ports and the kernel side path.
+ *
+ * Each agent has a lane, which only its thread uses. The receiver's lane reads every port, answers
+ * ARP, ICMP and IGMP, and hands the other lanes what is theirs. Nothing here reads a clock, waits
+ * or uses the heap once it is created. */
+#pragma once
+
+#include "dpdk_driver/base/journal.h"
+#include "dpdk_driver/base/now.h"
+#include "dpdk_driver/net/interface.h"
+#include "shm/fault.h"
+
+struct rj_port;
+struct rj_net;
+struct rj_lane;
+
+struct rj_net_path {
+    struct rj_port *port;          /* NULL if there is no such path */
+    struct rj_interface interface; /* not used for the kernel */
+    struct rj_counter *counters;   /* RJ_PORT_COUNTER_COUNT of them, in a row */
+};
+
+struct rj_net_config {
+    struct rj_net_path paths[RJ_PATH_COUNT];
+    int32_t socket_limit;
+    int32_t neighbour_limit;
+    /* The sender and the receiver run on one thread, so they can share a TX queue directly. */
+    bool agents_share_thread;
+    uint64_t seed;
+    struct rj_journal *journals[RJ_LANE_COUNT];
+};
+
+/* The ports outlive the net. */
+struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault *fault);
+
+/* Frees every mbuf that it holds. No lane may be in use. */
+void rj_net_destroy(struct rj_net *net);
+
+struct rj_lane *rj_net_lane(struct rj_net *net, enum rj_lane_id id);
+
+/* On the receiver's thread: start and stop delivering a socket's datagrams, marked with `tag`, to
+ * its lane, and join or leave its group. Another lane may still get a few after a detach. */
+void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t tag,
+                   struct rj_now now);
+void rj_net_detach(struct rj_net *net, const struct rj_socket *socket, struct rj_now now);
+
+/* Takes a burst of datagrams whose lengths and checksums are sound, and runs the lane's timers.
+ * They stay valid until rj_lane_flush(). Call it in every duty cycle. */
+int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams);
+
+/* The way from one socket to one remote address. Plain data: it needs no release. */
+struct rj_flow {
+    struct rj_address remote;
+    int32_t path;
+    /* The rest is net's own. */
+    _Alignas(8) uint8_t opaque[104];
+};
+
+void rj_flow_init(struct rj_lane *lane, struct rj_flow *flow, const struct rj_socket *socket,
+                  const struct rj_address *remote);
+
+/* False while the flow's port is behind with what it was given. New data should then wait. */
+bool rj_lane_is_ready(const struct rj_lane *lane, const struct rj_flow *flow);
+
+/* Copies a datagram into the lane's next burst. False if there was no mbuf or no room for it. One
+ * that is taken may still be lost, as on any network: its next hop may never answer, say. */
+bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payload, int32_t length);
+
+/* Ends a duty cycle: transmits what was sent and frees what was received. What a port does not
+ * take is kept, in order, for the next time. Returns the number of packets moved. */
+int rj_lane_flush(struct rj_lane *lane, struct rj_now now);
