@@ -1,0 +1,52 @@
+/* DPDK's environment (EAL), which starts once in a process and stays until the process ends. */
+#pragma once
+
+#include <sched.h>
+
+#include "dpdk_driver/base/journal.h"
+#include "dpdk_driver/port/device.h"
+
+/* One line of DPDK's or libbpf's log, without its newline. It may be called on any thread, even a
+ * polling one, though never on two at once. It must not call DPDK. */
+typedef void rj_eal_logger(void *context, enum rj_severity severity, const char *line);
+
+enum rj_eal_pages {
+    RJ_EAL_HUGE_PAGES_OFF,
+    RJ_EAL_HUGE_PAGES_PREFER,  /* if there is a device, and enough pages are free */
+    RJ_EAL_HUGE_PAGES_REQUIRE, /* if there is a device; with none, EAL holds only tables */
+};
+
+struct rj_eal_config {
+    /* The user's own, without a program name. Each wins over what would be chosen here. */
+    const char *const *arguments;
+    int argument_count;
+    /* Every device that will be opened. They size the memory, and only those on PCI are allowed. */
+    const struct rj_device_config *devices;
+    int device_count;
+    enum rj_eal_pages pages;
+    size_t table_memory; /* bytes of DPDK's heap that the caller needs for itself; 0 for 32 MiB */
+    const cpu_set_t *helper_cpus; /* for DPDK's own threads; NULL for the caller's CPUs */
+    /* NULL for a private EAL, which makes no file. With a name, DPDK's telemetry socket and the
+     * files that its tools attach to are kept under that --file-prefix until the process ends. */
+    const char *file_prefix;
+    rj_eal_logger *log; /* NULL discards */
+    void *log_context;
+};
+
+/* Starts EAL, leaving the caller's affinity as it was. If EAL is running already, started here or
+ * by the application, it is used as it is: `arguments` are then refused unless they are the same.
+ * Any thread may call it. DPDK allows no second try after a failure. */
+bool rj_eal_start(const struct rj_eal_config *config, struct rj_fault *fault);
+
+/* Log lines go to the latest rj_eal_start()'s logger. Call this before its context is freed. */
+void rj_eal_forget_logger(void *log_context);
+
+bool rj_eal_uses_huge_pages(void);
+
+/* The bytes of DPDK's heap that `config` needs. It needs no EAL. */
+size_t rj_eal_memory_needed(const struct rj_eal_config *config);
+
+/* Gives the calling thread an lcore id, and so an mbuf cache of its own; without one it works, but
+ * slowly. True if the thread had none and got one: it then calls rj_eal_leave() before it ends. */
+bool rj_eal_join(void);
+void rj_eal_leave(void);
