@@ -1,0 +1,94 @@
+/* Chooses each socket's path, and hands out socket indexes and UDP ports.
+ *
+ * It is the control plane behind rj_host.route and the socket jobs, and belongs to the conductor's
+ * thread. It makes no system call, needs no EAL, and uses the heap only when it is created. */
+#pragma once
+
+#include "dpdk_driver/net/interface.h"
+#include "shm/fault.h"
+
+/* The longest datagram that a socket sends. On a DPDK port, one above the MTU is fragmented. */
+#define RJ_MAX_UDP_PAYLOAD 65504
+#define RJ_MAX_KERNEL_SUBNETS 256
+
+struct rj_binder;
+
+/* One address of a kernel interface that is up, and the length of its netmask. */
+struct rj_kernel_subnet {
+    struct rj_address address;
+    int32_t prefix;
+};
+
+/* Inclusive. A `low` of 0 means that there is no range. */
+struct rj_port_range {
+    uint16_t low;
+    uint16_t high;
+};
+
+struct rj_binder_port {
+    bool is_present;
+    struct rj_interface interface;
+    int32_t receive_packets; /* rj_port.receive_ring */
+};
+
+struct rj_binder_config {
+    struct rj_binder_port ports[RJ_MAX_PORTS];
+    /* For channels that name no address. A port that is not present stands for the first one that
+     * is, and with no ports for the kernel. RJ_PATH_KERNEL is allowed. */
+    int32_t default_path;
+    bool allows_kernel_path;
+    struct rj_port_range sender_range;
+    struct rj_port_range receiver_range;
+    int32_t socket_limit;
+    uint64_t seed;
+};
+
+struct rj_binder *rj_binder_create(const struct rj_binder_config *config);
+void rj_binder_destroy(struct rj_binder *binder);
+
+/* Replaces what it knows of the kernel's addresses, which at first is loopback alone. The first
+ * RJ_MAX_KERNEL_SUBNETS are copied. Open sockets keep their paths. */
+void rj_binder_set_kernel_subnets(struct rj_binder *binder, const struct rj_kernel_subnet *subnets,
+                                  int32_t count);
+
+/* As rj_host.route. */
+int32_t rj_binder_route(const struct rj_binder *binder, const struct rj_address *local,
+                        const struct rj_address *peer, struct rj_fault *fault);
+
+/* The DPDK part of RJ_JOB_FIND_INTERFACE. Each sets `address` to a port's, with a UDP port of 0.
+ * False means that no DPDK port matches, and that the kernel's interfaces are to be searched.
+ *
+ * The names are "port0", "port1" and so on. A `prefix` of -1 means the whole address. Where several
+ * ports match, the longest netmask wins; a prefix of 0 matches the default path alone. */
+bool rj_binder_find_named(const struct rj_binder *binder, const char *name, uint16_t family,
+                          struct rj_address *address);
+bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_address *subnet,
+                              int32_t prefix, struct rj_address *address);
+
+/* Fills in `socket`. On a DPDK port that is all there is to opening it.
+ *
+ * On RJ_PATH_KERNEL this only reserves. `socket->local` is then what the kernel is to bind, with a
+ * port from the lane's range, or 0 for the kernel to choose. Report the outcome with one of the two
+ * calls below. */
+bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *request,
+                    struct rj_socket *socket, struct rj_fault *fault);
+
+/* `socket->local` now has the real port. */
+void rj_binder_kernel_bound(struct rj_binder *binder, const struct rj_socket *socket);
+
+/* Closes the socket, and adds to the kernel's fault what the binder knows of the cure. */
+void rj_binder_kernel_refused(struct rj_binder *binder, const struct rj_socket *socket,
+                              struct rj_fault *fault);
+
+/* Its port is free at once. Its index is used again as late as possible. A socket that is not open
+ * is ignored. */
+void rj_binder_close(struct rj_binder *binder, const struct rj_socket *socket);
+
+/* Rises whenever an open or a close changes the multicast MAC addresses that a DPDK port needs. It
+ * is 0 at first, and always for the kernel. */
+uint32_t rj_binder_filter_version(const struct rj_binder *binder, int32_t path);
+
+/* Writes up to `most` of those addresses, each once, and returns how many are needed. With any
+ * group they include that of 224.0.0.1, where IGMP queries come. */
+int32_t rj_binder_filters(const struct rj_binder *binder, int32_t path, uint8_t (*macs)[6],
+                          int32_t most);
