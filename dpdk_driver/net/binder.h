@@ -20,7 +20,7 @@ struct rj_kernel_subnet {
 };
 
 /* Inclusive. A `low` of 0 means that there is no range. */
-struct rj_port_range {
+struct rj_binder_range {
     uint16_t low;
     uint16_t high;
 };
@@ -37,8 +37,8 @@ struct rj_binder_config {
      * is, and with no ports for the kernel. RJ_PATH_KERNEL is allowed. */
     int32_t default_path;
     bool allows_kernel_path;
-    struct rj_port_range sender_range;
-    struct rj_port_range receiver_range;
+    struct rj_binder_range sender_range;
+    struct rj_binder_range receiver_range;
     int32_t socket_limit;
     uint64_t seed;
 };
@@ -65,11 +65,13 @@ bool rj_binder_find_named(const struct rj_binder *binder, const char *name, uint
 bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_address *subnet,
                               int32_t prefix, struct rj_address *address);
 
-/* Fills in `socket`. On a DPDK port that is all there is to opening it.
+/* Fills in `socket`. On a DPDK port that is all there is to opening it, unless it has a `group`:
+ * the port's MAC filter then needs one rj_device_join() now, and one rj_device_leave() at the
+ * close.
  *
  * On RJ_PATH_KERNEL this only reserves. `socket->local` is then what the kernel is to bind, with a
  * port from the lane's range, or 0 for the kernel to choose. Report the outcome with one of the two
- * calls below. */
+ * calls below. A range is used in turn, so after EADDRINUSE another open gives the next port. */
 bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *request,
                     struct rj_socket *socket, struct rj_fault *fault);
 
@@ -83,12 +85,3 @@ void rj_binder_kernel_refused(struct rj_binder *binder, const struct rj_socket *
 /* Its port is free at once. Its index is used again as late as possible. A socket that is not open
  * is ignored. */
 void rj_binder_close(struct rj_binder *binder, const struct rj_socket *socket);
-
-/* Rises whenever an open or a close changes the multicast MAC addresses that a DPDK port needs. It
- * is 0 at first, and always for the kernel. */
-uint32_t rj_binder_filter_version(const struct rj_binder *binder, int32_t path);
-
-/* Writes up to `most` of those addresses, each once, and returns how many are needed. With any
- * group they include that of 224.0.0.1, where IGMP queries come. */
-int32_t rj_binder_filters(const struct rj_binder *binder, int32_t path, uint8_t (*macs)[6],
-                          int32_t most);
