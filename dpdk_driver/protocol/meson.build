@@ -1,1 +1,2 @@
 subdir('channel')
+core_sources += files('loss_filter.c')
