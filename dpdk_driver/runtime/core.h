@@ -1,0 +1,58 @@
+/* One driver's core, put together: the mail, the net, the conductor, the sender and the receiver.
+ *
+ * Like its parts it reads no clock, does no I/O and starts no thread. The runtime gives it real
+ * ports and files, and the simulator imaginary ones:
+ *
+ *   rj_cnc_format()  rj_core_counters_init()  rj_core_create()  rj_cnc_publish()
+ *   rj_receiver_work(), rj_sender_work() and rj_conductor_work(), again and again
+ *   rj_core_destroy()  rj_core_counters_destroy() */
+#pragma once
+
+#include "dpdk_driver/net/net.h"
+#include "dpdk_driver/settings/settings.h"
+#include "shm/counter_store.h"
+
+/* The counters that exist from the start. They come first, since ports and hosts write to them. */
+struct rj_core_counters {
+    struct rj_counter_store store; /* the conductor's alone, once the core is created */
+    struct rj_statistics statistics;
+    struct rj_counter *paths[RJ_PATH_COUNT]; /* NULL for a path that the settings do not have */
+};
+
+/* `cnc` is freshly formatted. */
+void rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cnc *cnc,
+                           const struct rj_settings *settings);
+
+/* Harmless on zeroed ones. */
+void rj_core_counters_destroy(struct rj_core_counters *counters);
+
+/* All that it points to outlives the core. */
+struct rj_core_parts {
+    const struct rj_settings *settings;
+    struct rj_cnc cnc;
+    struct rj_core_counters *counters;
+    struct rj_loss_report loss_report;
+    struct rj_port *ports[RJ_PATH_COUNT]; /* one for each path that the settings have */
+    struct rj_system_buffers system_buffers;
+    struct rj_host host;
+    /* Each may be NULL. A core that runs on one thread may use one journal for all. */
+    struct rj_journal *conductor_journal;
+    struct rj_journal *lane_journals[RJ_LANE_COUNT];
+    uint64_t seed;
+};
+
+struct rj_core {
+    struct rj_receiver *receiver;
+    struct rj_sender *sender;
+    struct rj_conductor *conductor;
+    struct rj_net *net;
+    struct rj_mail *mail;
+};
+
+/* Needs EAL. On failure `core` is left zeroed. */
+bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, struct rj_now now,
+                    struct rj_fault *fault);
+
+/* No agent may be running, and the host must be as rj_conductor_destroy() asks. Harmless on a
+ * zeroed core. */
+void rj_core_destroy(struct rj_core *core);
