@@ -11,7 +11,8 @@
 struct rj_mailbox {
     struct rj_queue *orders;
     struct rj_queue *notices;
-    _Alignas(2 * RJ_CACHE_LINE) int64_t orders_done; /* the pipeline releases it */
+    _Alignas(2 * RJ_CACHE_LINE) int64_t orders_posted; /* the conductor releases it */
+    _Alignas(2 * RJ_CACHE_LINE) int64_t orders_done;   /* the pipeline releases it */
 };
 
 struct rj_mail {
@@ -19,6 +20,22 @@ struct rj_mail {
     struct rj_mailbox receiver;
 };
 
-/* Each queue holds at least `capacity` items. */
+/* Each queue of orders holds at least `capacity`. */
 struct rj_mail *rj_mail_create(uint32_t capacity);
 void rj_mail_destroy(struct rj_mail *mail);
+
+/* The most orders that a pipeline takes in one duty cycle, so that a burst cannot starve its data.
+ */
+#define RJ_ORDERS_PER_CYCLE 8
+
+/* For the pipeline: takes the next order, if there is one. Call rj_mailbox_done() after it. */
+static inline bool rj_mailbox_take(struct rj_mailbox *mailbox, void *order)
+{
+    return rj_load_relaxed(&mailbox->orders_posted) > rj_load_relaxed(&mailbox->orders_done) &&
+           rj_queue_pop(mailbox->orders, order);
+}
+
+static inline void rj_mailbox_done(struct rj_mailbox *mailbox)
+{
+    rj_store_release(&mailbox->orders_done, rj_load_relaxed(&mailbox->orders_done) + 1);
+}

@@ -1,0 +1,68 @@
+/* Flow control: who is receiving a publication, and how far its sender may go.
+ *
+ * A receiver is live while it sends status messages. Each gives an edge: its position plus its
+ * window. Under `max`, and for unicast, the limit is the furthest edge ever seen. Under `min` and
+ * `tagged` it is the nearest edge among the receivers that are tracked. */
+#pragma once
+
+#include "dpdk_driver/base/pool.h"
+#include "dpdk_driver/protocol/channel/channel.h"
+#include "shm/list.h"
+
+/* An object of the pool. */
+struct rj_flow_receiver {
+    struct rj_list link;
+    int64_t id;
+    int64_t edge;
+    int64_t heard_ns;
+    bool is_live;
+    bool is_tracked;
+};
+
+struct rj_flow_control {
+    int64_t limit; /* the result */
+    int32_t live_count;
+    int32_t tracked_count;
+    struct rj_flow_options options;
+    int64_t live_timeout_ns;
+    int64_t hold; /* a limit kept for a receiver that is joining, or INT64_MAX */
+    int64_t hold_until_ns;
+    struct rj_list receivers;
+    struct rj_pool *pool;
+};
+
+struct rj_flow_report {
+    int64_t receiver_id;
+    int64_t position;
+    int32_t window;
+    bool is_leaving;
+    bool has_group_tag;
+    int64_t group_tag;
+};
+
+void rj_flow_control_init(struct rj_flow_control *control, const struct rj_flow_options *options,
+                          int64_t live_timeout_ns, int64_t position, struct rj_pool *pool);
+
+/* Gives every receiver back to the pool. */
+void rj_flow_control_clear(struct rj_flow_control *control);
+
+/* Takes in a status message. False if it is from a new receiver and the pool is empty. */
+bool rj_flow_control_on_status(struct rj_flow_control *control, const struct rj_flow_report *report,
+                               int64_t now_ns);
+
+/* A SETUP is going out because this receiver asked. The limit stays put until it has joined. */
+void rj_flow_control_on_join(struct rj_flow_control *control, const struct rj_flow_report *report,
+                             int64_t now_ns);
+
+bool rj_flow_control_is_live(const struct rj_flow_control *control, int64_t receiver_id);
+void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id);
+
+/* Forgets the receivers that have fallen silent. */
+void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns);
+
+/* Whether there are as many receivers as the publication asks for. */
+static inline bool rj_flow_control_is_connected(const struct rj_flow_control *control)
+{
+    return control->live_count > 0 && (control->options.strategy == RJ_FLOW_MAX ||
+                                       control->tracked_count >= control->options.group_size);
+}

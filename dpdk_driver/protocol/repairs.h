@@ -1,0 +1,55 @@
+/* The ranges that a sender has been asked to send again.
+ *
+ * A repair waits out a delay, is sent, and then lingers. Until it is gone, further NAKs that start
+ * inside it are ignored: they crossed it on the way, or come from others who lost the same packet.
+ */
+#pragma once
+
+#include "dpdk_driver/base/pool.h"
+#include "shm/list.h"
+
+/* An object of the pool. */
+struct rj_repair {
+    struct rj_list link;
+    int64_t start;
+    int64_t end;
+    int64_t next;        /* sent up to here; INT64_MAX once it lingers */
+    int64_t deadline_ns; /* of the delay, then of the linger */
+};
+
+struct rj_repair_policy {
+    int64_t delay_ns;
+    int64_t linger_ns;
+    int32_t slots;
+    bool is_group; /* otherwise a new NAK may take the slot of one that lingers */
+};
+
+struct rj_repairs {
+    struct rj_list list; /* oldest first */
+    int32_t count;
+    int32_t unsent_count;
+    struct rj_repair_policy policy;
+    struct rj_pool *pool;
+};
+
+enum rj_repair_outcome {
+    RJ_REPAIR_TAKEN,
+    RJ_REPAIR_REPEATED,
+    RJ_REPAIR_NO_SLOT,
+};
+
+void rj_repairs_init(struct rj_repairs *repairs, const struct rj_repair_policy *policy,
+                     struct rj_pool *pool);
+void rj_repairs_clear(struct rj_repairs *repairs);
+
+/* `start` is below `end`. */
+enum rj_repair_outcome rj_repairs_request(struct rj_repairs *repairs, int64_t start, int64_t end,
+                                          int64_t now_ns);
+
+/* The oldest repair that should be sent now, or NULL. Move its `next`, and finish it when it is
+ * done. */
+struct rj_repair *rj_repairs_due(const struct rj_repairs *repairs, int64_t now_ns);
+void rj_repairs_finish(struct rj_repairs *repairs, struct rj_repair *repair, int64_t now_ns);
+
+/* Forgets those that have lingered long enough. */
+void rj_repairs_expire(struct rj_repairs *repairs, int64_t now_ns);

@@ -1,0 +1,131 @@
+#include "dpdk_driver/receiver/insert.h"
+
+#include "dpdk_driver/protocol/batch.h"
+#include "dpdk_driver/protocol/intake.h"
+#include "dpdk_driver/receiver/connection.h"
+
+/* What an unreliable image lacks becomes padding, which subscribers step over. */
+static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int64_t start, int64_t end)
+{
+    while (start < end) {
+        int32_t length = (int32_t)rj_min(end - start, rj_log_term_remainder(log, start));
+        rj_log_write_padding(log, start, length);
+        start += length;
+    }
+    rj_receiver_count(receiver, RJ_SYSTEM_GAP_FILLS, 1);
+}
+
+/* Everything from the high-water mark up to `end` has been sent, and has not come. */
+static void open_gap(struct rj_receiver *receiver, struct rj_rx_image *image, int64_t end)
+{
+    struct rj_image_link *link = image->plan.link;
+    rj_store_relaxed(&link->lost_bytes, rj_load_relaxed(&link->lost_bytes) + (end - image->high_water));
+    rj_store_release(&link->gap_count, rj_load_relaxed(&link->gap_count) + 1);
+    if (image->plan.is_reliable) {
+        int64_t nak_ns = rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 0, &receiver->random));
+        rj_gaps_add(&image->gaps, image->high_water, end, nak_ns);
+        image->timer_ns = rj_min(image->timer_ns, nak_ns);
+    } else {
+        pad_gap(receiver, &image->plan.log, image->high_water, end);
+    }
+    rj_congestion_on_loss(&image->congestion, receiver->now.ns);
+}
+
+static void show_progress(struct rj_receiver *receiver, struct rj_rx_image *image, int64_t reached)
+{
+    image->high_water = rj_max(image->high_water, reached);
+    image->complete = image->gaps.count > 0 ? image->gaps.gaps[0].start : image->high_water;
+    rj_counter_set(image->plan.counters.high_water, image->high_water);
+    rj_counter_set(image->plan.counters.position, image->complete);
+    rj_rota_heat(&receiver->rota, &image->rota, receiver->now.ns);
+}
+
+/* A sender that is idle at the edge of a recent window may have missed the status message that
+ * would let it go on. */
+static bool is_at_an_edge(const struct rj_rx_image *image, int64_t position)
+{
+    /* Padding at the end of a term can take it past the edge. */
+    bool ends_term = rj_log_term_offset(&image->plan.log, position) == 0;
+    for (size_t index = 0; index < RJ_RECENT_EDGES; index++) {
+        int64_t edge = image->edges[index];
+        if (edge > 0 && position + image->plan.log.mtu > edge && (position <= edge || ends_term)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rx_connection *connection,
+                         int64_t position, uint8_t flags)
+{
+    rj_receiver_count(receiver, RJ_SYSTEM_HEARTBEATS_RECEIVED, 1);
+    image->heard_ns = receiver->now.ns;
+    if (position > image->high_water) {
+        open_gap(receiver, image, position);
+        show_progress(receiver, image, position);
+    }
+    if ((flags & RJ_HEARTBEAT_FLAG_END) != 0 && connection != NULL) {
+        connection->has_ended = true;
+        image->end_position = rj_max(image->end_position, position);
+        image->is_revoked |= (flags & RJ_HEARTBEAT_FLAG_REVOKED) != 0;
+        image->timer_ns = 0;
+    }
+    image->wants_status |= is_at_an_edge(image, position);
+}
+
+static void store(struct rj_receiver *receiver, struct rj_rx_image *image, const struct rj_datagram *datagram,
+                  int64_t position, int64_t end)
+{
+    const struct rj_rx_endpoint *endpoint = image->endpoint;
+    struct rj_stamps stamps;
+    if (rj_unlikely(endpoint->stamps)) {
+        stamps = (struct rj_stamps){
+            .offsets = {endpoint->receive_timestamp_offset, endpoint->media_timestamp_offset},
+            .epoch_ns = {receiver->now.epoch_ns, datagram->epoch_ns != 0 ? datagram->epoch_ns : receiver->now.epoch_ns},
+        };
+    }
+    rj_batch_insert(&image->plan.log, position, datagram->payload, datagram->length, image->complete,
+                    endpoint->stamps ? &stamps : NULL);
+    if (rj_unlikely(position > image->high_water)) {
+        open_gap(receiver, image, position);
+    } else if (rj_unlikely(position < image->high_water)) {
+        int64_t quiet_until_ns = rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 1, &receiver->random));
+        rj_gaps_fill(&image->gaps, position, end, quiet_until_ns);
+        image->timer_ns = image->end_position >= 0 ? 0 : rj_min(image->timer_ns, quiet_until_ns);
+    }
+    show_progress(receiver, image, end);
+}
+
+void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rx_transport *transport,
+                  const struct rj_datagram *datagram, const struct rj_frame *frame)
+{
+    const struct rj_log *log = &image->plan.log;
+    bool is_heartbeat = frame->length == 0 && frame->type == RJ_FRAME_DATA && datagram->length == RJ_FRAME_HEADER;
+    struct rj_batch batch = {0};
+    if (rj_unlikely(!rj_term_offset_is_valid(frame->term_offset, log->term_length) ||
+                    (!is_heartbeat && !rj_batch_check(&batch, log, frame->term_offset, datagram->payload, datagram->length)))) {
+        rj_count_invalid_packet(&receiver->statistics);
+        return;
+    }
+    /* Half a term is taken, whatever the window: a group's sender follows its fastest receiver, and
+     * a merge takes live data while it catches up. A heartbeat may lie further on, past padding. */
+    int64_t position = rj_log_position(log, frame->term_id, frame->term_offset);
+    int64_t reach = rj_max(image->status_position + log->term_length / 2, is_heartbeat ? image->high_water : 0);
+    if (rj_unlikely(position + batch.length > reach)) {
+        rj_receiver_count(receiver, RJ_SYSTEM_OVER_RUNS, 1);
+        return;
+    }
+    if (rj_unlikely(position < rj_max(0, image->status_position - log->term_length))) {
+        rj_receiver_count(receiver, RJ_SYSTEM_UNDER_RUNS, 1);
+        return;
+    }
+    struct rj_rx_connection *connection = rj_rx_connection_hear(receiver, image, transport, &datagram->source);
+    if (rj_unlikely(is_heartbeat)) {
+        on_heartbeat(receiver, image, connection, position, frame->flags);
+    } else if (rj_likely(position + batch.span > image->complete)) {
+        image->heard_ns = receiver->now.ns;
+        store(receiver, image, datagram, position, position + batch.span);
+    } else if (position < image->status_position) {
+        rj_receiver_count(receiver, RJ_SYSTEM_UNDER_RUNS, 1);
+    }
+}

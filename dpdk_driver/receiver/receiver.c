@@ -1,0 +1,186 @@
+#include "dpdk_driver/receiver/receiver.h"
+
+#include <stdlib.h>
+
+#include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/mail/sender_orders.h"
+#include "dpdk_driver/protocol/intake.h"
+#include "dpdk_driver/receiver/image.h"
+#include "dpdk_driver/receiver/insert.h"
+#include "dpdk_driver/receiver/session.h"
+#include "dpdk_driver/receiver/transport.h"
+
+/* Beside those with an image, some are being set up and some are blocked. */
+#define SESSIONS_PER_IMAGE 2
+#define CONNECTIONS_PER_IMAGE 4
+
+struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts, struct rj_fault *fault)
+{
+    const struct rj_limits *limits = &parts->limits;
+    struct rj_receiver *receiver = rj_allocate_lines(sizeof(*receiver));
+    receiver->config = parts->config;
+    receiver->net = parts->net;
+    receiver->lane = rj_net_lane(parts->net, RJ_LANE_RECEIVER);
+    receiver->mailbox = parts->mailbox;
+    receiver->statistics = parts->statistics;
+    receiver->loss = rj_loss_filter_create(&parts->loss);
+    receiver->random.state = parts->seed;
+    rj_rota_init(&receiver->rota);
+    rj_list_init(&receiver->registering);
+    rj_list_init(&receiver->blocked);
+    rj_pool_init(&receiver->endpoint_pool, sizeof(struct rj_rx_endpoint), limits->sockets);
+    rj_pool_init(&receiver->transport_pool, sizeof(struct rj_rx_transport), limits->sockets);
+    rj_pool_init(&receiver->session_pool, sizeof(struct rj_rx_session), SESSIONS_PER_IMAGE * limits->images);
+    rj_pool_init(&receiver->image_pool, sizeof(struct rj_rx_image), limits->images);
+    rj_pool_init(&receiver->connection_pool, sizeof(struct rj_rx_connection), CONNECTIONS_PER_IMAGE * limits->images + limits->sockets);
+    receiver->endpoints_by_id = rj_table_create(limits->sockets, fault);
+    receiver->transports_by_id = rj_table_create(limits->sockets, fault);
+    receiver->interests = rj_table_create(limits->registrations, fault);
+    receiver->sessions_by_stream = rj_table_create(SESSIONS_PER_IMAGE * limits->images, fault);
+    if (receiver->endpoints_by_id == NULL || receiver->transports_by_id == NULL || receiver->interests == NULL ||
+        receiver->sessions_by_stream == NULL) {
+        rj_receiver_destroy(receiver);
+        return NULL;
+    }
+    return receiver;
+}
+
+void rj_receiver_destroy(struct rj_receiver *receiver)
+{
+    if (receiver == NULL) {
+        return;
+    }
+    rj_table_destroy(receiver->endpoints_by_id);
+    rj_table_destroy(receiver->transports_by_id);
+    rj_table_destroy(receiver->interests);
+    rj_table_destroy(receiver->sessions_by_stream);
+    rj_pool_destroy(&receiver->endpoint_pool);
+    rj_pool_destroy(&receiver->transport_pool);
+    rj_pool_destroy(&receiver->session_pool);
+    rj_pool_destroy(&receiver->image_pool);
+    rj_pool_destroy(&receiver->connection_pool);
+    free(receiver->loss);
+    free(receiver);
+}
+
+int32_t rj_receiver_holdings(const struct rj_receiver *receiver)
+{
+    return receiver->endpoint_pool.in_use + receiver->transport_pool.in_use + receiver->session_pool.in_use +
+           receiver->image_pool.in_use + receiver->connection_pool.in_use + rj_table_count(receiver->interests);
+}
+
+static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint, const struct rj_receiver_order *order)
+{
+    struct rj_rx_session *session = rj_rx_session_find(receiver, order->endpoint_id, order->session_id, order->stream_id);
+    if (session == NULL) {
+        /* A refusal, after the endpoint has gone and its sessions with it. */
+        return;
+    }
+    if (order->kind == RJ_RECEIVE_ADD_IMAGE) {
+        rj_rx_image_add(receiver, endpoint, session, &order->image);
+    } else if (order->kind == RJ_RECEIVE_REJECT_IMAGE) {
+        rj_rx_image_reject(receiver, session->image, order->reason);
+    } else if (order->kind == RJ_RECEIVE_SET_RESPONSE) {
+        rj_rx_image_set_response(receiver, session->image, order->response.is_wanted, order->response.session_id);
+    } else if (order->kind == RJ_RECEIVE_REFUSE_SESSION) {
+        rj_rx_session_forget(receiver, session);
+    } else {
+        rj_rx_image_remove(receiver, session);
+        (order->blocks_session ? rj_rx_session_block : rj_rx_session_forget)(receiver, session);
+    }
+}
+
+static struct rj_rx_transport *transport_of(const struct rj_receiver *receiver, const struct rj_receiver_order *order)
+{
+    return rj_table_get(receiver->transports_by_id, rj_id_key(order->transport.id));
+}
+
+static void obey(struct rj_receiver *receiver, const struct rj_receiver_order *order)
+{
+    struct rj_rx_endpoint *endpoint = rj_table_get(receiver->endpoints_by_id, rj_id_key(order->endpoint_id));
+    const struct rj_socket *socket = &order->transport.socket;
+    switch (order->kind) {
+    case RJ_RECEIVE_ATTACH_SOCKET:
+        rj_net_attach(receiver->net, socket, rj_send_tag(order->endpoint_id, socket->path), receiver->now);
+        break;
+    case RJ_RECEIVE_DETACH_SOCKET:
+        rj_net_detach(receiver->net, socket, receiver->now);
+        break;
+    case RJ_RECEIVE_ADD_ENDPOINT:
+        rj_rx_endpoint_add(receiver, order);
+        break;
+    case RJ_RECEIVE_REMOVE_ENDPOINT:
+        rj_rx_endpoint_remove(receiver, endpoint);
+        break;
+    case RJ_RECEIVE_ADD_TRANSPORT:
+        rj_rx_transport_add(receiver, endpoint, order);
+        break;
+    case RJ_RECEIVE_MOVE_CONTROL:
+        rj_rx_transport_move_control(receiver, transport_of(receiver, order), &order->transport.control);
+        break;
+    case RJ_RECEIVE_REMOVE_TRANSPORT:
+        rj_rx_transport_remove(receiver, transport_of(receiver, order));
+        break;
+    case RJ_RECEIVE_ADD_INTEREST:
+    case RJ_RECEIVE_REMOVE_INTEREST:
+        rj_rx_interest_change(receiver, endpoint, order, order->kind == RJ_RECEIVE_ADD_INTEREST ? 1 : -1);
+        break;
+    case RJ_RECEIVE_ASK_FOR_SETUP:
+        rj_rx_endpoint_ask(receiver, endpoint, order->session_id, order->stream_id);
+        break;
+    default:
+        obey_for_session(receiver, endpoint, order);
+        break;
+    }
+}
+
+static void take_datagram(struct rj_receiver *receiver, const struct rj_datagram *datagram)
+{
+    struct rj_rx_transport *transport = (struct rj_rx_transport *)(uintptr_t)datagram->tag;
+    int64_t endpoint_id = transport->endpoint->id;
+    union rj_wire_frame frame;
+    if (!rj_intake(&frame, datagram, receiver->loss, &receiver->statistics)) {
+        return;
+    }
+    transport->heard_ns = receiver->now.ns;
+    rj_receiver_count(receiver, RJ_SYSTEM_BYTES_RECEIVED, datagram->length);
+    if (rj_likely(frame.header.type <= RJ_FRAME_DATA)) {
+        struct rj_rx_session *session = rj_rx_session_find(receiver, endpoint_id, frame.data.session_id, frame.data.stream_id);
+        if (rj_unlikely(session == NULL)) {
+            rj_rx_session_on_stranger(receiver, transport, datagram, &frame.data);
+        } else if (rj_likely(session->image != NULL && !session->image->is_deaf)) {
+            rj_rx_insert(receiver, session->image, transport, datagram, &frame.data);
+        }
+    } else if (frame.header.type == RJ_FRAME_SETUP) {
+        rj_rx_session_on_setup(receiver, transport, datagram, &frame.setup);
+    } else if (frame.header.type == RJ_FRAME_RTT) {
+        struct rj_rx_session *session = rj_rx_session_find(receiver, endpoint_id, frame.rtt.session_id, frame.rtt.stream_id);
+        if (session != NULL && session->image != NULL && !session->image->is_deaf) {
+            rj_rx_image_on_rtt(receiver, session->image, frame.rtt);
+        }
+    }
+}
+
+int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
+{
+    receiver->now = now;
+    int work = 0;
+    struct rj_receiver_order order;
+    for (; work < RJ_ORDERS_PER_CYCLE && rj_mailbox_take(receiver->mailbox, &order); work++) {
+        obey(receiver, &order);
+        /* A farewell must be on its way before the conductor closes the socket that it leaves by. */
+        if (order.kind == RJ_RECEIVE_REMOVE_IMAGE) {
+            rj_lane_flush(receiver->lane, now);
+        }
+        rj_mailbox_done(receiver->mailbox);
+    }
+
+    const struct rj_datagram *datagrams;
+    int count = rj_lane_receive(receiver->lane, now, &datagrams);
+    for (int index = 0; index < count; index++) {
+        take_datagram(receiver, &datagrams[index]);
+    }
+    work += count + rj_rx_images_work(receiver);
+    rj_rx_transports_register(receiver);
+    return work + rj_lane_flush(receiver->lane, now);
+}

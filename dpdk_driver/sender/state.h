@@ -1,0 +1,93 @@
+/* The sender's own state. Only its thread touches any of it. */
+#pragma once
+
+#include "dpdk_driver/base/pool.h"
+#include "dpdk_driver/base/rota.h"
+#include "dpdk_driver/base/table.h"
+#include "dpdk_driver/mail/notices.h"
+#include "dpdk_driver/mail/sender_orders.h"
+#include "dpdk_driver/net/net.h"
+#include "dpdk_driver/protocol/flow_control.h"
+#include "dpdk_driver/protocol/repairs.h"
+#include "dpdk_driver/sender/sender.h"
+
+#define RJ_LEARNT_DESTINATION (-1)
+
+struct rj_tx_destination {
+    struct rj_list link;
+    struct rj_flow flow;
+    bool has_address;
+    bool is_named;
+    bool has_receiver_id;
+    int64_t id; /* or RJ_LEARNT_DESTINATION */
+    int64_t reported_id;
+    int64_t receiver_id; /* of the first status message from its address */
+    int64_t heard_ns;
+    int64_t look_up_ns; /* its name is not reported again before this */
+};
+
+struct rj_tx_endpoint {
+    struct rj_list destinations;
+    int32_t destination_count;
+    int32_t timestamp_offset;
+    int64_t id;
+    enum rj_cast cast;
+    uint8_t ttl;
+    struct rj_counter *destination_counter;
+    struct rj_list publications;
+    struct rj_list link; /* in the order of their next sweeps */
+    int64_t sweep_ns;
+    struct rj_socket sockets[RJ_PATH_COUNT];
+};
+
+struct rj_tx_publication {
+    struct rj_rota_entry rota;
+    int64_t position; /* the next byte to send */
+    int64_t timer_ns; /* the earliest of the three deadlines below */
+    struct rj_list *destinations; /* the endpoint's, or response_destinations */
+    struct rj_tx_endpoint *endpoint;
+    struct rj_publication_plan plan;
+    struct rj_flow_control flow;
+    struct rj_repairs repairs;
+
+    int64_t heartbeat_ns;
+    int64_t heartbeat_delay_ns; /* grows while the stream is quiet */
+    int64_t setup_ns;
+    int64_t expiry_ns;
+    int64_t last_setup_ns;
+    int64_t end_position; /* INT64_MAX until the publishers have gone */
+    bool has_had_receiver;
+    bool is_held_back; /* by flow control; counted once each time */
+    bool is_revoked;
+
+    struct rj_list link; /* in the endpoint */
+    struct rj_list response_destinations; /* empty, or just the next */
+    struct rj_tx_destination response;
+};
+
+struct rj_sender {
+    struct rj_now now;
+    struct rj_lane *lane;
+    struct rj_mailbox *mailbox;
+    struct rj_statistics statistics;
+    struct rj_rota rota;
+    struct rj_list endpoints;
+    struct rj_loss_filter *loss;
+    struct rj_sender_config config;
+    int32_t learnt_count;
+    int32_t learnt_limit;
+
+    struct rj_table *endpoints_by_id;
+    struct rj_table *destinations_by_id;
+    struct rj_table *publications_by_stream;
+    struct rj_pool endpoint_pool;
+    struct rj_pool destination_pool;
+    struct rj_pool publication_pool;
+    struct rj_pool receiver_pool;
+    struct rj_pool repair_pool;
+};
+
+static inline void rj_sender_count(struct rj_sender *sender, enum rj_system_counter counter, int64_t amount)
+{
+    rj_counter_add(&sender->statistics.system[counter], amount);
+}
