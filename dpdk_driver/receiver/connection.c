@@ -1,12 +1,14 @@
 #include "dpdk_driver/receiver/connection.h"
 
-static void set_address(struct rj_receiver *receiver, struct rj_rx_connection *connection, const struct rj_address *address)
+static void set_address(struct rj_receiver *receiver, struct rj_rx_connection *connection,
+                        const struct rj_address *address)
 {
     rj_flow_init(receiver->lane, &connection->flow, &connection->transport->socket, address);
     connection->has_address = true;
 }
 
-struct rj_rx_connection *rj_rx_connection_add(struct rj_receiver *receiver, struct rj_rx_image *image,
+struct rj_rx_connection *rj_rx_connection_add(struct rj_receiver *receiver,
+                                              struct rj_rx_image *image,
                                               struct rj_rx_transport *transport)
 {
     struct rj_rx_connection *connection = rj_pool_take(&receiver->connection_pool);
@@ -23,7 +25,8 @@ struct rj_rx_connection *rj_rx_connection_add(struct rj_receiver *receiver, stru
     return connection;
 }
 
-void rj_rx_connection_remove(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rx_connection *connection)
+void rj_rx_connection_remove(struct rj_receiver *receiver, struct rj_rx_image *image,
+                             struct rj_rx_connection *connection)
 {
     rj_list_remove(&connection->link);
     rj_pool_give(&receiver->connection_pool, connection);
@@ -32,8 +35,10 @@ void rj_rx_connection_remove(struct rj_receiver *receiver, struct rj_rx_image *i
     image->timer_ns = 0;
 }
 
-struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver, struct rj_rx_image *image,
-                                               struct rj_rx_transport *transport, const struct rj_address *source)
+struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver,
+                                               struct rj_rx_image *image,
+                                               struct rj_rx_transport *transport,
+                                               const struct rj_address *source)
 {
     struct rj_rx_connection *connection = rj_rx_connection_find(image, transport);
     if (connection == NULL) {
@@ -54,13 +59,16 @@ struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver, str
     return connection;
 }
 
-int rj_rx_connections_send(struct rj_receiver *receiver, struct rj_rx_image *image, const void *frame, int32_t length)
+int rj_rx_connections_send(struct rj_receiver *receiver, struct rj_rx_image *image,
+                           const void *frame, int32_t length)
 {
-    /* A lone sender is never given up on while the image lives, nor is one that must hear of a rejection. */
+    /* A lone sender is never given up on while the image lives, nor is one that must hear of a
+     * rejection. */
     bool is_to_all = !image->endpoint->is_multi_destination || image->is_deaf;
     int sent = 0;
     RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
-        if (connection->has_address && (is_to_all || receiver->now.ns - connection->active_ns <= RJ_PEER_TIMEOUT_NS)) {
+        if (connection->has_address &&
+            (is_to_all || receiver->now.ns - connection->active_ns <= RJ_PEER_TIMEOUT_NS)) {
             sent += rj_receiver_send(receiver, &connection->flow, frame, length);
         }
     }
@@ -84,7 +92,8 @@ void rj_rx_connections_show(const struct rj_receiver *receiver, const struct rj_
     }
 }
 
-bool rj_rx_connections_have_ended(const struct rj_receiver *receiver, const struct rj_rx_image *image)
+bool rj_rx_connections_have_ended(const struct rj_receiver *receiver,
+                                  const struct rj_rx_image *image)
 {
     bool has_any_ended = false;
     RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {

@@ -3,8 +3,8 @@
 
 #include "dpdk_driver/receiver/state.h"
 
-static inline struct rj_rx_connection *rj_rx_connection_find(const struct rj_rx_image *image,
-                                                             const struct rj_rx_transport *transport)
+static inline struct rj_rx_connection *
+rj_rx_connection_find(const struct rj_rx_image *image, const struct rj_rx_transport *transport)
 {
     RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
         if (connection->transport == transport) {
@@ -15,15 +15,21 @@ static inline struct rj_rx_connection *rj_rx_connection_find(const struct rj_rx_
 }
 
 /* NULL, and counted, if the pool is empty. */
-struct rj_rx_connection *rj_rx_connection_add(struct rj_receiver *receiver, struct rj_rx_image *image,
+struct rj_rx_connection *rj_rx_connection_add(struct rj_receiver *receiver,
+                                              struct rj_rx_image *image,
                                               struct rj_rx_transport *transport);
-void rj_rx_connection_remove(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rx_connection *connection);
+void rj_rx_connection_remove(struct rj_receiver *receiver, struct rj_rx_image *image,
+                             struct rj_rx_connection *connection);
 
-struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver, struct rj_rx_image *image,
-                                               struct rj_rx_transport *transport, const struct rj_address *source);
+struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver,
+                                               struct rj_rx_image *image,
+                                               struct rj_rx_transport *transport,
+                                               const struct rj_address *source);
 
-/* A frame of the image has come on `transport`. Returns its connection, or NULL if there is none to be had. */
-static inline struct rj_rx_connection *rj_rx_connection_hear(struct rj_receiver *receiver, struct rj_rx_image *image,
+/* A frame of the image has come on `transport`. Returns its connection, or NULL if there is none to
+ * be had. */
+static inline struct rj_rx_connection *rj_rx_connection_hear(struct rj_receiver *receiver,
+                                                             struct rj_rx_image *image,
                                                              struct rj_rx_transport *transport,
                                                              const struct rj_address *source)
 {
@@ -37,10 +43,12 @@ static inline struct rj_rx_connection *rj_rx_connection_hear(struct rj_receiver 
 }
 
 /* Sends a control frame to every sender that is still there. Returns how many went. */
-int rj_rx_connections_send(struct rj_receiver *receiver, struct rj_rx_image *image, const void *frame, int32_t length);
+int rj_rx_connections_send(struct rj_receiver *receiver, struct rj_rx_image *image,
+                           const void *frame, int32_t length);
 
 /* Shows clients how many transports are delivering. */
 void rj_rx_connections_show(const struct rj_receiver *receiver, const struct rj_rx_image *image);
 
 /* Whether every sender has either ended the stream or been silent for as long as an image lives. */
-bool rj_rx_connections_have_ended(const struct rj_receiver *receiver, const struct rj_rx_image *image);
+bool rj_rx_connections_have_ended(const struct rj_receiver *receiver,
+                                  const struct rj_rx_image *image);

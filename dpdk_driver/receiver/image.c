@@ -6,21 +6,23 @@
 /* Nothing acknowledges a farewell, and without one the sender waits out a timeout. */
 #define FAREWELLS 2
 
-static struct rj_nak_timing nak_timing_of(const struct rj_receiver_config *config, const struct rj_image_plan *plan)
+static struct rj_nak_timing nak_timing_of(const struct rj_receiver_config *config,
+                                          const struct rj_image_plan *plan)
 {
     struct rj_nak_timing timing = {
         .is_group = plan->is_group,
         .delay_ns = plan->is_group ? config->nak_group_backoff_ns : plan->nak_delay_ns,
         .group_size = config->nak_group_size,
     };
-    if (__builtin_mul_overflow(rj_max(timing.delay_ns, RJ_MICROSECOND), config->nak_retry_ratio, &timing.retry_ns)) {
+    if (__builtin_mul_overflow(rj_max(timing.delay_ns, RJ_MICROSECOND), config->nak_retry_ratio,
+                               &timing.retry_ns)) {
         timing.retry_ns = INT64_MAX;
     }
     return timing;
 }
 
-void rj_rx_image_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint, struct rj_rx_session *session,
-                     const struct rj_image_plan *plan)
+void rj_rx_image_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
+                     struct rj_rx_session *session, const struct rj_image_plan *plan)
 {
     struct rj_rx_image *image = rj_pool_take(&receiver->image_pool);
     image->plan = *plan;
@@ -31,12 +33,14 @@ void rj_rx_image_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoi
     image->end_position = -1;
     image->heard_ns = receiver->now.ns;
     image->nak_timing = nak_timing_of(&receiver->config, plan);
-    rj_congestion_init(&image->congestion, plan->congestion, &receiver->config.cubic, plan->window, plan->log.mtu, receiver->now.ns);
+    rj_congestion_init(&image->congestion, plan->congestion, &receiver->config.cubic, plan->window,
+                       plan->log.mtu, receiver->now.ns);
     rj_list_init(&image->connections);
     rj_rota_add(&receiver->rota, &image->rota, receiver->now.ns);
     session->image = image;
 
-    struct rj_rx_transport *transport = rj_table_get(receiver->transports_by_id, rj_id_key(plan->transport_id));
+    struct rj_rx_transport *transport =
+        rj_table_get(receiver->transports_by_id, rj_id_key(plan->transport_id));
     if (transport != NULL) {
         rj_rx_connection_hear(receiver, image, transport, &plan->source);
     }
@@ -51,7 +55,9 @@ static void send_rejection(struct rj_receiver *receiver, struct rj_rx_image *ima
     } error;
     size_t text_length = strnlen(image->rejection, RJ_ERROR_TEXT_MAX);
     error.frame = (struct rj_error_frame){
-        .header = RJ_WIRE_HEADER(RJ_FRAME_ERROR, endpoint->has_group_tag ? RJ_ERROR_FLAG_GROUP_TAG : 0, sizeof(error.frame) + text_length),
+        .header =
+            RJ_WIRE_HEADER(RJ_FRAME_ERROR, endpoint->has_group_tag ? RJ_ERROR_FLAG_GROUP_TAG : 0,
+                           sizeof(error.frame) + text_length),
         .session_id = image->plan.log.session_id,
         .stream_id = image->plan.log.stream_id,
         .receiver_id = endpoint->receiver_id,
@@ -60,7 +66,8 @@ static void send_rejection(struct rj_receiver *receiver, struct rj_rx_image *ima
         .text_length = (int32_t)text_length,
     };
     memcpy(error.text, image->rejection, text_length);
-    rj_receiver_count(receiver, RJ_SYSTEM_ERROR_FRAMES_SENT, rj_rx_connections_send(receiver, image, &error, error.frame.header.length));
+    rj_receiver_count(receiver, RJ_SYSTEM_ERROR_FRAMES_SENT,
+                      rj_rx_connections_send(receiver, image, &error, error.frame.header.length));
 }
 
 static void send_response_setup(struct rj_receiver *receiver, struct rj_rx_image *image)
@@ -77,7 +84,8 @@ static void send_response_setup(struct rj_receiver *receiver, struct rj_rx_image
 static void adopt_window(struct rj_rx_image *image)
 {
     /* Pairs with the conductor's release, which follows its cleaning of the log. */
-    image->status_position = rj_max(image->status_position, rj_load_acquire(&image->plan.link->consumed));
+    image->status_position =
+        rj_max(image->status_position, rj_load_acquire(&image->plan.link->consumed));
     image->status_window = image->congestion.window;
     int64_t edge = image->status_position + image->status_window;
     if (edge != image->edges[0]) {
@@ -100,15 +108,18 @@ static void send_status(struct rj_receiver *receiver, struct rj_rx_image *image)
         return;
     }
     struct rj_status_frame status =
-        rj_rx_status_frame(image->endpoint, log->session_id, log->stream_id, image->has_ended ? RJ_STATUS_FLAG_END : 0);
+        rj_rx_status_frame(image->endpoint, log->session_id, log->stream_id,
+                           image->has_ended ? RJ_STATUS_FLAG_END : 0);
     status.term_id = rj_log_term_id(log, image->status_position);
     status.term_offset = rj_log_term_offset(log, image->status_position);
     status.window = image->status_window;
-    rj_receiver_count(receiver, RJ_SYSTEM_STATUS_MESSAGES_SENT, rj_rx_connections_send(receiver, image, &status, status.header.length));
+    rj_receiver_count(receiver, RJ_SYSTEM_STATUS_MESSAGES_SENT,
+                      rj_rx_connections_send(receiver, image, &status, status.header.length));
 }
 
 /* A NAK names part of one term. */
-static void send_naks(struct rj_receiver *receiver, struct rj_rx_image *image, const struct rj_gap *gap)
+static void send_naks(struct rj_receiver *receiver, struct rj_rx_image *image,
+                      const struct rj_gap *gap)
 {
     const struct rj_log *log = &image->plan.log;
     for (int64_t start = gap->start; start < gap->end; start += rj_log_term_remainder(log, start)) {
@@ -135,7 +146,8 @@ static int64_t ask_for_gaps(struct rj_receiver *receiver, struct rj_rx_image *im
         if (receiver->now.ns >= gap->nak_ns) {
             send_naks(receiver, image, gap);
             gap->naks += gap->naks < INT32_MAX;
-            gap->nak_ns = rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, gap->naks, &receiver->random));
+            gap->nak_ns = rj_after(receiver->now.ns,
+                                   rj_nak_delay(&image->nak_timing, gap->naks, &receiver->random));
         }
         next_ns = rj_min(next_ns, gap->nak_ns);
     }
@@ -165,7 +177,8 @@ static enum rj_image_ending find_ending(struct rj_receiver *receiver, struct rj_
 static void run_timers(struct rj_receiver *receiver, struct rj_rx_image *image)
 {
     int64_t now_ns = receiver->now.ns;
-    enum rj_image_ending ending = image->has_ended ? RJ_IMAGE_FLOWING : find_ending(receiver, image);
+    enum rj_image_ending ending =
+        image->has_ended ? RJ_IMAGE_FLOWING : find_ending(receiver, image);
     if (ending != RJ_IMAGE_FLOWING) {
         image->has_ended = true;
         image->is_deaf = true;
@@ -180,7 +193,8 @@ static void run_timers(struct rj_receiver *receiver, struct rj_rx_image *image)
             send_response_setup(receiver, image);
         }
     }
-    image->timer_ns = image->is_deaf ? image->status_ns : rj_min(image->status_ns, ask_for_gaps(receiver, image));
+    image->timer_ns =
+        image->is_deaf ? image->status_ns : rj_min(image->status_ns, ask_for_gaps(receiver, image));
 }
 
 static void run_congestion_control(struct rj_receiver *receiver, struct rj_rx_image *image)
@@ -233,7 +247,8 @@ void rj_rx_image_reject(struct rj_receiver *receiver, struct rj_rx_image *image,
     send_status(receiver, image);
 }
 
-void rj_rx_image_set_response(struct rj_receiver *receiver, struct rj_rx_image *image, bool is_wanted, int32_t session_id)
+void rj_rx_image_set_response(struct rj_receiver *receiver, struct rj_rx_image *image,
+                              bool is_wanted, int32_t session_id)
 {
     image->wants_response = is_wanted;
     image->response_session_id = session_id;
@@ -242,7 +257,8 @@ void rj_rx_image_set_response(struct rj_receiver *receiver, struct rj_rx_image *
     }
 }
 
-void rj_rx_image_on_rtt(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rtt_frame probe)
+void rj_rx_image_on_rtt(struct rj_receiver *receiver, struct rj_rx_image *image,
+                        struct rj_rtt_frame probe)
 {
     int64_t receiver_id = image->endpoint->receiver_id;
     int64_t now_ns = receiver->now.ns;
@@ -255,7 +271,8 @@ void rj_rx_image_on_rtt(struct rj_receiver *receiver, struct rj_rx_image *image,
         probe.receiver_id = receiver_id;
         rj_rx_connections_send(receiver, image, &probe, sizeof(probe));
     } else if (probe.echo_ns > 0 && probe.echo_ns <= now_ns && probe.reception_delta_ns >= 0) {
-        rj_congestion_on_rtt(&image->congestion, now_ns - probe.echo_ns - probe.reception_delta_ns, now_ns);
+        rj_congestion_on_rtt(&image->congestion, now_ns - probe.echo_ns - probe.reception_delta_ns,
+                             now_ns);
     }
 }
 

@@ -3,16 +3,19 @@
 
 #include "dpdk_driver/receiver/state.h"
 
-void rj_rx_image_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint, struct rj_rx_session *session,
-                     const struct rj_image_plan *plan);
+void rj_rx_image_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
+                     struct rj_rx_session *session, const struct rj_image_plan *plan);
 
 /* From now on it takes nothing, and sends `reason` in place of its status. */
-void rj_rx_image_reject(struct rj_receiver *receiver, struct rj_rx_image *image, const char *reason);
+void rj_rx_image_reject(struct rj_receiver *receiver, struct rj_rx_image *image,
+                        const char *reason);
 
 /* Starts or stops telling the senders which session carries the responses to them. */
-void rj_rx_image_set_response(struct rj_receiver *receiver, struct rj_rx_image *image, bool is_wanted, int32_t session_id);
+void rj_rx_image_set_response(struct rj_receiver *receiver, struct rj_rx_image *image,
+                              bool is_wanted, int32_t session_id);
 
-void rj_rx_image_on_rtt(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rtt_frame probe);
+void rj_rx_image_on_rtt(struct rj_receiver *receiver, struct rj_rx_image *image,
+                        struct rj_rtt_frame probe);
 
 /* Tells the senders that this receiver is leaving, unless they know, and lets go of the log. */
 void rj_rx_image_remove(struct rj_receiver *receiver, struct rj_rx_session *session);

@@ -5,7 +5,8 @@
 #include "dpdk_driver/receiver/connection.h"
 
 /* What an unreliable image lacks becomes padding, which subscribers step over. */
-static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int64_t start, int64_t end)
+static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int64_t start,
+                    int64_t end)
 {
     while (start < end) {
         int32_t length = (int32_t)rj_min(end - start, rj_log_term_remainder(log, start));
@@ -19,10 +20,12 @@ static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int6
 static void open_gap(struct rj_receiver *receiver, struct rj_rx_image *image, int64_t end)
 {
     struct rj_image_link *link = image->plan.link;
-    rj_store_relaxed(&link->lost_bytes, rj_load_relaxed(&link->lost_bytes) + (end - image->high_water));
+    rj_store_relaxed(&link->lost_bytes,
+                     rj_load_relaxed(&link->lost_bytes) + (end - image->high_water));
     rj_store_release(&link->gap_count, rj_load_relaxed(&link->gap_count) + 1);
     if (image->plan.is_reliable) {
-        int64_t nak_ns = rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 0, &receiver->random));
+        int64_t nak_ns =
+            rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 0, &receiver->random));
         rj_gaps_add(&image->gaps, image->high_water, end, nak_ns);
         image->timer_ns = rj_min(image->timer_ns, nak_ns);
     } else {
@@ -55,8 +58,8 @@ static bool is_at_an_edge(const struct rj_rx_image *image, int64_t position)
     return false;
 }
 
-static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rx_connection *connection,
-                         int64_t position, uint8_t flags)
+static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image,
+                         struct rj_rx_connection *connection, int64_t position, uint8_t flags)
 {
     rj_receiver_count(receiver, RJ_SYSTEM_HEARTBEATS_RECEIVED, 1);
     image->heard_ns = receiver->now.ns;
@@ -73,44 +76,50 @@ static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image
     image->wants_status |= is_at_an_edge(image, position);
 }
 
-static void store(struct rj_receiver *receiver, struct rj_rx_image *image, const struct rj_datagram *datagram,
-                  int64_t position, int64_t end)
+static void store(struct rj_receiver *receiver, struct rj_rx_image *image,
+                  const struct rj_datagram *datagram, int64_t position, int64_t end)
 {
     const struct rj_rx_endpoint *endpoint = image->endpoint;
     struct rj_stamps stamps;
     if (rj_unlikely(endpoint->stamps)) {
         stamps = (struct rj_stamps){
             .offsets = {endpoint->receive_timestamp_offset, endpoint->media_timestamp_offset},
-            .epoch_ns = {receiver->now.epoch_ns, datagram->epoch_ns != 0 ? datagram->epoch_ns : receiver->now.epoch_ns},
+            .epoch_ns = {receiver->now.epoch_ns,
+                         datagram->epoch_ns != 0 ? datagram->epoch_ns : receiver->now.epoch_ns},
         };
     }
-    rj_batch_insert(&image->plan.log, position, datagram->payload, datagram->length, image->complete,
-                    endpoint->stamps ? &stamps : NULL);
+    rj_batch_insert(&image->plan.log, position, datagram->payload, datagram->length,
+                    image->complete, endpoint->stamps ? &stamps : NULL);
     if (rj_unlikely(position > image->high_water)) {
         open_gap(receiver, image, position);
     } else if (rj_unlikely(position < image->high_water)) {
-        int64_t quiet_until_ns = rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 1, &receiver->random));
+        int64_t quiet_until_ns =
+            rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 1, &receiver->random));
         rj_gaps_fill(&image->gaps, position, end, quiet_until_ns);
         image->timer_ns = image->end_position >= 0 ? 0 : rj_min(image->timer_ns, quiet_until_ns);
     }
     show_progress(receiver, image, end);
 }
 
-void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image, struct rj_rx_transport *transport,
-                  const struct rj_datagram *datagram, const struct rj_frame *frame)
+void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
+                  struct rj_rx_transport *transport, const struct rj_datagram *datagram,
+                  const struct rj_frame *frame)
 {
     const struct rj_log *log = &image->plan.log;
-    bool is_heartbeat = frame->length == 0 && frame->type == RJ_FRAME_DATA && datagram->length == RJ_FRAME_HEADER;
+    bool is_heartbeat =
+        frame->length == 0 && frame->type == RJ_FRAME_DATA && datagram->length == RJ_FRAME_HEADER;
     struct rj_batch batch = {0};
     if (rj_unlikely(!rj_term_offset_is_valid(frame->term_offset, log->term_length) ||
-                    (!is_heartbeat && !rj_batch_check(&batch, log, frame->term_offset, datagram->payload, datagram->length)))) {
+                    (!is_heartbeat && !rj_batch_check(&batch, log, frame->term_offset,
+                                                      datagram->payload, datagram->length)))) {
         rj_count_invalid_packet(&receiver->statistics);
         return;
     }
     /* Half a term is taken, whatever the window: a group's sender follows its fastest receiver, and
      * a merge takes live data while it catches up. A heartbeat may lie further on, past padding. */
     int64_t position = rj_log_position(log, frame->term_id, frame->term_offset);
-    int64_t reach = rj_max(image->status_position + log->term_length / 2, is_heartbeat ? image->high_water : 0);
+    int64_t reach =
+        rj_max(image->status_position + log->term_length / 2, is_heartbeat ? image->high_water : 0);
     if (rj_unlikely(position + batch.length > reach)) {
         rj_receiver_count(receiver, RJ_SYSTEM_OVER_RUNS, 1);
         return;
@@ -119,7 +128,8 @@ void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image, struc
         rj_receiver_count(receiver, RJ_SYSTEM_UNDER_RUNS, 1);
         return;
     }
-    struct rj_rx_connection *connection = rj_rx_connection_hear(receiver, image, transport, &datagram->source);
+    struct rj_rx_connection *connection =
+        rj_rx_connection_hear(receiver, image, transport, &datagram->source);
     if (rj_unlikely(is_heartbeat)) {
         on_heartbeat(receiver, image, connection, position, frame->flags);
     } else if (rj_likely(position + batch.span > image->complete)) {

@@ -1,0 +1,8 @@
+core_sources += files(
+  'connection.c',
+  'image.c',
+  'insert.c',
+  'receiver.c',
+  'session.c',
+  'transport.c',
+)

@@ -14,7 +14,8 @@
 #define SESSIONS_PER_IMAGE 2
 #define CONNECTIONS_PER_IMAGE 4
 
-struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts, struct rj_fault *fault)
+struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts,
+                                       struct rj_fault *fault)
 {
     const struct rj_limits *limits = &parts->limits;
     struct rj_receiver *receiver = rj_allocate_lines(sizeof(*receiver));
@@ -30,15 +31,17 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts, st
     rj_list_init(&receiver->blocked);
     rj_pool_init(&receiver->endpoint_pool, sizeof(struct rj_rx_endpoint), limits->sockets);
     rj_pool_init(&receiver->transport_pool, sizeof(struct rj_rx_transport), limits->sockets);
-    rj_pool_init(&receiver->session_pool, sizeof(struct rj_rx_session), SESSIONS_PER_IMAGE * limits->images);
+    rj_pool_init(&receiver->session_pool, sizeof(struct rj_rx_session),
+                 SESSIONS_PER_IMAGE * limits->images);
     rj_pool_init(&receiver->image_pool, sizeof(struct rj_rx_image), limits->images);
-    rj_pool_init(&receiver->connection_pool, sizeof(struct rj_rx_connection), CONNECTIONS_PER_IMAGE * limits->images + limits->sockets);
+    rj_pool_init(&receiver->connection_pool, sizeof(struct rj_rx_connection),
+                 CONNECTIONS_PER_IMAGE * limits->images + limits->sockets);
     receiver->endpoints_by_id = rj_table_create(limits->sockets, fault);
     receiver->transports_by_id = rj_table_create(limits->sockets, fault);
     receiver->interests = rj_table_create(limits->registrations, fault);
     receiver->sessions_by_stream = rj_table_create(SESSIONS_PER_IMAGE * limits->images, fault);
-    if (receiver->endpoints_by_id == NULL || receiver->transports_by_id == NULL || receiver->interests == NULL ||
-        receiver->sessions_by_stream == NULL) {
+    if (receiver->endpoints_by_id == NULL || receiver->transports_by_id == NULL ||
+        receiver->interests == NULL || receiver->sessions_by_stream == NULL) {
         rj_receiver_destroy(receiver);
         return NULL;
     }
@@ -65,13 +68,16 @@ void rj_receiver_destroy(struct rj_receiver *receiver)
 
 int32_t rj_receiver_holdings(const struct rj_receiver *receiver)
 {
-    return receiver->endpoint_pool.in_use + receiver->transport_pool.in_use + receiver->session_pool.in_use +
-           receiver->image_pool.in_use + receiver->connection_pool.in_use + rj_table_count(receiver->interests);
+    return receiver->endpoint_pool.in_use + receiver->transport_pool.in_use +
+           receiver->session_pool.in_use + receiver->image_pool.in_use +
+           receiver->connection_pool.in_use + rj_table_count(receiver->interests);
 }
 
-static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint, const struct rj_receiver_order *order)
+static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
+                             const struct rj_receiver_order *order)
 {
-    struct rj_rx_session *session = rj_rx_session_find(receiver, order->endpoint_id, order->session_id, order->stream_id);
+    struct rj_rx_session *session =
+        rj_rx_session_find(receiver, order->endpoint_id, order->session_id, order->stream_id);
     if (session == NULL) {
         /* A refusal, after the endpoint has gone and its sessions with it. */
         return;
@@ -81,7 +87,8 @@ static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint
     } else if (order->kind == RJ_RECEIVE_REJECT_IMAGE) {
         rj_rx_image_reject(receiver, session->image, order->reason);
     } else if (order->kind == RJ_RECEIVE_SET_RESPONSE) {
-        rj_rx_image_set_response(receiver, session->image, order->response.is_wanted, order->response.session_id);
+        rj_rx_image_set_response(receiver, session->image, order->response.is_wanted,
+                                 order->response.session_id);
     } else if (order->kind == RJ_RECEIVE_REFUSE_SESSION) {
         rj_rx_session_forget(receiver, session);
     } else {
@@ -90,18 +97,21 @@ static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint
     }
 }
 
-static struct rj_rx_transport *transport_of(const struct rj_receiver *receiver, const struct rj_receiver_order *order)
+static struct rj_rx_transport *transport_of(const struct rj_receiver *receiver,
+                                            const struct rj_receiver_order *order)
 {
     return rj_table_get(receiver->transports_by_id, rj_id_key(order->transport.id));
 }
 
 static void obey(struct rj_receiver *receiver, const struct rj_receiver_order *order)
 {
-    struct rj_rx_endpoint *endpoint = rj_table_get(receiver->endpoints_by_id, rj_id_key(order->endpoint_id));
+    struct rj_rx_endpoint *endpoint =
+        rj_table_get(receiver->endpoints_by_id, rj_id_key(order->endpoint_id));
     const struct rj_socket *socket = &order->transport.socket;
     switch (order->kind) {
     case RJ_RECEIVE_ATTACH_SOCKET:
-        rj_net_attach(receiver->net, socket, rj_send_tag(order->endpoint_id, socket->path), receiver->now);
+        rj_net_attach(receiver->net, socket, rj_send_tag(order->endpoint_id, socket->path),
+                      receiver->now);
         break;
     case RJ_RECEIVE_DETACH_SOCKET:
         rj_net_detach(receiver->net, socket, receiver->now);
@@ -116,14 +126,16 @@ static void obey(struct rj_receiver *receiver, const struct rj_receiver_order *o
         rj_rx_transport_add(receiver, endpoint, order);
         break;
     case RJ_RECEIVE_MOVE_CONTROL:
-        rj_rx_transport_move_control(receiver, transport_of(receiver, order), &order->transport.control);
+        rj_rx_transport_move_control(receiver, transport_of(receiver, order),
+                                     &order->transport.control);
         break;
     case RJ_RECEIVE_REMOVE_TRANSPORT:
         rj_rx_transport_remove(receiver, transport_of(receiver, order));
         break;
     case RJ_RECEIVE_ADD_INTEREST:
     case RJ_RECEIVE_REMOVE_INTEREST:
-        rj_rx_interest_change(receiver, endpoint, order, order->kind == RJ_RECEIVE_ADD_INTEREST ? 1 : -1);
+        rj_rx_interest_change(receiver, endpoint, order,
+                              order->kind == RJ_RECEIVE_ADD_INTEREST ? 1 : -1);
         break;
     case RJ_RECEIVE_ASK_FOR_SETUP:
         rj_rx_endpoint_ask(receiver, endpoint, order->session_id, order->stream_id);
@@ -145,7 +157,8 @@ static void take_datagram(struct rj_receiver *receiver, const struct rj_datagram
     transport->heard_ns = receiver->now.ns;
     rj_receiver_count(receiver, RJ_SYSTEM_BYTES_RECEIVED, datagram->length);
     if (rj_likely(frame.header.type <= RJ_FRAME_DATA)) {
-        struct rj_rx_session *session = rj_rx_session_find(receiver, endpoint_id, frame.data.session_id, frame.data.stream_id);
+        struct rj_rx_session *session =
+            rj_rx_session_find(receiver, endpoint_id, frame.data.session_id, frame.data.stream_id);
         if (rj_unlikely(session == NULL)) {
             rj_rx_session_on_stranger(receiver, transport, datagram, &frame.data);
         } else if (rj_likely(session->image != NULL && !session->image->is_deaf)) {
@@ -154,7 +167,8 @@ static void take_datagram(struct rj_receiver *receiver, const struct rj_datagram
     } else if (frame.header.type == RJ_FRAME_SETUP) {
         rj_rx_session_on_setup(receiver, transport, datagram, &frame.setup);
     } else if (frame.header.type == RJ_FRAME_RTT) {
-        struct rj_rx_session *session = rj_rx_session_find(receiver, endpoint_id, frame.rtt.session_id, frame.rtt.stream_id);
+        struct rj_rx_session *session =
+            rj_rx_session_find(receiver, endpoint_id, frame.rtt.session_id, frame.rtt.stream_id);
         if (session != NULL && session->image != NULL && !session->image->is_deaf) {
             rj_rx_image_on_rtt(receiver, session->image, frame.rtt);
         }
@@ -168,7 +182,8 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
     struct rj_receiver_order order;
     for (; work < RJ_ORDERS_PER_CYCLE && rj_mailbox_take(receiver->mailbox, &order); work++) {
         obey(receiver, &order);
-        /* A farewell must be on its way before the conductor closes the socket that it leaves by. */
+        /* A farewell must be on its way before the conductor closes the socket that it leaves by.
+         */
         if (order.kind == RJ_RECEIVE_REMOVE_IMAGE) {
             rj_lane_flush(receiver->lane, now);
         }

@@ -6,21 +6,27 @@
 #define REQUEST_INTERVAL_NS (100 * RJ_MILLISECOND)
 
 /* Endpoint ids are positive, so the negated id is free to stand for "any session". */
-static struct rj_key interest_key(int64_t endpoint_id, bool is_for_any_session, int32_t session_id, int32_t stream_id)
+static struct rj_key interest_key(int64_t endpoint_id, bool is_for_any_session, int32_t session_id,
+                                  int32_t stream_id)
 {
-    return is_for_any_session ? rj_stream_key(-endpoint_id, 0, stream_id) : rj_stream_key(endpoint_id, session_id, stream_id);
+    return is_for_any_session ? rj_stream_key(-endpoint_id, 0, stream_id)
+                              : rj_stream_key(endpoint_id, session_id, stream_id);
 }
 
-static bool is_wanted(const struct rj_receiver *receiver, int64_t endpoint_id, int32_t session_id, int32_t stream_id)
+static bool is_wanted(const struct rj_receiver *receiver, int64_t endpoint_id, int32_t session_id,
+                      int32_t stream_id)
 {
-    return rj_table_get(receiver->interests, interest_key(endpoint_id, true, session_id, stream_id)) != NULL ||
-           rj_table_get(receiver->interests, interest_key(endpoint_id, false, session_id, stream_id)) != NULL;
+    return rj_table_get(receiver->interests,
+                        interest_key(endpoint_id, true, session_id, stream_id)) != NULL ||
+           rj_table_get(receiver->interests,
+                        interest_key(endpoint_id, false, session_id, stream_id)) != NULL;
 }
 
 void rj_rx_interest_change(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
                            const struct rj_receiver_order *order, int change)
 {
-    struct rj_key key = interest_key(endpoint->id, order->is_for_any_session, order->session_id, order->stream_id);
+    struct rj_key key =
+        interest_key(endpoint->id, order->is_for_any_session, order->session_id, order->stream_id);
     intptr_t count = (intptr_t)rj_table_get(receiver->interests, key) + change;
     if (count > 0) {
         rj_table_put(receiver->interests, key, (void *)count);
@@ -28,7 +34,8 @@ void rj_rx_interest_change(struct rj_receiver *receiver, struct rj_rx_endpoint *
     }
     rj_table_remove(receiver->interests, key);
     RJ_LIST_EACH (session, &endpoint->sessions, struct rj_rx_session, link) {
-        if (!rj_list_is_empty(&session->blocked_link) && !is_wanted(receiver, endpoint->id, session->session_id, session->stream_id)) {
+        if (!rj_list_is_empty(&session->blocked_link) &&
+            !is_wanted(receiver, endpoint->id, session->session_id, session->stream_id)) {
             rj_rx_session_forget(receiver, session);
         }
     }
@@ -48,7 +55,8 @@ void rj_rx_session_block(struct rj_receiver *receiver, struct rj_rx_session *ses
     rj_list_append(&receiver->blocked, &session->blocked_link);
 }
 
-void rj_rx_session_on_stranger(struct rj_receiver *receiver, const struct rj_rx_transport *transport,
+void rj_rx_session_on_stranger(struct rj_receiver *receiver,
+                               const struct rj_rx_transport *transport,
                                const struct rj_datagram *datagram, const struct rj_frame *frame)
 {
     if ((frame->flags & RJ_HEARTBEAT_FLAG_END) != 0 ||
@@ -59,19 +67,22 @@ void rj_rx_session_on_stranger(struct rj_receiver *receiver, const struct rj_rx_
     struct rj_key key = rj_stream_key(transport->id, frame->session_id, frame->stream_id);
     struct rj_random hash = {(uint64_t)key.first * UINT32_MAX + (uint64_t)key.second};
     size_t place = rj_random_next(&hash) % RJ_RECENT_REQUESTS;
-    if (rj_key_equal(receiver->requests[place].key, key) && receiver->now.ns - receiver->requests[place].asked_ns < REQUEST_INTERVAL_NS) {
+    if (rj_key_equal(receiver->requests[place].key, key) &&
+        receiver->now.ns - receiver->requests[place].asked_ns < REQUEST_INTERVAL_NS) {
         return;
     }
     receiver->requests[place].key = key;
     receiver->requests[place].asked_ns = receiver->now.ns;
-    rj_rx_transport_ask(receiver, transport, &datagram->source, frame->session_id, frame->stream_id);
+    rj_rx_transport_ask(receiver, transport, &datagram->source, frame->session_id,
+                        frame->stream_id);
 }
 
 static void begin_session(struct rj_receiver *receiver, struct rj_rx_transport *transport,
                           const struct rj_datagram *datagram, const struct rj_setup_frame *setup)
 {
     struct rj_rx_endpoint *endpoint = transport->endpoint;
-    struct rj_rx_session *oldest_blocked = RJ_LIST_FIRST(&receiver->blocked, struct rj_rx_session, blocked_link);
+    struct rj_rx_session *oldest_blocked =
+        RJ_LIST_FIRST(&receiver->blocked, struct rj_rx_session, blocked_link);
     if (receiver->session_pool.in_use == receiver->session_pool.capacity) {
         rj_receiver_count_refusal(receiver);
         if (oldest_blocked == NULL) {
@@ -96,7 +107,8 @@ static void begin_session(struct rj_receiver *receiver, struct rj_rx_transport *
     rj_list_init(&session->blocked_link);
     rj_list_append(&endpoint->sessions, &session->link);
     rj_table_put(receiver->sessions_by_stream, session->key, session);
-    if (rj_address_is_set(&transport->socket.group) && transport->socket.ttl != 0 && transport->socket.ttl < setup->ttl) {
+    if (rj_address_is_set(&transport->socket.group) && transport->socket.ttl != 0 &&
+        transport->socket.ttl < setup->ttl) {
         rj_receiver_count(receiver, RJ_SYSTEM_TTL_ASYMMETRY, 1);
     }
 }
@@ -105,7 +117,8 @@ void rj_rx_session_on_setup(struct rj_receiver *receiver, struct rj_rx_transport
                             const struct rj_datagram *datagram, const struct rj_setup_frame *setup)
 {
     int64_t endpoint_id = transport->endpoint->id;
-    struct rj_rx_session *session = rj_rx_session_find(receiver, endpoint_id, setup->session_id, setup->stream_id);
+    struct rj_rx_session *session =
+        rj_rx_session_find(receiver, endpoint_id, setup->session_id, setup->stream_id);
     if (session == NULL) {
         if (is_wanted(receiver, endpoint_id, setup->session_id, setup->stream_id)) {
             begin_session(receiver, transport, datagram, setup);
@@ -115,7 +128,8 @@ void rj_rx_session_on_setup(struct rj_receiver *receiver, struct rj_rx_transport
     /* A sender that counts its terms differently has another stream under the same ids. It must not
      * be answered, or it would send; it gets its own image when this one has ended. */
     struct rj_rx_image *image = session->image;
-    if (image != NULL && !image->is_deaf && setup->initial_term_id == image->plan.log.initial_term_id &&
+    if (image != NULL && !image->is_deaf &&
+        setup->initial_term_id == image->plan.log.initial_term_id &&
         setup->term_length == image->plan.log.term_length) {
         rj_rx_connection_hear(receiver, image, transport, &datagram->source);
         image->wants_status = true;

@@ -7,18 +7,21 @@
 void rj_rx_interest_change(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
                            const struct rj_receiver_order *order, int change);
 
-static inline struct rj_rx_session *rj_rx_session_find(struct rj_receiver *receiver, int64_t endpoint_id,
-                                                       int32_t session_id, int32_t stream_id)
+static inline struct rj_rx_session *rj_rx_session_find(struct rj_receiver *receiver,
+                                                       int64_t endpoint_id, int32_t session_id,
+                                                       int32_t stream_id)
 {
     struct rj_key key = rj_stream_key(endpoint_id, session_id, stream_id);
-    if (rj_unlikely(receiver->recent_session == NULL || !rj_key_equal(receiver->recent_session->key, key))) {
+    if (rj_unlikely(receiver->recent_session == NULL ||
+                    !rj_key_equal(receiver->recent_session->key, key))) {
         receiver->recent_session = rj_table_get(receiver->sessions_by_stream, key);
     }
     return receiver->recent_session;
 }
 
 /* Data or a heartbeat of a stream that has no session: if it is wanted, ask for its SETUP. */
-void rj_rx_session_on_stranger(struct rj_receiver *receiver, const struct rj_rx_transport *transport,
+void rj_rx_session_on_stranger(struct rj_receiver *receiver,
+                               const struct rj_rx_transport *transport,
                                const struct rj_datagram *datagram, const struct rj_frame *frame);
 
 void rj_rx_session_on_setup(struct rj_receiver *receiver, struct rj_rx_transport *transport,

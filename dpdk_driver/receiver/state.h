@@ -1,7 +1,8 @@
 /* The receiver's own state. Only its thread touches any of it.
  *
  * An endpoint has one transport (a socket), or under MDS any number. A session is what the endpoint
- * knows of one stream; when it has an image, a connection ties that to each transport that feeds it. */
+ * knows of one stream; when it has an image, a connection ties that to each transport that feeds
+ * it. */
 #pragma once
 
 #include "dpdk_driver/base/pool.h"
@@ -38,7 +39,7 @@ struct rj_rx_transport {
     bool is_named;
     int64_t register_ns;
     int64_t look_up_ns;
-    struct rj_list link; /* in the endpoint */
+    struct rj_list link;             /* in the endpoint */
     struct rj_list registering_link; /* in the order of register_ns */
 };
 
@@ -54,12 +55,12 @@ struct rj_rx_connection {
 
 struct rj_rx_image {
     struct rj_rota_entry rota;
-    int64_t high_water; /* the furthest position that is known to exist */
-    int64_t complete; /* nothing before this is missing */
+    int64_t high_water;      /* the furthest position that is known to exist */
+    int64_t complete;        /* nothing before this is missing */
     int64_t status_position; /* as last told to the senders */
     int64_t heard_ns;
     int64_t timer_ns; /* no later than the next NAK or status message */
-    bool is_deaf; /* it has ended or been rejected, and takes nothing more */
+    bool is_deaf;     /* it has ended or been rejected, and takes nothing more */
     bool has_ended;
     bool wants_status;
     bool is_revoked;
@@ -70,7 +71,7 @@ struct rj_rx_image {
     int64_t status_ns;
     int32_t status_window;
     int64_t edges[RJ_RECENT_EDGES]; /* of the last windows advertised, newest first */
-    int64_t end_position; /* the furthest that a sender has ended at, or -1 */
+    int64_t end_position;           /* the furthest that a sender has ended at, or -1 */
     const char *rejection;
     bool wants_response;
     int32_t response_session_id;
@@ -84,7 +85,7 @@ struct rj_rx_session {
     struct rj_rx_image *image; /* NULL while the conductor makes one, or if it is blocked */
     int32_t session_id;
     int32_t stream_id;
-    struct rj_list link; /* in the endpoint */
+    struct rj_list link;         /* in the endpoint */
     struct rj_list blocked_link; /* on no list unless it is blocked */
 };
 
@@ -97,7 +98,7 @@ struct rj_receiver {
     struct rj_rx_session *recent_session; /* most datagrams belong to the same one as the last */
     struct rj_loss_filter *loss;
     struct rj_list registering; /* transports */
-    struct rj_list blocked; /* sessions, oldest first */
+    struct rj_list blocked;     /* sessions, oldest first */
     struct rj_net *net;
     struct rj_receiver_config config;
     struct rj_random random;
@@ -119,7 +120,8 @@ struct rj_receiver {
     } requests[RJ_RECENT_REQUESTS];
 };
 
-static inline void rj_receiver_count(struct rj_receiver *receiver, enum rj_system_counter counter, int64_t amount)
+static inline void rj_receiver_count(struct rj_receiver *receiver, enum rj_system_counter counter,
+                                     int64_t amount)
 {
     rj_counter_add(&receiver->statistics.system[counter], amount);
 }
@@ -130,7 +132,8 @@ static inline void rj_receiver_count_refusal(struct rj_receiver *receiver)
 }
 
 /* Sends one control frame, and counts a failure. */
-static inline bool rj_receiver_send(struct rj_receiver *receiver, struct rj_flow *flow, const void *frame, int32_t length)
+static inline bool rj_receiver_send(struct rj_receiver *receiver, struct rj_flow *flow,
+                                    const void *frame, int32_t length)
 {
     bool is_taken = rj_lane_send(receiver->lane, flow, frame, length);
     if (!is_taken) {
@@ -140,10 +143,12 @@ static inline bool rj_receiver_send(struct rj_receiver *receiver, struct rj_flow
 }
 
 /* A status message from this endpoint, with no position or window yet. */
-static inline struct rj_status_frame rj_rx_status_frame(const struct rj_rx_endpoint *endpoint, int32_t session_id,
-                                                        int32_t stream_id, int flags)
+static inline struct rj_status_frame rj_rx_status_frame(const struct rj_rx_endpoint *endpoint,
+                                                        int32_t session_id, int32_t stream_id,
+                                                        int flags)
 {
-    int32_t length = endpoint->has_group_tag ? (int32_t)sizeof(struct rj_status_frame) : RJ_STATUS_UNTAGGED_LENGTH;
+    int32_t length = endpoint->has_group_tag ? (int32_t)sizeof(struct rj_status_frame)
+                                             : RJ_STATUS_UNTAGGED_LENGTH;
     return (struct rj_status_frame){
         .header = RJ_WIRE_HEADER(RJ_FRAME_STATUS, flags, length),
         .session_id = session_id,

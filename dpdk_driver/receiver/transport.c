@@ -13,7 +13,8 @@ void rj_rx_endpoint_add(struct rj_receiver *receiver, const struct rj_receiver_o
     endpoint->is_multi_destination = order->endpoint.is_multi_destination;
     endpoint->receive_timestamp_offset = order->endpoint.receive_timestamp_offset;
     endpoint->media_timestamp_offset = order->endpoint.media_timestamp_offset;
-    endpoint->stamps = endpoint->receive_timestamp_offset != RJ_TIMESTAMP_OFF || endpoint->media_timestamp_offset != RJ_TIMESTAMP_OFF;
+    endpoint->stamps = endpoint->receive_timestamp_offset != RJ_TIMESTAMP_OFF ||
+                       endpoint->media_timestamp_offset != RJ_TIMESTAMP_OFF;
     rj_list_init(&endpoint->transports);
     rj_list_init(&endpoint->sessions);
     rj_table_put(receiver->endpoints_by_id, rj_id_key(endpoint->id), endpoint);
@@ -31,9 +32,11 @@ void rj_rx_endpoint_remove(struct rj_receiver *receiver, struct rj_rx_endpoint *
 void rj_rx_transport_ask(struct rj_receiver *receiver, const struct rj_rx_transport *transport,
                          const struct rj_address *source, int32_t session_id, int32_t stream_id)
 {
-    struct rj_status_frame request = rj_rx_status_frame(transport->endpoint, session_id, stream_id, RJ_STATUS_FLAG_SEND_SETUP);
+    struct rj_status_frame request =
+        rj_rx_status_frame(transport->endpoint, session_id, stream_id, RJ_STATUS_FLAG_SEND_SETUP);
     struct rj_flow flow;
-    rj_flow_init(receiver->lane, &flow, &transport->socket, rj_address_is_set(&transport->control) ? &transport->control : source);
+    rj_flow_init(receiver->lane, &flow, &transport->socket,
+                 rj_address_is_set(&transport->control) ? &transport->control : source);
     if (rj_receiver_send(receiver, &flow, &request, request.header.length)) {
         rj_receiver_count(receiver, RJ_SYSTEM_STATUS_MESSAGES_SENT, 1);
     }
@@ -44,7 +47,8 @@ static bool registers(const struct rj_rx_transport *transport)
     return !rj_list_is_empty(&transport->registering_link);
 }
 
-void rj_rx_endpoint_ask(struct rj_receiver *receiver, const struct rj_rx_endpoint *endpoint, int32_t session_id, int32_t stream_id)
+void rj_rx_endpoint_ask(struct rj_receiver *receiver, const struct rj_rx_endpoint *endpoint,
+                        int32_t session_id, int32_t stream_id)
 {
     RJ_LIST_EACH (transport, &endpoint->transports, struct rj_rx_transport, link) {
         if (registers(transport)) {
@@ -61,7 +65,8 @@ static void send_registration(struct rj_receiver *receiver, struct rj_rx_transpo
     rj_list_move_to_end(&receiver->registering, &transport->registering_link);
 }
 
-void rj_rx_transport_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint, const struct rj_receiver_order *order)
+void rj_rx_transport_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
+                         const struct rj_receiver_order *order)
 {
     struct rj_rx_transport *transport = rj_pool_take(&receiver->transport_pool);
     transport->endpoint = endpoint;
@@ -85,12 +90,14 @@ void rj_rx_transport_add(struct rj_receiver *receiver, struct rj_rx_endpoint *en
     }
 }
 
-void rj_rx_transport_move_control(struct rj_receiver *receiver, struct rj_rx_transport *transport, const struct rj_address *control)
+void rj_rx_transport_move_control(struct rj_receiver *receiver, struct rj_rx_transport *transport,
+                                  const struct rj_address *control)
 {
     transport->control = *control;
     send_registration(receiver, transport);
     RJ_LIST_EACH (session, &transport->endpoint->sessions, struct rj_rx_session, link) {
-        struct rj_rx_connection *connection = session->image != NULL ? rj_rx_connection_find(session->image, transport) : NULL;
+        struct rj_rx_connection *connection =
+            session->image != NULL ? rj_rx_connection_find(session->image, transport) : NULL;
         if (connection != NULL) {
             rj_flow_init(receiver->lane, &connection->flow, &transport->socket, control);
         }
@@ -100,7 +107,8 @@ void rj_rx_transport_move_control(struct rj_receiver *receiver, struct rj_rx_tra
 void rj_rx_transport_remove(struct rj_receiver *receiver, struct rj_rx_transport *transport)
 {
     RJ_LIST_EACH (session, &transport->endpoint->sessions, struct rj_rx_session, link) {
-        struct rj_rx_connection *connection = session->image != NULL ? rj_rx_connection_find(session->image, transport) : NULL;
+        struct rj_rx_connection *connection =
+            session->image != NULL ? rj_rx_connection_find(session->image, transport) : NULL;
         if (connection != NULL) {
             rj_rx_connection_remove(receiver, session->image, connection);
         }
@@ -116,10 +124,12 @@ static void report_silence(struct rj_receiver *receiver, struct rj_rx_transport 
 {
     int64_t now_ns = receiver->now.ns;
     int64_t interval = receiver->config.reresolution_interval_ns;
-    if (!transport->is_named || interval == 0 || now_ns - transport->heard_ns <= RJ_PEER_TIMEOUT_NS || now_ns < transport->look_up_ns) {
+    if (!transport->is_named || interval == 0 ||
+        now_ns - transport->heard_ns <= RJ_PEER_TIMEOUT_NS || now_ns < transport->look_up_ns) {
         return;
     }
-    struct rj_notice notice = {.kind = RJ_NOTICE_SILENT_PEER, .endpoint_id = transport->endpoint->id, .id = transport->id};
+    struct rj_notice notice = {
+        .kind = RJ_NOTICE_SILENT_PEER, .endpoint_id = transport->endpoint->id, .id = transport->id};
     if (rj_notice_post(receiver->mailbox, &receiver->statistics, &notice)) {
         transport->look_up_ns = rj_after(now_ns, interval);
     }
@@ -127,7 +137,8 @@ static void report_silence(struct rj_receiver *receiver, struct rj_rx_transport 
 
 void rj_rx_transports_register(struct rj_receiver *receiver)
 {
-    struct rj_rx_transport *transport = RJ_LIST_FIRST(&receiver->registering, struct rj_rx_transport, registering_link);
+    struct rj_rx_transport *transport =
+        RJ_LIST_FIRST(&receiver->registering, struct rj_rx_transport, registering_link);
     if (transport != NULL && receiver->now.ns >= transport->register_ns) {
         send_registration(receiver, transport);
         report_silence(receiver, transport);

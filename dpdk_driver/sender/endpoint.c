@@ -25,7 +25,8 @@ static void count_destinations(struct rj_tx_endpoint *endpoint, int32_t change)
     }
 }
 
-static struct rj_tx_destination *add_destination(struct rj_sender *sender, struct rj_tx_endpoint *endpoint, int64_t id)
+static struct rj_tx_destination *add_destination(struct rj_sender *sender,
+                                                 struct rj_tx_endpoint *endpoint, int64_t id)
 {
     struct rj_tx_destination *destination = rj_pool_take(&sender->destination_pool);
     destination->id = id;
@@ -41,7 +42,8 @@ static struct rj_tx_destination *add_destination(struct rj_sender *sender, struc
     return destination;
 }
 
-static void drop_destination(struct rj_sender *sender, struct rj_tx_endpoint *endpoint, struct rj_tx_destination *destination)
+static void drop_destination(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
+                             struct rj_tx_destination *destination)
 {
     if (destination->id == RJ_LEARNT_DESTINATION) {
         sender->learnt_count--;
@@ -63,9 +65,11 @@ void rj_tx_endpoint_remove(struct rj_sender *sender, struct rj_tx_endpoint *endp
     rj_pool_give(&sender->endpoint_pool, endpoint);
 }
 
-void rj_tx_destination_set(struct rj_sender *sender, struct rj_tx_endpoint *endpoint, const struct rj_sender_order *order)
+void rj_tx_destination_set(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
+                           const struct rj_sender_order *order)
 {
-    struct rj_tx_destination *destination = rj_table_get(sender->destinations_by_id, rj_id_key(order->destination.id));
+    struct rj_tx_destination *destination =
+        rj_table_get(sender->destinations_by_id, rj_id_key(order->destination.id));
     if (destination == NULL) {
         destination = add_destination(sender, endpoint, order->destination.id);
     }
@@ -84,8 +88,8 @@ void rj_tx_destination_remove(struct rj_sender *sender, struct rj_tx_endpoint *e
     drop_destination(sender, endpoint, rj_table_get(sender->destinations_by_id, rj_id_key(id)));
 }
 
-struct rj_tx_destination *rj_tx_destination_of(const struct rj_tx_endpoint *endpoint, const struct rj_address *source,
-                                               int64_t receiver_id)
+struct rj_tx_destination *rj_tx_destination_of(const struct rj_tx_endpoint *endpoint,
+                                               const struct rj_address *source, int64_t receiver_id)
 {
     struct rj_tx_destination *by_receiver = NULL;
     RJ_LIST_EACH (destination, &endpoint->destinations, struct rj_tx_destination, link) {
@@ -95,7 +99,8 @@ struct rj_tx_destination *rj_tx_destination_of(const struct rj_tx_endpoint *endp
         if (rj_address_same_host(&destination->flow.remote, source)) {
             return destination;
         }
-        /* A host with several addresses may answer from another. A learnt one is where it speaks from. */
+        /* A host with several addresses may answer from another. A learnt one is where it speaks
+         * from. */
         if (destination->id != RJ_LEARNT_DESTINATION && destination->has_receiver_id &&
             destination->receiver_id == receiver_id) {
             by_receiver = destination;
@@ -126,13 +131,15 @@ bool rj_tx_endpoint_hear(struct rj_sender *sender, struct rj_tx_endpoint *endpoi
     return is_new;
 }
 
-static void report_silence(struct rj_sender *sender, struct rj_tx_endpoint *endpoint, struct rj_tx_destination *destination)
+static void report_silence(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
+                           struct rj_tx_destination *destination)
 {
     int64_t interval = sender->config.reresolution_interval_ns;
     if (interval == 0 || sender->now.ns < destination->look_up_ns) {
         return;
     }
-    struct rj_notice notice = {.kind = RJ_NOTICE_SILENT_PEER, .endpoint_id = endpoint->id, .id = destination->id};
+    struct rj_notice notice = {
+        .kind = RJ_NOTICE_SILENT_PEER, .endpoint_id = endpoint->id, .id = destination->id};
     if (rj_notice_post(sender->mailbox, &sender->statistics, &notice)) {
         destination->look_up_ns = rj_after(sender->now.ns, interval);
     }
@@ -140,7 +147,8 @@ static void report_silence(struct rj_sender *sender, struct rj_tx_endpoint *endp
 
 void rj_tx_endpoints_sweep(struct rj_sender *sender)
 {
-    struct rj_tx_endpoint *endpoint = RJ_LIST_FIRST(&sender->endpoints, struct rj_tx_endpoint, link);
+    struct rj_tx_endpoint *endpoint =
+        RJ_LIST_FIRST(&sender->endpoints, struct rj_tx_endpoint, link);
     if (endpoint == NULL || sender->now.ns < endpoint->sweep_ns) {
         return;
     }

@@ -25,7 +25,8 @@ void rj_tx_greet_destination(struct rj_sender *sender, struct rj_tx_endpoint *en
     }
 }
 
-static struct rj_flow_report report_of(const struct rj_tx_publication *publication, const struct rj_status_frame *status)
+static struct rj_flow_report report_of(const struct rj_tx_publication *publication,
+                                       const struct rj_status_frame *status)
 {
     return (struct rj_flow_report){
         .receiver_id = status->receiver_id,
@@ -37,7 +38,8 @@ static struct rj_flow_report report_of(const struct rj_tx_publication *publicati
     };
 }
 
-static void on_setup_request(struct rj_sender *sender, const struct feedback *feedback, const struct rj_flow_report *report)
+static void on_setup_request(struct rj_sender *sender, const struct feedback *feedback,
+                             const struct rj_flow_report *report)
 {
     struct rj_tx_publication *publication = feedback->publication;
     if (publication->position >= publication->end_position) {
@@ -45,7 +47,8 @@ static void on_setup_request(struct rj_sender *sender, const struct feedback *fe
     }
     if (feedback->endpoint->cast == RJ_CAST_RESPONSE) {
         struct rj_tx_destination *response = &publication->response;
-        rj_flow_init(sender->lane, &response->flow, &feedback->endpoint->sockets[feedback->path], &feedback->datagram->source);
+        rj_flow_init(sender->lane, &response->flow, &feedback->endpoint->sockets[feedback->path],
+                     &feedback->datagram->source);
         if (!response->has_address) {
             response->has_address = true;
             rj_list_append(&publication->response_destinations, &response->link);
@@ -55,7 +58,8 @@ static void on_setup_request(struct rj_sender *sender, const struct feedback *fe
     rj_tx_publication_hasten_setup(sender, publication);
 }
 
-static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publication, const struct rj_flow_report *report)
+static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publication,
+                        const struct rj_flow_report *report)
 {
     int64_t old_limit = publication->flow.limit;
     if (!rj_flow_control_on_status(&publication->flow, report, sender->now.ns)) {
@@ -75,10 +79,12 @@ static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publ
 }
 
 /* A subscriber that merges streams can be ahead of this sender, but not by a whole term. */
-static bool is_plausible(const struct rj_tx_publication *publication, const struct rj_flow_report *report)
+static bool is_plausible(const struct rj_tx_publication *publication,
+                         const struct rj_flow_report *report)
 {
     int64_t term_length = publication->plan.log.term_length;
-    return report->position >= publication->position - term_length && report->position <= publication->position + term_length;
+    return report->position >= publication->position - term_length &&
+           report->position <= publication->position + term_length;
 }
 
 static void on_status(struct rj_sender *sender, const struct feedback *feedback)
@@ -99,12 +105,14 @@ static void on_status(struct rj_sender *sender, const struct feedback *feedback)
         }
     }
     /* Under dynamic MDC any status message registers, even for a stream that is not here. */
-    if (rj_tx_endpoint_hear(sender, feedback->endpoint, feedback->path, &feedback->datagram->source, status->receiver_id)) {
+    if (rj_tx_endpoint_hear(sender, feedback->endpoint, feedback->path, &feedback->datagram->source,
+                            status->receiver_id)) {
         rj_tx_greet_destination(sender, feedback->endpoint);
     }
 }
 
-static void on_nak(struct rj_sender *sender, struct rj_tx_publication *publication, const struct rj_nak_frame *nak)
+static void on_nak(struct rj_sender *sender, struct rj_tx_publication *publication,
+                   const struct rj_nak_frame *nak)
 {
     const struct rj_log *log = &publication->plan.log;
     if (!rj_term_offset_is_valid(nak->term_offset, log->term_length) || nak->length < 0) {
@@ -114,20 +122,24 @@ static void on_nak(struct rj_sender *sender, struct rj_tx_publication *publicati
     rj_sender_count(sender, RJ_SYSTEM_NAKS_RECEIVED, 1);
     rj_counter_add(publication->plan.counters.naks, 1);
     int64_t start = rj_log_position(log, nak->term_id, nak->term_offset);
-    int64_t most = publication->plan.flow.retransmit_windows * rj_min(REPAIR_WINDOW, log->term_length / 2);
-    int64_t length = rj_min(nak->length, rj_min(rj_max(most, log->mtu), log->term_length - nak->term_offset));
+    int64_t most =
+        publication->plan.flow.retransmit_windows * rj_min(REPAIR_WINDOW, log->term_length / 2);
+    int64_t length =
+        rj_min(nak->length, rj_min(rj_max(most, log->mtu), log->term_length - nak->term_offset));
     int64_t end = rj_min(start + length, publication->position);
     if (start < rj_tx_publication_history(publication) || start >= end) {
         return;
     }
-    enum rj_repair_outcome outcome = rj_repairs_request(&publication->repairs, start, end, sender->now.ns);
+    enum rj_repair_outcome outcome =
+        rj_repairs_request(&publication->repairs, start, end, sender->now.ns);
     if (outcome == RJ_REPAIR_NO_SLOT) {
         rj_sender_count(sender, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
     }
     rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
 }
 
-static void on_rtt(struct rj_sender *sender, struct rj_tx_publication *publication, struct rj_rtt_frame probe)
+static void on_rtt(struct rj_sender *sender, struct rj_tx_publication *publication,
+                   struct rj_rtt_frame probe)
 {
     if ((probe.header.flags & RJ_RTT_FLAG_REPLY) != 0) {
         probe.header = (struct rj_wire_header)RJ_WIRE_HEADER(RJ_FRAME_RTT, 0, sizeof(probe));
@@ -145,15 +157,19 @@ static void on_error(struct rj_sender *sender, const struct feedback *feedback)
         return;
     }
     const struct rj_address *source = &feedback->datagram->source;
-    const struct rj_tx_destination *destination = rj_tx_destination_of(feedback->endpoint, source, error->receiver_id);
+    const struct rj_tx_destination *destination =
+        rj_tx_destination_of(feedback->endpoint, source, error->receiver_id);
     struct rj_notice notice = {
         .kind = RJ_NOTICE_RECEIVER_ERROR,
         .id = publication->plan.id,
         .source = *source,
-        .error = {.frame = *error, .destination_id = destination != NULL ? destination->reported_id : RJ_NO_TAG},
+        .error = {.frame = *error,
+                  .destination_id = destination != NULL ? destination->reported_id : RJ_NO_TAG},
     };
-    memcpy(notice.error.text, feedback->datagram->payload + sizeof(*error), (size_t)error->text_length);
-    /* The receiver stays live until the publishers can be told, so a repeat of the frame will do it. */
+    memcpy(notice.error.text, feedback->datagram->payload + sizeof(*error),
+           (size_t)error->text_length);
+    /* The receiver stays live until the publishers can be told, so a repeat of the frame will do
+     * it. */
     if (rj_notice_post(sender->mailbox, &sender->statistics, &notice)) {
         rj_flow_control_drop(&publication->flow, error->receiver_id);
         rj_tx_publication_show_flow(publication);
@@ -172,7 +188,8 @@ static void on_response_setup(struct rj_sender *sender, const struct feedback *f
 
 void rj_tx_feedback(struct rj_sender *sender, const struct rj_datagram *datagram)
 {
-    struct feedback feedback = {.datagram = datagram, .path = (int32_t)(datagram->tag % RJ_PATH_COUNT)};
+    struct feedback feedback = {.datagram = datagram,
+                                .path = (int32_t)(datagram->tag % RJ_PATH_COUNT)};
     const union rj_wire_frame *frame = &feedback.frame;
     int64_t endpoint_id = (int64_t)(datagram->tag / RJ_PATH_COUNT);
     feedback.endpoint = rj_table_get(sender->endpoints_by_id, rj_id_key(endpoint_id));
@@ -181,8 +198,9 @@ void rj_tx_feedback(struct rj_sender *sender, const struct rj_datagram *datagram
         !rj_intake(&feedback.frame, datagram, sender->loss, &sender->statistics)) {
         return;
     }
-    feedback.publication = rj_table_get(sender->publications_by_stream,
-                                        rj_stream_key(endpoint_id, frame->feedback.session_id, frame->feedback.stream_id));
+    feedback.publication = rj_table_get(
+        sender->publications_by_stream,
+        rj_stream_key(endpoint_id, frame->feedback.session_id, frame->feedback.stream_id));
     if (frame->header.type == RJ_FRAME_STATUS) {
         on_status(sender, &feedback);
     } else if (feedback.publication == NULL) {

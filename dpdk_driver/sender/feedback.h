@@ -1,4 +1,5 @@
-/* What receivers send back: status messages, NAKs, round-trip probes, errors and response set-ups. */
+/* What receivers send back: status messages, NAKs, round-trip probes, errors and response set-ups.
+ */
 #pragma once
 
 #include "dpdk_driver/sender/state.h"

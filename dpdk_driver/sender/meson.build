@@ -1,0 +1,6 @@
+core_sources += files(
+  'endpoint.c',
+  'feedback.c',
+  'publication.c',
+  'sender.c',
+)

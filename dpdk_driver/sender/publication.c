@@ -8,7 +8,8 @@
 #define EXPIRY_INTERVAL_NS (20 * RJ_MILLISECOND)
 #define HEARTBEAT_SLOWING 3
 
-void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endpoint, const struct rj_publication_plan *plan)
+void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
+                           const struct rj_publication_plan *plan)
 {
     struct rj_tx_publication *publication = rj_pool_take(&sender->publication_pool);
     publication->plan = *plan;
@@ -19,10 +20,11 @@ void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endp
     publication->last_setup_ns = -SETUP_SPACING_NS;
     rj_list_init(&publication->response_destinations);
     bool is_response = endpoint->cast == RJ_CAST_RESPONSE;
-    publication->destinations = is_response ? &publication->response_destinations : &endpoint->destinations;
+    publication->destinations =
+        is_response ? &publication->response_destinations : &endpoint->destinations;
 
-    rj_flow_control_init(&publication->flow, &plan->flow, sender->config.connection_timeout_ns, plan->position,
-                         &sender->receiver_pool);
+    rj_flow_control_init(&publication->flow, &plan->flow, sender->config.connection_timeout_ns,
+                         plan->position, &sender->receiver_pool);
     struct rj_repair_policy policy = {
         .delay_ns = sender->config.retransmit_delay_ns,
         .linger_ns = sender->config.retransmit_linger_ns,
@@ -33,12 +35,13 @@ void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endp
 
     rj_list_append(&endpoint->publications, &publication->link);
     rj_rota_add(&sender->rota, &publication->rota, sender->now.ns);
-    rj_table_put(sender->publications_by_stream, rj_stream_key(endpoint->id, plan->log.session_id, plan->log.stream_id),
+    rj_table_put(sender->publications_by_stream,
+                 rj_stream_key(endpoint->id, plan->log.session_id, plan->log.stream_id),
                  publication);
 }
 
-void rj_tx_publication_end(struct rj_sender *sender, struct rj_tx_publication *publication, int64_t end_position,
-                           bool is_revoked)
+void rj_tx_publication_end(struct rj_sender *sender, struct rj_tx_publication *publication,
+                           int64_t end_position, bool is_revoked)
 {
     publication->end_position = is_revoked ? publication->position : end_position;
     publication->is_revoked = is_revoked;
@@ -48,7 +51,8 @@ void rj_tx_publication_end(struct rj_sender *sender, struct rj_tx_publication *p
 void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication *publication)
 {
     const struct rj_log *log = &publication->plan.log;
-    rj_table_remove(sender->publications_by_stream, rj_stream_key(publication->endpoint->id, log->session_id, log->stream_id));
+    rj_table_remove(sender->publications_by_stream,
+                    rj_stream_key(publication->endpoint->id, log->session_id, log->stream_id));
     rj_rota_remove(&sender->rota, &publication->rota);
     rj_list_remove(&publication->link);
     rj_flow_control_clear(&publication->flow);
@@ -56,8 +60,8 @@ void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication
     rj_pool_give(&sender->publication_pool, publication);
 }
 
-bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *publication, const void *payload,
-                            int32_t length)
+bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *publication,
+                            const void *payload, int32_t length)
 {
     int32_t sent = 0;
     int32_t refused = 0;
@@ -90,8 +94,8 @@ static bool has_room(const struct rj_sender *sender, const struct rj_tx_publicat
     return !has_address;
 }
 
-static bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication, int64_t position,
-                       const struct rj_batch *batch)
+static bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication,
+                       int64_t position, const struct rj_batch *batch)
 {
     if (!has_room(sender, publication)) {
         return false;
@@ -99,13 +103,14 @@ static bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publi
     struct rj_frame *first = rj_log_frame(&publication->plan.log, position);
     int32_t timestamp_offset = publication->endpoint->timestamp_offset;
     if (rj_unlikely(timestamp_offset != RJ_TIMESTAMP_OFF)) {
-        rj_frame_stamp(first, (int32_t)rj_min(rj_load_relaxed(&first->length), batch->length), timestamp_offset,
-                       sender->now.epoch_ns);
+        rj_frame_stamp(first, (int32_t)rj_min(rj_load_relaxed(&first->length), batch->length),
+                       timestamp_offset, sender->now.epoch_ns);
     }
     return rj_tx_publication_cast(sender, publication, first, batch->length);
 }
 
-static void note_stop(struct rj_sender *sender, struct rj_tx_publication *publication, enum rj_batch_stop stop)
+static void note_stop(struct rj_sender *sender, struct rj_tx_publication *publication,
+                      enum rj_batch_stop stop)
 {
     if (stop == RJ_BATCH_DAMAGED) {
         rj_store_release(&publication->plan.link->is_damaged, true);
@@ -122,8 +127,8 @@ static int send_data(struct rj_sender *sender, struct rj_tx_publication *publica
     int sent = 0;
     while (sent < DATAGRAMS_PER_VISIT) {
         struct rj_batch batch;
-        enum rj_batch_stop stop =
-            rj_batch_cut(&batch, &publication->plan.log, publication->position, limit - publication->position);
+        enum rj_batch_stop stop = rj_batch_cut(
+            &batch, &publication->plan.log, publication->position, limit - publication->position);
         if (batch.length == 0) {
             note_stop(sender, publication, stop);
             break;
@@ -150,7 +155,8 @@ static bool is_repairable(const struct rj_tx_publication *publication, int64_t p
 {
     const struct rj_log *log = &publication->plan.log;
     const struct rj_frame *frame = rj_log_frame(log, position);
-    return position >= rj_tx_publication_history(publication) && frame->term_offset == rj_log_term_offset(log, position) &&
+    return position >= rj_tx_publication_history(publication) &&
+           frame->term_offset == rj_log_term_offset(log, position) &&
            frame->term_id == rj_log_term_id(log, position);
 }
 
@@ -158,7 +164,8 @@ static int send_repairs(struct rj_sender *sender, struct rj_tx_publication *publ
 {
     int sent = 0;
     struct rj_repair *repair;
-    while (sent < DATAGRAMS_PER_VISIT && (repair = rj_repairs_due(&publication->repairs, sender->now.ns)) != NULL) {
+    while (sent < DATAGRAMS_PER_VISIT &&
+           (repair = rj_repairs_due(&publication->repairs, sender->now.ns)) != NULL) {
         struct rj_batch batch = {0};
         if (repair->next < repair->end && is_repairable(publication, repair->next)) {
             rj_batch_cut(&batch, &publication->plan.log, repair->next, repair->end - repair->next);
@@ -178,16 +185,19 @@ static int send_repairs(struct rj_sender *sender, struct rj_tx_publication *publ
     return sent;
 }
 
-void rj_tx_publication_hasten_heartbeat(struct rj_sender *sender, struct rj_tx_publication *publication)
+void rj_tx_publication_hasten_heartbeat(struct rj_sender *sender,
+                                        struct rj_tx_publication *publication)
 {
     if (publication->has_had_receiver) {
-        publication->heartbeat_delay_ns = rj_min(sender->config.first_heartbeat_ns, RJ_HEARTBEAT_INTERVAL_NS);
+        publication->heartbeat_delay_ns =
+            rj_min(sender->config.first_heartbeat_ns, RJ_HEARTBEAT_INTERVAL_NS);
         publication->heartbeat_ns = sender->now.ns + publication->heartbeat_delay_ns;
         publication->timer_ns = rj_min(publication->timer_ns, publication->heartbeat_ns);
     }
 }
 
-/* The first heartbeats after data come quickly, since only they can show the loss of a last packet. */
+/* The first heartbeats after data come quickly, since only they can show the loss of a last packet.
+ */
 static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *publication)
 {
     const struct rj_log *log = &publication->plan.log;
@@ -201,7 +211,8 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
     };
     if (publication->is_revoked) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END | RJ_HEARTBEAT_FLAG_REVOKED;
-    } else if (publication->position >= publication->end_position && publication->plan.signals_end) {
+    } else if (publication->position >= publication->end_position &&
+               publication->plan.signals_end) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END;
     }
     if (rj_tx_publication_cast(sender, publication, &heartbeat, sizeof(heartbeat))) {
@@ -214,7 +225,8 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
 
 void rj_tx_publication_hasten_setup(struct rj_sender *sender, struct rj_tx_publication *publication)
 {
-    publication->setup_ns = rj_min(publication->setup_ns, publication->last_setup_ns + SETUP_SPACING_NS);
+    publication->setup_ns =
+        rj_min(publication->setup_ns, publication->last_setup_ns + SETUP_SPACING_NS);
     publication->timer_ns = rj_min(publication->timer_ns, publication->setup_ns);
     rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
 }
@@ -222,7 +234,8 @@ void rj_tx_publication_hasten_setup(struct rj_sender *sender, struct rj_tx_publi
 static void send_setup(struct rj_sender *sender, struct rj_tx_publication *publication)
 {
     const struct rj_publication_plan *plan = &publication->plan;
-    int flags = (plan->is_group ? RJ_SETUP_FLAG_GROUP : 0) | (plan->wants_response ? RJ_SETUP_FLAG_SEND_RESPONSE : 0);
+    int flags = (plan->is_group ? RJ_SETUP_FLAG_GROUP : 0) |
+                (plan->wants_response ? RJ_SETUP_FLAG_SEND_RESPONSE : 0);
     struct rj_setup_frame setup = {
         .header = RJ_WIRE_HEADER(RJ_FRAME_SETUP, flags, sizeof(setup)),
         .term_offset = rj_log_term_offset(&plan->log, publication->position),
@@ -237,7 +250,8 @@ static void send_setup(struct rj_sender *sender, struct rj_tx_publication *publi
     rj_tx_publication_cast(sender, publication, &setup, sizeof(setup));
     publication->last_setup_ns = sender->now.ns;
     /* With a receiver, heartbeats or data are going out, and whoever missed this will ask again. */
-    publication->setup_ns = publication->flow.live_count > 0 ? RJ_NEVER : sender->now.ns + RJ_SETUP_INTERVAL_NS;
+    publication->setup_ns =
+        publication->flow.live_count > 0 ? RJ_NEVER : sender->now.ns + RJ_SETUP_INTERVAL_NS;
 }
 
 void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
@@ -251,7 +265,8 @@ void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
         rj_counter_set(publication->plan.counters.receivers, flow->tracked_count);
     }
     /* The conductor reads this line in every cycle, so it is only written when it changes. */
-    if (rj_load_relaxed(&link->has_receivers) != has_receivers || rj_load_relaxed(&link->is_connected) != is_connected) {
+    if (rj_load_relaxed(&link->has_receivers) != has_receivers ||
+        rj_load_relaxed(&link->is_connected) != is_connected) {
         rj_store_release(&link->has_receivers, has_receivers);
         rj_store_release(&link->is_connected, is_connected);
     }
@@ -272,7 +287,8 @@ static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publi
     if (now_ns >= publication->heartbeat_ns) {
         send_heartbeat(sender, publication);
     }
-    publication->timer_ns = rj_min(publication->expiry_ns, rj_min(publication->setup_ns, publication->heartbeat_ns));
+    publication->timer_ns =
+        rj_min(publication->expiry_ns, rj_min(publication->setup_ns, publication->heartbeat_ns));
 }
 
 /* With no receiver, spies may stand in: the sender keeps up with them and sends nothing. */

@@ -22,14 +22,16 @@ struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts, struct r
     rj_rota_init(&sender->rota);
     rj_list_init(&sender->endpoints);
     rj_pool_init(&sender->endpoint_pool, sizeof(struct rj_tx_endpoint), limits->sockets);
-    rj_pool_init(&sender->destination_pool, sizeof(struct rj_tx_destination), 2 * limits->destinations);
+    rj_pool_init(&sender->destination_pool, sizeof(struct rj_tx_destination),
+                 2 * limits->destinations);
     rj_pool_init(&sender->publication_pool, sizeof(struct rj_tx_publication), limits->publications);
     rj_pool_init(&sender->receiver_pool, sizeof(struct rj_flow_receiver), limits->receivers);
     rj_pool_init(&sender->repair_pool, sizeof(struct rj_repair), REPAIRS_IN_ALL);
     sender->endpoints_by_id = rj_table_create(limits->sockets, fault);
     sender->destinations_by_id = rj_table_create(limits->destinations, fault);
     sender->publications_by_stream = rj_table_create(limits->publications, fault);
-    if (sender->endpoints_by_id == NULL || sender->destinations_by_id == NULL || sender->publications_by_stream == NULL) {
+    if (sender->endpoints_by_id == NULL || sender->destinations_by_id == NULL ||
+        sender->publications_by_stream == NULL) {
         rj_sender_destroy(sender);
         return NULL;
     }
@@ -55,19 +57,23 @@ void rj_sender_destroy(struct rj_sender *sender)
 
 int32_t rj_sender_holdings(const struct rj_sender *sender)
 {
-    return sender->endpoint_pool.in_use + sender->destination_pool.in_use + sender->publication_pool.in_use +
-           sender->receiver_pool.in_use + sender->repair_pool.in_use;
+    return sender->endpoint_pool.in_use + sender->destination_pool.in_use +
+           sender->publication_pool.in_use + sender->receiver_pool.in_use +
+           sender->repair_pool.in_use;
 }
 
-static struct rj_tx_publication *publication_of(const struct rj_sender *sender, const struct rj_sender_order *order)
+static struct rj_tx_publication *publication_of(const struct rj_sender *sender,
+                                                const struct rj_sender_order *order)
 {
-    return rj_table_get(sender->publications_by_stream,
-                        rj_stream_key(order->endpoint_id, order->stream.session_id, order->stream.stream_id));
+    return rj_table_get(
+        sender->publications_by_stream,
+        rj_stream_key(order->endpoint_id, order->stream.session_id, order->stream.stream_id));
 }
 
 static void obey(struct rj_sender *sender, const struct rj_sender_order *order)
 {
-    struct rj_tx_endpoint *endpoint = rj_table_get(sender->endpoints_by_id, rj_id_key(order->endpoint_id));
+    struct rj_tx_endpoint *endpoint =
+        rj_table_get(sender->endpoints_by_id, rj_id_key(order->endpoint_id));
     switch (order->kind) {
     case RJ_SEND_ADD_ENDPOINT:
         rj_tx_endpoint_add(sender, order);
@@ -89,7 +95,8 @@ static void obey(struct rj_sender *sender, const struct rj_sender_order *order)
         rj_tx_publication_add(sender, endpoint, &order->publication);
         break;
     case RJ_SEND_END_PUBLICATION:
-        rj_tx_publication_end(sender, publication_of(sender, order), order->stream.end_position, order->stream.is_revoked);
+        rj_tx_publication_end(sender, publication_of(sender, order), order->stream.end_position,
+                              order->stream.is_revoked);
         break;
     case RJ_SEND_REMOVE_PUBLICATION:
         rj_tx_publication_remove(sender, publication_of(sender, order));

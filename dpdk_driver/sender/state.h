@@ -42,8 +42,8 @@ struct rj_tx_endpoint {
 
 struct rj_tx_publication {
     struct rj_rota_entry rota;
-    int64_t position; /* the next byte to send */
-    int64_t timer_ns; /* the earliest of the three deadlines below */
+    int64_t position;             /* the next byte to send */
+    int64_t timer_ns;             /* the earliest of the three deadlines below */
     struct rj_list *destinations; /* the endpoint's, or response_destinations */
     struct rj_tx_endpoint *endpoint;
     struct rj_publication_plan plan;
@@ -60,7 +60,7 @@ struct rj_tx_publication {
     bool is_held_back; /* by flow control; counted once each time */
     bool is_revoked;
 
-    struct rj_list link; /* in the endpoint */
+    struct rj_list link;                  /* in the endpoint */
     struct rj_list response_destinations; /* empty, or just the next */
     struct rj_tx_destination response;
 };
@@ -87,7 +87,8 @@ struct rj_sender {
     struct rj_pool repair_pool;
 };
 
-static inline void rj_sender_count(struct rj_sender *sender, enum rj_system_counter counter, int64_t amount)
+static inline void rj_sender_count(struct rj_sender *sender, enum rj_system_counter counter,
+                                   int64_t amount)
 {
     rj_counter_add(&sender->statistics.system[counter], amount);
 }
