@@ -1,0 +1,145 @@
+"""Flow control, congestion control and unreliable streams, each way across a stock driver."""
+import pytest
+
+from bed import cnc
+from bed.bed import over_dpdk
+from bed.host import TERM_LENGTH
+from bed.peer import udp
+from bed.process import wait
+
+
+def cast(source, sink, flow_control, *receiver_parameters):
+    """An MDC publication, and a subscription for each set of parameters."""
+    publication = source.java.publish(udp(control_mode="manual", fc=flow_control))
+    subscriptions = []
+    for parameters in receiver_parameters:
+        endpoint = sink.endpoint()
+        subscriptions.append(sink.java.subscribe(udp(endpoint=endpoint, **parameters)))
+        publication.add(udp(endpoint=endpoint))
+    for subscription in subscriptions:
+        subscription.joined()
+    return publication, *subscriptions
+
+
+def test_max_follows_the_fastest(hosts):
+    with over_dpdk(*hosts, 300):
+        publication, fast, stopped = cast(*hosts, "max,rrwm:2", {}, {})
+        stopped.do("pause")
+        fast.has_all(publication.deliver(300, fast))
+    assert stopped.status.received == 0
+
+
+def test_min_follows_the_slowest(hosts):
+    with over_dpdk(*hosts, 300):
+        publication, fast, slow = cast(*hosts, "min,g:/2,t:20s,rrwm:8", {}, {})
+        slow.do("pause")
+        publication.connected()
+        publication.send(300)
+        assert publication.held_back().position <= TERM_LENGTH + 8192
+        slow.do("resume")
+        slow.has_all(300)
+        fast.has_all(300)
+
+
+def test_tagged_follows_the_slowest_with_the_tag(hosts):
+    with over_dpdk(*hosts, 300):
+        publication, member, other, untagged = cast(
+            *hosts, "tagged,g:42/1,t:20s", {"gtag": 42}, {"gtag": 43}, {})
+        publication.connected()
+        member.do("pause")
+        publication.send(300)
+        assert publication.held_back().position <= TERM_LENGTH + 8192
+        other.do("pause")
+        untagged.do("pause")
+        member.do("resume")
+        member.has_all(300)
+
+
+@pytest.mark.parametrize("flow_control", ["min,g:/2", "tagged,g:42/2"])
+def test_not_connected_below_the_group_size(hosts, flow_control):
+    source, sink = hosts
+    publication, first = cast(source, sink, flow_control, {"gtag": 42})
+    wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [1], "the first receiver")
+    publication.send(50)
+    status = publication.held_back()
+    assert (status.connected, status.sent) == (0, 0)
+
+    with over_dpdk(source, sink, 50):
+        endpoint = sink.endpoint()
+        second = sink.java.subscribe(udp(endpoint=endpoint, gtag=42))
+        publication.add(udp(endpoint=endpoint))
+        first.has_all(50)
+        second.has_all(50)
+
+
+def test_min_drops_a_silent_receiver(bed, hosts):
+    source, sink = hosts
+    publication, heard, silent = cast(source, sink, "min,t:1s", {}, {})
+    wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [2], "both receivers")
+    with over_dpdk(source, sink, 300):
+        bed.switch.drop(sink, "udp sport " + silent.status.address.split(":")[1])
+        heard.has_all(publication.deliver(300, heard))
+    wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [1], "one receiver")
+
+
+def test_static_window_bounds_the_sender(hosts):
+    source, sink = hosts
+    channel = udp(endpoint=sink.endpoint(), cc="static", rcv_wnd=8192)
+    with over_dpdk(source, sink, 300):
+        subscription = sink.java.subscribe(channel)
+        subscription.do("pause")
+        publication = source.java.publish(channel)
+        publication.connected()
+        publication.send(300)
+        publication.held_back()
+        wait(lambda: 4096 < source.values(cnc.SENDER_POSITION)[0] <= 8192 + 1408, "a full window")
+        subscription.do("resume")
+        subscription.has_all(300)
+
+
+def test_cubic_narrows_its_window_on_loss(bed, hosts):
+    source, sink = hosts
+
+    def window():
+        return next(counter.value for counter in sink.cnc.counters(cnc.IMAGE_INDICATOR)
+                    if "cubic-wnd" in counter.label)
+
+    channel = udp(endpoint=sink.endpoint(), cc="cubic")
+    with over_dpdk(source, sink, 300):
+        subscription = sink.java.subscribe(channel)
+        publication = source.java.publish(channel)
+        publication.deliver(300, subscription)
+        wide = window()
+        bed.switch.lose(source, percent=10)
+        publication.trickle()
+        wait(lambda: window() < wide, "a narrower window")
+        bed.switch.clear()
+        subscription.has_all(publication.deliver(50, subscription))
+
+
+def test_unreliable_stream_skips_what_is_lost(bed, hosts):
+    source, sink = hosts
+    channel = udp(endpoint=sink.endpoint(), reliable="false")
+    naks = sink.count("NAKs sent")
+    with over_dpdk(source, sink, 100), sink.raises_count("Loss gap fills"):
+        subscription = sink.java.subscribe(channel)
+        publication = source.java.publish(channel)
+        publication.deliver(100, subscription)
+        bed.switch.lose(source, percent=10)
+        publication.trickle()
+        subscription.until(lambda status: status.gaps >= 10, "gaps")
+        bed.switch.clear()
+        goal = publication.send(100)
+        status = subscription.until(lambda status: status.next == goal, "the last message")
+    assert status.faults == 0 and status.received < goal
+    assert sink.count("NAKs sent") == naks
+
+
+def test_injected_loss_is_repaired(own_bed):
+    source = own_bed.stock
+    sink = own_bed.add_ramjet("ramjet", {"ramjet.loss.rate": 0.05})
+    channel = udp(endpoint=sink.endpoint())
+    with over_dpdk(source, sink, 300), source.raises_count("Retransmits sent"):
+        subscription = sink.libramjet.subscribe(channel)
+        subscription.has_all(source.libramjet.publish(channel).deliver(300, subscription))
+    assert sink.count("Datagrams dropped by loss injection") > 0
