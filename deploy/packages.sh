@@ -1,0 +1,33 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that Ramjet needs, and their installation. Source it.
+
+build_packages=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev libnuma-dev)
+test_packages=(libcmocka-dev python3 python3-pytest default-jdk-headless maven iproute2 nftables
+    ethtool util-linux mount procps)
+
+# Installs those of the named packages that are missing, and says which.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so nothing is installed. The equivalents of these are needed: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+            missing+=("$package")
+        fi
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    echo "Installing: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+        apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)
+    if ((EUID == 0)) || command -v sudo >/dev/null; then
+        "${apt[@]}" update || echo "Going on with the package lists as they are."
+        "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null && return
+    fi
+    echo "Cannot install them. Run this as root, and then try again:" >&2
+    echo "    apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
+    return 1
+}

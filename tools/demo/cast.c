@@ -1,0 +1,147 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/demo/demo.h"
+
+#define MESSAGES 500000
+#define BATCH 64
+#define DESTINATIONS 3
+
+struct message {
+    uint64_t words[8];
+};
+
+struct reader {
+    const char *name;
+    struct rj_subscription *subscription;
+    int64_t received;
+};
+
+struct cast {
+    struct rj_publication *publication;
+    int64_t sent;
+    struct reader plain;
+    struct reader merged;
+};
+
+static struct message numbered(int64_t number)
+{
+    struct message message;
+    for (uint64_t index = 0; index < 8; index++) {
+        message.words[index] = ((uint64_t)number * 8 + index) * UINT64_C(0x9E3779B97F4A7C15);
+    }
+    return message;
+}
+
+static void check_message(void *context, const struct rj_fragment *fragment)
+{
+    struct reader *reader = context;
+    struct message due = numbered(reader->received);
+    if (fragment->length != sizeof(due) || memcmp(fragment->data, &due, sizeof(due)) != 0) {
+        demo_fail(reader->name, "a message was lost, repeated or damaged");
+    }
+    reader->received++;
+}
+
+static int read_some(struct reader *reader)
+{
+    return rj_subscription_poll(reader->subscription, check_message, reader, BATCH);
+}
+
+static int send_some(struct cast *cast)
+{
+    int count = 0;
+    for (; count < BATCH && cast->sent < MESSAGES; count++) {
+        struct message message = numbered(cast->sent);
+        if (!demo_offer(cast->publication, &message, sizeof(message))) {
+            break;
+        }
+        cast->sent++;
+    }
+    return count;
+}
+
+static void stream_until(struct cast *cast, int64_t received)
+{
+    int64_t progress_ns = demo_now_ns();
+    while (cast->plain.received < received || cast->merged.received < received) {
+        if (send_some(cast) + read_some(&cast->plain) + read_some(&cast->merged) > 0) {
+            progress_ns = demo_now_ns();
+        } else {
+            demo_idle(progress_ns, "the stream");
+        }
+    }
+}
+
+/* Until the reader has its image, fed by so many destinations. */
+static void wait_for_paths(const struct reader *reader, int32_t count)
+{
+    for (int64_t since_ns = demo_now_ns();; demo_idle(since_ns, reader->name)) {
+        struct rj_image *image = rj_subscription_image_at(reader->subscription, 0);
+        if (image != NULL) {
+            int32_t paths = rj_image_transport_count(image);
+            rj_image_release(image);
+            if (paths == count) {
+                return;
+            }
+        }
+    }
+}
+
+static void set_up(struct cast *cast, const struct demo_host *near, const struct demo_host *far,
+                   const struct demo_channel *destinations)
+{
+    /* With fc=min the slowest receiver sets the pace, so none is overrun. */
+    cast->publication = demo_publish(near, "aeron:udp?control-mode=manual|fc=min,g:/2");
+    cast->plain.subscription = demo_subscribe(far, destinations[0].text);
+    cast->merged.subscription = demo_subscribe(far, "aeron:udp?control-mode=manual");
+    for (int index = 0; index < DESTINATIONS; index++) {
+        struct rj_error error;
+        const char *channel = destinations[index].text;
+        const struct reader *reader = index == 0 ? &cast->plain : &cast->merged;
+        if ((reader == &cast->merged &&
+             rj_subscription_add_destination(reader->subscription, channel, DEMO_TIMEOUT, &error) <
+                 0) ||
+            rj_publication_add_destination(cast->publication, channel, DEMO_TIMEOUT, &error) < 0) {
+            demo_fail(channel, error.message);
+        }
+        printf("  %s  read by the %s\n", channel, reader->name);
+    }
+    wait_for_paths(&cast->plain, 1);
+    wait_for_paths(&cast->merged, 2);
+}
+
+static void remove_destination(struct cast *cast, const char *channel)
+{
+    struct rj_error error;
+    if (!rj_subscription_remove_destination(cast->merged.subscription, channel, DEMO_TIMEOUT,
+                                            &error) ||
+        !rj_publication_remove_destination(cast->publication, channel, DEMO_TIMEOUT, &error)) {
+        demo_fail(channel, error.message);
+    }
+    printf("Removed %s after %" PRId64 " messages.\n", channel, cast->merged.received);
+}
+
+static void report(const struct cast *cast, const struct reader *reader)
+{
+    printf("Delivered to the %s: %" PRId64 " of %" PRId64 ", in order, every byte checked.\n",
+           reader->name, reader->received, cast->sent);
+}
+
+void demo_cast(const struct demo_host *near, const struct demo_host *far)
+{
+    struct demo_channel destinations[DESTINATIONS];
+    for (int index = 0; index < DESTINATIONS; index++) {
+        destinations[index] = demo_endpoint(far, 40001 + index);
+    }
+    struct cast cast = {.plain.name = "plain subscription", .merged.name = "MDS subscription"};
+    printf("\nCasting %d messages of %zu bytes from %s to %d destinations (MDC):\n", MESSAGES,
+           sizeof(struct message), near->address, DESTINATIONS);
+    set_up(&cast, near, far, destinations);
+    stream_until(&cast, MESSAGES / 2);
+    remove_destination(&cast, destinations[1].text);
+    stream_until(&cast, MESSAGES);
+    report(&cast, &cast.plain);
+    report(&cast, &cast.merged);
+}
