@@ -1,0 +1,62 @@
+client_library = static_library(
+  'rj_client',
+  files(
+    'attachment.c',
+    'client.c',
+    'connection.c',
+    'counter.c',
+    'destination.c',
+    'error.c',
+    'events.c',
+    'holding.c',
+    'image.c',
+    'index.c',
+    'linux.c',
+    'logs.c',
+    'notice.c',
+    'offer.c',
+    'outcome.c',
+    'poll.c',
+    'publication.c',
+    'queue.c',
+    'request.c',
+    'subscription.c',
+    'work.c',
+  ),
+  c_args: compiler.get_supported_arguments('-fno-semantic-interposition'),
+  dependencies: shm,
+  gnu_symbol_visibility: 'hidden',
+)
+client_internal = declare_dependency(link_with: client_library, dependencies: shm)
+
+libramjet_shared = shared_library(
+  'ramjet',
+  link_whole: client_library,
+  link_args: '-Wl,-Bsymbolic-functions',
+  dependencies: shm,
+  version: meson.project_version(),
+  install: true,
+)
+static_library(
+  'ramjet',
+  objects: [
+    client_library.extract_all_objects(recursive: false),
+    shm_library.extract_all_objects(recursive: false),
+  ],
+  install: true,
+)
+install_headers('ramjet.h')
+import('pkgconfig').generate(
+  name: 'libramjet',
+  filebase: 'ramjet',
+  description: 'Client of Ramjet and stock Aeron media drivers',
+  libraries: ['-L${libdir}', '-lramjet'],
+  libraries_private: ['-lnuma', '-pthread'],
+)
+
+# Applications include <ramjet.h>. It is copied so that the private headers stay off their path.
+subdir('include')
+libramjet = declare_dependency(
+  link_with: libramjet_shared,
+  include_directories: [root_include, client_public_include],
+)

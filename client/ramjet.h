@@ -150,8 +150,8 @@ struct rj_client_notice {
     int64_t registration_id;
 };
 
-/* Notices come in order, one at a time, with no lock held. None about a handle begins after that
- * handle's close has returned. */
+/* Notices come in order, one at a time, with no lock held. Closing a handle cancels the notices
+ * about it, except for one whose delivery has begun; the handle stays valid for that one. */
 typedef void rj_client_notice_handler(void *context, const struct rj_client_notice *notice);
 
 /* ---- The client ------------------------------------------------------------------------------ */
