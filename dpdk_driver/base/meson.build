@@ -1,6 +1,6 @@
+plain_sources = files('address.c', 'allocate.c')
+core_sources += plain_sources
 core_sources += files(
-  'address.c',
-  'allocate.c',
   'journal.c',
   'pool.c',
   'queue.c',

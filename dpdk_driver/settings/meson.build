@@ -1,0 +1,17 @@
+settings_sources = files(
+  'conclude.c',
+  'print.c',
+  'properties.c',
+  'reader.c',
+  'rows_foreign.c',
+  'rows_host.c',
+  'rows_streams.c',
+  'table.c',
+  'text.c',
+  'types.c',
+  'types_host.c',
+  'types_loss.c',
+  'types_names.c',
+  'types_network.c',
+)
+core_sources += settings_sources

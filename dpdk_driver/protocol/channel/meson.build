@@ -1,8 +1,8 @@
-channel_sources = files(
+value_sources = files('value.c')
+core_sources += value_sources
+core_sources += files(
   'channel.c',
   'parameters.c',
   'publication.c',
   'subscription.c',
-  'value.c',
 )
-core_sources += channel_sources

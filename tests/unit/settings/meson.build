@@ -1,0 +1,7 @@
+settings_page = meson.project_source_root() / 'docs' / 'settings.md'
+test_settings = executable('test_settings', 'test_settings.c', dependencies: [settings, cmocka])
+test_settings_page = executable('test_page', 'test_page.c', dependencies: [settings, cmocka])
+
+test('settings', test_settings, suite: 'unit')
+test('settings_page', test_settings_page, args: settings_page, suite: 'unit')
+run_target('settings-page', command: [test_settings_page, settings_page, '--write'])

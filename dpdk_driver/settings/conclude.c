@@ -1,0 +1,264 @@
+/* What follows from several settings together, and the checks between them. */
+#include "dpdk_driver/settings/reader.h"
+#include "dpdk_driver/settings/table.h"
+
+struct conclusion {
+    struct rj_draft *draft;
+    struct rj_settings *settings;
+    const struct rj_settings_reader *reader;
+    struct rj_fault *fault;
+};
+
+/* A port's setting is named as in the table, with N. */
+static struct rj_setting_key key_of(const char *name, int32_t port)
+{
+    char text[RJ_SETTING_NAME_SIZE];
+    rj_text_copy(rj_text_of(name), text, sizeof(text));
+    char *number = strchr(text, 'N');
+    if (number != NULL) {
+        *number = (char)('0' + port);
+    }
+    return rj_setting_find(rj_text_of(text));
+}
+
+/* Appends "name=value (where it was set)". */
+static void cite(const struct conclusion *work, struct rj_setting_key key)
+{
+    struct rj_given given = rj_settings_given(work->reader, key);
+    const char *value = given.value != NULL ? given.value : key.setting->fallback;
+    rj_fault_append(work->fault, "%s", rj_setting_name(key).text);
+    if (value != NULL) {
+        rj_fault_append(work->fault, "=%.100s (%s)", value,
+                        given.value != NULL ? given.origin : "the default");
+    }
+}
+
+/* "<first> <relation> <second>". Always false. */
+static bool refuse_keys(const struct conclusion *work, struct rj_setting_key first,
+                        const char *relation, struct rj_setting_key second)
+{
+    rj_fault_set(work->fault, RJ_FAULT_GENERIC, 0, "%s", "");
+    cite(work, first);
+    rj_fault_append(work->fault, " %s ", relation);
+    cite(work, second);
+    return false;
+}
+
+static bool require(const struct conclusion *work, bool holds, const char *first,
+                    const char *relation, const char *second)
+{
+    return holds || refuse_keys(work, key_of(first, 0), relation, key_of(second, 0));
+}
+
+static bool check_timeouts(const struct conclusion *work)
+{
+    static const char longer[] = "must be longer than";
+    static const char tick[] = "aeron.timer.interval";
+    const struct rj_conductor_config *config = &work->settings->conductor;
+    const struct rj_untethered_timeouts *untethered = &config->channel.options.untethered;
+    return require(work, config->unblock_ns > config->client_liveness_ns,
+                   "aeron.publication.unblock.timeout", longer, "aeron.client.liveness.timeout") &&
+           require(work, config->client_liveness_ns > config->tick_ns,
+                   "aeron.client.liveness.timeout", longer, tick) &&
+           require(work, untethered->window_limit_ns > config->tick_ns,
+                   "aeron.untethered.window.limit.timeout", longer, tick) &&
+           require(work, untethered->resting_ns > config->tick_ns,
+                   "aeron.untethered.resting.timeout", longer, tick);
+}
+
+static bool check_channels(const struct conclusion *work)
+{
+    static const char within[] = "must not exceed";
+    const struct rj_conductor_config *config = &work->settings->conductor;
+    const struct rj_channel_options *options = &config->channel.options;
+    int64_t reserved = (int64_t)config->reserved_session_high - config->reserved_session_low;
+    return require(work, options->send_buffer == 0 || options->mtu <= options->send_buffer,
+                   "aeron.mtu.length", within, "aeron.socket.so_sndbuf") &&
+           require(work,
+                   options->receive_buffer == 0 ||
+                       options->receiver_window <= options->receive_buffer,
+                   "aeron.rcv.initial.window.length", within, "aeron.socket.so_rcvbuf") &&
+           require(work, reserved >= 0, "aeron.publication.reserved.session.id.low", within,
+                   "aeron.publication.reserved.session.id.high") &&
+           require(work, reserved < INT32_MAX, "aeron.publication.reserved.session.id.low",
+                   "must be within 2^31 of", "aeron.publication.reserved.session.id.high");
+}
+
+static bool conclude_files(const struct conclusion *work)
+{
+    struct rj_settings *settings = work->settings;
+    struct rj_cnc_plan *plan = &settings->files.cnc;
+    plan->client_liveness_ns = settings->conductor.client_liveness_ns;
+    plan->counter_values_length = rj_align(plan->counter_values_length, sizeof(struct rj_counter));
+    plan->error_log_length = rj_align(plan->error_log_length, RJ_CACHE_LINE);
+    if (settings->directory.file_mode == 0) {
+        settings->directory.file_mode = settings->directory.client_group[0] != '\0' ? 0660 : 0600;
+    }
+    return rj_cnc_length(plan, settings->files.page_size) <= INT32_MAX ||
+           rj_refuse(work->fault,
+                     "cnc.dat would be 2 GiB or more, which clients cannot map; lower "
+                     "aeron.counters.buffer.length, which counts five times, or the sizes of the "
+                     "command ring, event buffer or error log");
+}
+
+static bool is_on_link(const struct rj_interface *interface, uint32_t ipv4)
+{
+    struct rj_address own = rj_address_ipv4(interface->address, 0);
+    struct rj_address other = rj_address_ipv4(ipv4, 0);
+    return ipv4 != interface->address && rj_address_in_subnet(&other, &own, interface->prefix);
+}
+
+/* The first of a port's settings that was given, or none. */
+static struct rj_setting_key first_given(const struct conclusion *work, int32_t port)
+{
+    for (const struct rj_setting *row = rj_port_rows; row->name != NULL; row++) {
+        if (rj_settings_given(work->reader, (struct rj_setting_key){row, port}).value != NULL) {
+            return (struct rj_setting_key){row, port};
+        }
+    }
+    return (struct rj_setting_key){NULL, port};
+}
+
+/* A device is what comes before its arguments. */
+static bool is_same_device(const char *a, const char *b)
+{
+    size_t length = strcspn(a, ",");
+    return length == strcspn(b, ",") && strncmp(a, b, length) == 0;
+}
+
+static bool check_port(const struct conclusion *work, int32_t number)
+{
+    static const char off_link[] = "needs a next hop that is another host in the subnet of";
+    const struct rj_port_settings *ports = work->settings->network.ports;
+    const struct rj_interface *interface = &ports[number].interface;
+    struct rj_setting_key device = key_of("ramjet.port.N.device", number);
+    struct rj_setting_key address = key_of("ramjet.port.N.address", number);
+    if (ports[number].device.device[0] == '\0' || interface->address == 0) {
+        return refuse_keys(work, first_given(work, number), "also needs",
+                           ports[number].device.device[0] == '\0' ? device : address);
+    }
+    /* Clouds give a host a /32, and a gateway outside it. */
+    bool has_subnet = interface->prefix < 32;
+    if (has_subnet && interface->gateway != 0 && !is_on_link(interface, interface->gateway)) {
+        return refuse_keys(work, key_of("ramjet.port.N.gateway", number), off_link, address);
+    }
+    for (int32_t i = 0; has_subnet && i < interface->route_count; i++) {
+        if (!is_on_link(interface, interface->routes[i].gateway)) {
+            return refuse_keys(work, key_of("ramjet.port.N.routes", number), off_link, address);
+        }
+    }
+    for (int32_t other = 0; other < number; other++) {
+        bool is_shared = is_same_device(ports[other].device.device, ports[number].device.device);
+        if (is_shared || ports[other].interface.address == interface->address) {
+            struct rj_setting_key key = is_shared ? device : address;
+            return refuse_keys(work, key, "must differ from",
+                               (struct rj_setting_key){key.setting, other});
+        }
+    }
+    return true;
+}
+
+static bool conclude_network(const struct conclusion *work)
+{
+    struct rj_network_settings *network = &work->settings->network;
+    int32_t first_path = RJ_PATH_KERNEL;
+    for (int32_t number = 0; number < RJ_MAX_PORTS; number++) {
+        struct rj_port_settings *port = &network->ports[number];
+        port->is_used = first_given(work, number).setting != NULL;
+        port->device.number = number;
+        port->device.address = port->interface.address;
+        port->device.vlan = port->interface.vlan;
+        if (port->is_used && !check_port(work, number)) {
+            return false;
+        }
+        first_path = port->is_used ? (int32_t)rj_min(first_path, number) : first_path;
+    }
+    if (!rj_settings_is_given(work->reader, "ramjet.default.port")) {
+        network->default_path = first_path;
+        return true;
+    }
+    if (network->default_path == RJ_PATH_KERNEL) {
+        return require(work, network->has_kernel_path, "ramjet.default.port", "cannot go with",
+                       "ramjet.kernel.path");
+    }
+    return network->ports[network->default_path].is_used ||
+           refuse_keys(work, key_of("ramjet.default.port", 0), "also needs",
+                       key_of("ramjet.port.N.device", network->default_path));
+}
+
+static bool conclude_names(const struct conclusion *work)
+{
+    static const char interface[] = "aeron.driver.resolver.interface";
+    struct rj_names_config *names = &work->settings->names;
+    const struct rj_gossip_config *gossip = &names->gossip;
+    if (names->supplier == RJ_NAMES_SWITCHED) {
+        struct rj_fault cause;
+        if (rj_read_switched_names(rj_text_of(work->draft->resolver_arguments), &names->switched,
+                                   &cause)) {
+            return true;
+        }
+        rj_fault_set(work->fault, RJ_FAULT_GENERIC, 0, "%s, in ", cause.text);
+        cite(work, key_of("aeron.name.resolver.init.args", 0));
+        return false;
+    }
+    if (gossip->interface.is_given) {
+        names->supplier = RJ_NAMES_GOSSIP;
+        return require(work, gossip->name[0] != '\0', interface, "also needs",
+                       "aeron.driver.resolver.name");
+    }
+    return require(work, names->supplier != RJ_NAMES_GOSSIP, "aeron.name.resolver.supplier",
+                   "also needs", interface);
+}
+
+static bool conclude_loss(const struct conclusion *work)
+{
+    const struct rj_draft *draft = work->draft;
+    struct rj_loss_config *loss = &work->settings->loss;
+    bool is_debugged = draft->has_debug_endpoint && draft->debug_loss_rate > 0;
+    bool is_intercepted = (draft->interceptors & RJ_INTERCEPT_RANDOM) != 0;
+    const char *other = is_intercepted ? "aeron.udp.channel.incoming.interceptors"
+                                       : "aeron.debug.receive.data.loss.rate";
+    if (!require(work, loss->random.rate == 0 || !(is_debugged || is_intercepted),
+                 "ramjet.loss.rate", "cannot go with", other)) {
+        return false;
+    }
+    if (is_intercepted) {
+        loss->random = draft->intercepted.random;
+    } else if (is_debugged) {
+        loss->random.rate = draft->debug_loss_rate;
+        loss->random.seed = (uint64_t)draft->debug_loss_seed;
+        loss->random.type_mask = RJ_DATA_FRAME_MASK;
+    }
+    if ((draft->interceptors & RJ_INTERCEPT_FIXED) != 0) {
+        loss->fixed = draft->intercepted.fixed;
+    }
+    if ((draft->interceptors & RJ_INTERCEPT_GAPS) != 0) {
+        loss->gaps = draft->intercepted.gaps;
+    }
+    return true;
+}
+
+/* Some values go to two parts, or stand for more than themselves. */
+static void spread(const struct conclusion *work)
+{
+    struct rj_settings *settings = work->settings;
+    struct rj_channel_options *options = &settings->conductor.channel.options;
+    options->has_group_tag = rj_settings_is_given(work->reader, "aeron.receiver.group.tag");
+    options->nak_delay_ns = rj_max(options->nak_delay_ns, RJ_MICROSECOND);
+    settings->conductor.status_interval_ns = settings->receiver.status_interval_ns;
+    settings->receiver.image_liveness_ns = settings->conductor.image_liveness_ns;
+    settings->receiver.reresolution_interval_ns = settings->sender.reresolution_interval_ns;
+    if (settings->conductor.traces || settings->log_level == RJ_SEVERITY_TRACE) {
+        settings->conductor.traces = true;
+        settings->log_level = RJ_SEVERITY_TRACE;
+    }
+}
+
+bool rj_draft_conclude(struct rj_draft *draft, const struct rj_settings_reader *reader,
+                       struct rj_fault *fault)
+{
+    struct conclusion work = {draft, &draft->settings, reader, fault};
+    spread(&work);
+    return check_timeouts(&work) && check_channels(&work) && conclude_files(&work) &&
+           conclude_network(&work) && conclude_names(&work) && conclude_loss(&work);
+}

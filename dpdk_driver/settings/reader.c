@@ -1,0 +1,298 @@
+#include "dpdk_driver/settings/reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/settings/properties.h"
+#include "dpdk_driver/settings/table.h"
+
+/* A name that is not ours and is so near to a setting's is probably a slip. */
+#define NEAR_EDITS 3
+#define MOST_NOTES 256
+
+struct entry {
+    struct rj_setting_key key;
+    char *value;
+    char *origin;
+    struct entry *next;
+};
+
+struct note {
+    char *name;
+    char *text;
+};
+
+struct rj_settings_reader {
+    struct entry *entries;
+    int32_t note_count;
+    struct note notes[MOST_NOTES];
+    struct rj_draft draft; /* also where a new value is tried out */
+};
+
+struct rj_settings_reader *rj_settings_reader_create(void)
+{
+    return RJ_NEW(struct rj_settings_reader);
+}
+
+static void free_entry(struct entry *entry)
+{
+    free(entry->value);
+    free(entry->origin);
+    free(entry);
+}
+
+void rj_settings_reader_destroy(struct rj_settings_reader *reader)
+{
+    if (reader == NULL) {
+        return;
+    }
+    while (reader->entries != NULL) {
+        struct entry *entry = reader->entries;
+        reader->entries = entry->next;
+        free_entry(entry);
+    }
+    for (int32_t i = 0; i < reader->note_count; i++) {
+        free(reader->notes[i].name);
+        free(reader->notes[i].text);
+    }
+    free(reader);
+}
+
+/* One note for each name. */
+static void add_note(struct rj_settings_reader *reader, struct rj_text name, const char *text)
+{
+    for (int32_t i = 0; i < reader->note_count; i++) {
+        if (rj_text_is(name, reader->notes[i].name)) {
+            return;
+        }
+    }
+    if (reader->note_count < MOST_NOTES) {
+        reader->notes[reader->note_count++] =
+            (struct note){rj_copy_text(name), rj_copy_text(rj_text_of(text))};
+    }
+}
+
+const char *rj_settings_note(const struct rj_settings_reader *reader, int32_t index)
+{
+    return index >= 0 && index < reader->note_count ? reader->notes[index].text : NULL;
+}
+
+static bool is_same_key(struct rj_setting_key a, struct rj_setting_key b)
+{
+    return a.setting == b.setting && a.port == b.port;
+}
+
+struct rj_given rj_settings_given(const struct rj_settings_reader *reader,
+                                  struct rj_setting_key key)
+{
+    for (const struct entry *entry = reader->entries; entry != NULL; entry = entry->next) {
+        if (is_same_key(entry->key, key)) {
+            return (struct rj_given){entry->value, entry->origin};
+        }
+    }
+    return (struct rj_given){NULL, NULL};
+}
+
+bool rj_settings_is_given(const struct rj_settings_reader *reader, const char *name)
+{
+    return rj_settings_given(reader, rj_setting_find(rj_text_of(name))).value != NULL;
+}
+
+static void forget(struct rj_settings_reader *reader, struct rj_setting_key key)
+{
+    for (struct entry **link = &reader->entries; *link != NULL; link = &(*link)->next) {
+        struct entry *entry = *link;
+        if (is_same_key(entry->key, key)) {
+            *link = entry->next;
+            free_entry(entry);
+            return;
+        }
+    }
+}
+
+static bool apply(struct rj_draft *draft, struct rj_setting_key key, struct rj_text value,
+                  struct rj_fault *fault)
+{
+    size_t offset = key.setting->offset + (size_t)key.port * sizeof(struct rj_port_settings);
+    fault->code = RJ_FAULT_NONE;
+    return key.setting->type->read(key.setting, value, (uint8_t *)draft + offset, fault);
+}
+
+static bool has_prefix(struct rj_text name, const char *word)
+{
+    size_t length = strlen(word);
+    return (size_t)name.length > length && strncasecmp(name.bytes, word, length) == 0 &&
+           (name.bytes[length] == '.' || name.bytes[length] == '_');
+}
+
+/* A file may be shared with clients, Archive and Cluster, so only our own names must be right. The
+ * value is never repeated: it may be another program's secret. */
+static bool take_unknown(struct rj_settings_reader *reader, const char *origin, struct rj_text name,
+                         struct rj_fault *fault)
+{
+    int32_t edits;
+    struct rj_setting_name nearest = rj_setting_name(rj_setting_nearest(name, &edits));
+    if (has_prefix(name, "ramjet")) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "%s: there is no setting %.*s; the nearest is %s",
+                     origin, RJ_EXCERPT(name), nearest.text);
+        if (strncmp(nearest.text, "ramjet.port.", strlen("ramjet.port.")) == 0) {
+            rj_fault_append(fault, " (ports are numbered from 0 to %d)", RJ_MAX_PORTS - 1);
+        }
+        return false;
+    }
+    struct rj_fault note;
+    rj_fault_set(&note, RJ_FAULT_NONE, 0, "%s: %.*s is not a driver's setting, and is ignored",
+                 origin, RJ_EXCERPT(name));
+    if (edits <= NEAR_EDITS) {
+        rj_fault_append(&note, "; the nearest is %s", nearest.text);
+    }
+    add_note(reader, name, note.text);
+    return true;
+}
+
+static bool take(void *context, const char *origin, struct rj_text name, struct rj_text value,
+                 struct rj_fault *fault)
+{
+    struct rj_settings_reader *reader = context;
+    name = rj_text_trim(name);
+    value = rj_text_trim(value);
+    struct rj_setting_key key = rj_setting_find(name);
+    if (key.setting == NULL) {
+        return take_unknown(reader, origin, name, fault);
+    }
+    struct rj_fault cause;
+    if (value.length > 0 && !apply(&reader->draft, key, value, &cause)) {
+        bool has_comment = memchr(value.bytes, '#', (size_t)value.length) != NULL;
+        return rj_refuse(fault, "%s: %.*s=%.*s: %s%s", origin, RJ_EXCERPT(name), RJ_EXCERPT(value),
+                         cause.text, has_comment ? "; a comment needs a line of its own" : "");
+    }
+    forget(reader, key);
+    if (value.length > 0) {
+        struct entry *entry = RJ_NEW(struct entry);
+        *entry = (struct entry){key, rj_copy_text(value), rj_copy_text(rj_text_of(origin)),
+                                reader->entries};
+        reader->entries = entry;
+    }
+    return true;
+}
+
+bool rj_settings_read_value(struct rj_settings_reader *reader, const char *name, const char *value,
+                            struct rj_fault *fault)
+{
+    return take(reader, "the application", rj_text_of(name), rj_text_of(value != NULL ? value : ""),
+                fault);
+}
+
+bool rj_settings_read_environment(struct rj_settings_reader *reader, char *const *environment,
+                                  struct rj_fault *fault)
+{
+    for (; environment != NULL && *environment != NULL; environment++) {
+        struct rj_text value = rj_text_of(*environment);
+        struct rj_text name;
+        rj_text_cut(&value, '=', &name);
+        if ((has_prefix(name, "aeron") || has_prefix(name, "ramjet")) &&
+            !take(reader, "the environment", name, value, fault)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rj_settings_read_text(struct rj_settings_reader *reader, const char *source,
+                           struct rj_text text, struct rj_fault *fault)
+{
+    return rj_properties_parse(source, text, take, reader, fault);
+}
+
+bool rj_settings_read_file(struct rj_settings_reader *reader, const char *path,
+                           struct rj_fault *fault)
+{
+    struct rj_text location = rj_text_of(path);
+    if (rj_text_take_prefix(&location, "http://") || rj_text_take_prefix(&location, "https://")) {
+        return rj_refuse(fault, "%s: settings are not fetched; download the file and name that",
+                         path);
+    }
+    rj_text_take_prefix(&location, "file://");
+    FILE *file = fopen(location.bytes, "rbe");
+    if (file == NULL) {
+        return rj_fail_os(fault, errno, "cannot open the properties file %s", path);
+    }
+    char *contents = rj_allocate(RJ_PROPERTIES_MAX + 1);
+    struct rj_text text = {contents, (int32_t)fread(contents, 1, RJ_PROPERTIES_MAX + 1, file)};
+    bool is_sound = ferror(file) == 0
+                        ? rj_settings_read_text(reader, location.bytes, text, fault)
+                        : rj_fail_os(fault, errno, "cannot read the properties file %s", path);
+    free(contents);
+    fclose(file);
+    return is_sound;
+}
+
+bool rj_settings_read_arguments(struct rj_settings_reader *reader, int count,
+                                char *const *arguments, struct rj_fault *fault)
+{
+    for (int i = 0; i < count; i++) {
+        struct rj_text value = rj_text_of(arguments[i]);
+        struct rj_text name;
+        if (arguments[i][0] != '-') {
+            continue;
+        }
+        if (!rj_text_take_prefix(&value, "-D") || !rj_text_cut(&value, '=', &name) ||
+            name.length == 0) {
+            return rj_refuse(fault,
+                             "%s is neither -Dname=value nor a properties file; EAL's arguments go "
+                             "first, and end with --",
+                             arguments[i]);
+        }
+        if (!take(reader, "the command line", name, value, fault)) {
+            return false;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        if (arguments[i][0] != '-' && !rj_settings_read_file(reader, arguments[i], fault)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool resolve_one(struct rj_settings_reader *reader, struct rj_setting_key key,
+                        struct rj_fault *fault)
+{
+    struct rj_given given = rj_settings_given(reader, key);
+    const char *value = given.value != NULL ? given.value : key.setting->fallback;
+    if (value == NULL) {
+        return true;
+    }
+    struct rj_fault cause;
+    bool is_sound = apply(&reader->draft, key, rj_text_of(value), &cause);
+    if (cause.code != RJ_FAULT_NONE) {
+        struct rj_setting_name name = rj_setting_name(key);
+        rj_fault_set(fault, cause.code, 0, "%s: %s: %s",
+                     given.value != NULL ? given.origin : "the default", name.text, cause.text);
+        add_note(reader, rj_text_of(name.text), fault->text);
+    }
+    return is_sound;
+}
+
+bool rj_settings_resolve(struct rj_settings_reader *reader, struct rj_settings *settings,
+                         struct rj_fault *fault)
+{
+    memset(&reader->draft, 0, sizeof(reader->draft));
+    for (const struct rj_setting_group *group = rj_setting_groups; group->title != NULL; group++) {
+        for (const struct rj_setting *row = group->rows; row->name != NULL; row++) {
+            for (int32_t port = 0; port < rj_setting_copies(row); port++) {
+                if (!resolve_one(reader, (struct rj_setting_key){row, port}, fault)) {
+                    return false;
+                }
+            }
+        }
+    }
+    fault->code = RJ_FAULT_NONE;
+    if (!rj_draft_conclude(&reader->draft, reader, fault)) {
+        return false;
+    }
+    *settings = reader->draft.settings;
+    return true;
+}
