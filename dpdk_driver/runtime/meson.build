@@ -1,0 +1,67 @@
+# The part that does no I/O, which the simulator shares.
+core_assembly_library = static_library(
+  'rj_core_assembly',
+  files('core.c', 'socket_jobs.c'),
+  dependencies: core,
+  gnu_symbol_visibility: 'hidden',
+)
+core_assembly = declare_dependency(link_with: core_assembly_library, dependencies: core)
+
+runtime_library = static_library(
+  'rj_runtime',
+  files(
+    'agents.c',
+    'clock.c',
+    'control_files.c',
+    'directory.c',
+    'driver.c',
+    'duty.c',
+    'folder.c',
+    'host.c',
+    'housekeeper.c',
+    'huge_folder.c',
+    'idle.c',
+    'log_store.c',
+    'logger.c',
+    'network_jobs.c',
+    'options.c',
+    'paths.c',
+    'placement.c',
+    'predecessor.c',
+    'resolver.c',
+    'roster_watch.c',
+    'start.c',
+    'storage.c',
+    'thread.c',
+    'tuning.c',
+  ),
+  dependencies: core_assembly,
+  gnu_symbol_visibility: 'hidden',
+)
+runtime = declare_dependency(link_with: runtime_library, dependencies: core_assembly)
+
+libramjet_driver_libraries = both_libraries(
+  'ramjet_driver',
+  link_whole: [runtime_library, core_assembly_library, core_library, shm_library],
+  dependencies: [dpdk, numa, threads, maths],
+  # A name look-up that hangs keeps its thread, so the code must outlive dlclose().
+  link_args: '-Wl,-z,nodelete',
+  version: meson.project_version(),
+  soversion: 0,
+  build_by_default: false,
+  install: true,
+)
+install_headers('ramjet_driver.h')
+libramjet_driver = declare_dependency(
+  link_with: libramjet_driver_libraries.get_static_lib(),
+  include_directories: [include_directories('.'), root_include],
+  dependencies: [dpdk, numa, threads, maths],
+)
+import('pkgconfig').generate(
+  libramjet_driver_libraries,
+  name: 'libramjet_driver',
+  filebase: 'libramjet_driver',
+  description: 'Ramjet, a kernel-bypass media driver for Aeron, as a library',
+)
+
+ramjetd = executable('ramjetd', 'ramjetd.c', 'service.c', dependencies: runtime, install: true, build_by_default: false)

@@ -101,20 +101,28 @@ enum rj_socket_step rj_socket_jobs_resume(struct rj_socket_jobs *jobs, struct rj
     return RJ_SOCKET_FINISHED;
 }
 
-bool rj_socket_jobs_find_interface(const struct rj_socket_jobs *jobs, struct rj_job *job,
-                                   const struct rj_address *host)
+static bool find_port(const struct rj_binder *binder, struct rj_job *job)
 {
     const struct rj_interface_pattern *pattern = &job->interface.pattern;
     struct rj_address *found = &job->interface.address;
-    bool is_found =
-        pattern->is_name
-            ? rj_binder_find_named(jobs->binder, pattern->where.host, job->interface.family, found)
-            : rj_address_is_set(host) &&
-                  rj_binder_find_in_subnet(jobs->binder, host, pattern->prefix, found);
-    if (is_found) {
-        found->port = pattern->where.port;
-        job->has_failed = false;
-        job->fault.code = RJ_FAULT_NONE;
+    if (!pattern->is_given) {
+        struct rj_address any = rj_address_wildcard(job->interface.family);
+        return rj_binder_find_in_subnet(binder, &any, 0, found);
     }
-    return is_found;
+    if (pattern->is_name) {
+        return rj_binder_find_named(binder, pattern->where.host, job->interface.family, found);
+    }
+    return rj_address_is_set(&pattern->where.address) &&
+           rj_binder_find_in_subnet(binder, &pattern->where.address, pattern->prefix, found);
+}
+
+bool rj_socket_jobs_find_interface(const struct rj_socket_jobs *jobs, struct rj_job *job)
+{
+    if (!find_port(jobs->binder, job)) {
+        return false;
+    }
+    job->interface.address.port = job->interface.pattern.where.port;
+    job->has_failed = false;
+    job->fault.code = RJ_FAULT_NONE;
+    return true;
 }

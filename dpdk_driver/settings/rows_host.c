@@ -78,7 +78,7 @@ const struct rj_setting rj_memory_rows[] = {
     {"ramjet.log.pool", &rj_type_log_pool, RJ_FIELD(memory.log_pool), "auto",
      "Term lengths, and how many logs of each to keep ready. Auto is a few on huge pages, else none."},
     {"ramjet.memory.lock", &rj_type_choice, RJ_FIELD(memory.lock), "auto",
-     "Lock the driver's memory. Auto does so where there is a DPDK port and the limit allows it.",
+     "Lock the driver's memory. Auto does so with a pinned agent and a DPDK port on huge pages.",
      .choices = memory_locks},
     {"aeron.file.page.size", &rj_type_power_of_two, RJ_FIELD(files.page_size), "4k",
      "File lengths are rounded up to this.", RJ_PAGE_MIN, RJ_PAGE_MAX},

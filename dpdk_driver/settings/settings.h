@@ -51,7 +51,7 @@ struct rj_log_pool_plan {
 };
 
 enum rj_memory_lock {
-    RJ_LOCK_AUTOMATIC, /* where there is a DPDK port and the limit allows it */
+    RJ_LOCK_AUTOMATIC, /* with a pinned agent and a DPDK port on huge pages, if allowed */
     RJ_LOCK_ALWAYS,    /* or start-up fails */
     RJ_LOCK_NEVER,
 };
@@ -157,6 +157,15 @@ struct rj_settings {
     enum rj_severity log_level; /* the least severe that is printed; TRACE under ramjet.trace */
     bool prints_configuration;
 };
+
+static inline bool rj_settings_have_port(const struct rj_settings *settings)
+{
+    bool has_port = false;
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        has_port |= settings->network.ports[path].is_used;
+    }
+    return has_port;
+}
 
 /* "DEDICATED" and so on, as counter labels have it. */
 const char *rj_threading_mode_name(enum rj_threading_mode mode);

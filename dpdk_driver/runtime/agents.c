@@ -1,0 +1,67 @@
+#include "dpdk_driver/runtime/agents.h"
+
+#include "dpdk_driver/port/eal.h"
+
+#define START_POLL_NS (50 * RJ_MICROSECOND)
+
+static void *run(void *argument)
+{
+    struct rj_runner *runner = argument;
+    bool has_joined = rj_eal_join();
+    rj_store_release(&runner->is_running, true);
+    while (!rj_load_relaxed(&runner->is_stopping)) {
+        rj_idle_after(&runner->idle, rj_duty_cycle(&runner->duty));
+    }
+    if (has_joined) {
+        rj_eal_leave();
+    }
+    return NULL;
+}
+
+bool rj_agents_start(struct rj_agents *agents, const struct rj_agents_parts *parts,
+                     struct rj_fault *fault)
+{
+    const struct rj_placement *placement = parts->placement;
+    for (int32_t index = 0; index < placement->thread_count; index++) {
+        const struct rj_thread_plan *plan = &placement->threads[index];
+        struct rj_runner *runner = &agents->runners[agents->count++];
+        rj_duty_init(&runner->duty, plan->agents, parts->core, parts->clock, parts->settings,
+                     parts->statistics);
+        runner->idle = (struct rj_idle){
+            .kind = plan->idle.kind,
+            .steps = plan->idle.steps,
+            .descriptor = runner->duty.receiver != NULL ? parts->receive_descriptor : -1,
+        };
+        cpu_set_t cpus = plan->cpu != RJ_NO_CPU ? rj_one_cpu(plan->cpu) : placement->spare_cpus;
+        if (plan->name != NULL &&
+            !rj_thread_start(&runner->thread, plan->name, &cpus, run, runner, fault)) {
+            return false;
+        }
+    }
+    for (int32_t index = 0; index < agents->count; index++) {
+        const struct rj_runner *runner = &agents->runners[index];
+        while (runner->thread.is_started && !rj_load_acquire(&runner->is_running)) {
+            rj_sleep(START_POLL_NS);
+        }
+    }
+    return true;
+}
+
+void rj_agents_stop(struct rj_agents *agents)
+{
+    for (int32_t index = 0; index < agents->count; index++) {
+        rj_store_relaxed(&agents->runners[index].is_stopping, true);
+    }
+    for (int32_t index = 0; index < agents->count; index++) {
+        rj_thread_join(&agents->runners[index].thread);
+    }
+}
+
+int64_t rj_agents_last_cycle_ns(const struct rj_agents *agents)
+{
+    int64_t earliest_ns = RJ_NEVER;
+    for (int32_t index = 0; index < agents->count; index++) {
+        earliest_ns = rj_min(earliest_ns, rj_load_relaxed(&agents->runners[index].duty.last_ns));
+    }
+    return earliest_ns;
+}

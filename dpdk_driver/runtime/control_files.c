@@ -1,0 +1,134 @@
+#include "dpdk_driver/runtime/control_files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "dpdk_driver/runtime/clock.h"
+
+#define COUNTERS_AT_ONCE 1024
+#define FIRST_RECORDS_LENGTH (INT64_C(64) * 1024)
+#define SMALL_PAGE 4096
+
+static bool touch_more_counters(struct rj_control_files *files)
+{
+    const struct rj_counters *counters = &files->cnc.counters;
+    int32_t first = files->counters_touched;
+    int64_t count = rj_min(COUNTERS_AT_ONCE, counters->capacity - first);
+    files->counters_touched += (int32_t)count;
+    return rj_mapping_touch(&counters->metadata[first],
+                            count * (int64_t)sizeof(*counters->metadata)) &&
+           rj_mapping_touch(&counters->values[first], count * (int64_t)sizeof(*counters->values));
+}
+
+void rj_control_files_tend(struct rj_control_files *files)
+{
+    const struct rj_counters *counters = &files->cnc.counters;
+    if (files->counters_touched < counters->capacity &&
+        rj_load_acquire(
+            &counters->metadata[files->counters_touched - COUNTERS_AT_ONCE / 2].state) !=
+            RJ_COUNTER_UNUSED) {
+        touch_more_counters(files);
+    }
+}
+
+static bool format_cnc(struct rj_control_files *files, const struct rj_cnc_plan *plan)
+{
+    uint8_t *memory = files->cnc_file.mapping.memory;
+    int64_t length = files->cnc_file.mapping.length;
+    int64_t roster_start = rj_cnc_length(plan, 1) - (int64_t)sizeof(struct rj_roster);
+    /* Formatting writes to the rings' trailers and the roster, and must not meet a full tmpfs. */
+    if (!rj_mapping_touch(
+            memory, rj_min(plan->command_capacity + plan->event_capacity + SMALL_PAGE, length)) ||
+        !rj_mapping_touch(memory + roster_start, sizeof(struct rj_roster))) {
+        return false;
+    }
+    rj_cnc_format(&files->cnc, memory, plan, files->cnc_file.page_size, getpid(),
+                  rj_system_epoch_ms());
+    const struct rj_error_log *errors = &files->cnc.errors;
+    return touch_more_counters(files) &&
+           rj_mapping_touch(errors->records, rj_min(errors->length, FIRST_RECORDS_LENGTH));
+}
+
+static struct rj_file_plan sparse_plan(const struct rj_storage *storage, int64_t length)
+{
+    return (struct rj_file_plan){
+        .length = length,
+        .mode = storage->directory->access.file_mode,
+        .group = storage->directory->access.group,
+        .numa_node = RJ_ANY_NODE,
+        .is_sparse = true,
+    };
+}
+
+bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
+                           int numa_node, struct rj_fault *fault)
+{
+    const struct rj_file_settings *settings = storage->files;
+    const char *directory = storage->directory->path;
+    struct rj_storage_request request = {
+        .name = RJ_CNC_FILE,
+        .length = rj_cnc_length(&settings->cnc, 1),
+        .numa_node = numa_node,
+        .is_sparse = true,
+    };
+    int64_t loss_page_size = rj_max(settings->page_size, rj_huge_page_size(directory));
+    struct rj_file_plan loss_plan =
+        sparse_plan(storage, rj_align(settings->loss_report_length, loss_page_size));
+    if (!rj_storage_make(storage, &request, &files->cnc_file, fault) ||
+        !rj_mapping_create(&files->loss_file, rj_path_join(directory, RJ_LOSS_REPORT_FILE).text,
+                           &loss_plan, fault)) {
+        return false;
+    }
+    files->is_huge = rj_storage_is_huge(storage, &files->cnc_file);
+    files->loss_report =
+        (struct rj_loss_report){.records = files->loss_file.memory, .length = loss_plan.length};
+    if (!format_cnc(files, &settings->cnc) ||
+        !rj_mapping_touch(files->loss_file.memory,
+                          rj_min(loss_plan.length, FIRST_RECORDS_LENGTH))) {
+        return rj_fail(fault, RJ_FAULT_STORAGE_SPACE,
+                       "no room for " RJ_CNC_FILE " in %s. Enlarge its file system", directory);
+    }
+    return true;
+}
+
+static bool copy_used_pages(const struct rj_mapping *to, const struct rj_mapping *from)
+{
+    static const uint8_t zeros[SMALL_PAGE];
+    for (int64_t offset = 0; offset < from->length; offset += SMALL_PAGE) {
+        const uint8_t *source = (const uint8_t *)from->memory + offset;
+        uint8_t *target = (uint8_t *)to->memory + offset;
+        if (memcmp(source, zeros, SMALL_PAGE) != 0) {
+            if (!rj_mapping_touch(target, SMALL_PAGE)) {
+                return false;
+            }
+            memcpy(target, source, SMALL_PAGE);
+        }
+    }
+    return true;
+}
+
+static void replace_link_by_copy(const struct rj_mapping *cnc, const struct rj_storage *storage)
+{
+    struct rj_path link = rj_path_join(storage->directory->path, RJ_CNC_FILE);
+    struct rj_path copy_path = rj_path_join(storage->directory->path, RJ_CNC_COPY_FILE);
+    struct rj_file_plan plan = sparse_plan(storage, cnc->length);
+    struct rj_mapping copy;
+    struct rj_fault ignored;
+    if (!rj_mapping_create(&copy, copy_path.text, &plan, &ignored) ||
+        !copy_used_pages(&copy, cnc) || rename(copy_path.text, link.text) != 0) {
+        unlink(copy_path.text);
+        unlink(link.text);
+    }
+    rj_mapping_close(&copy);
+}
+
+void rj_control_files_close(struct rj_control_files *files, const struct rj_storage *storage,
+                            bool are_kept)
+{
+    if (are_kept && files->is_huge && storage->huge_path != storage->directory->path) {
+        replace_link_by_copy(&files->cnc_file.mapping, storage);
+    }
+    rj_mapping_close(&files->cnc_file.mapping);
+    rj_mapping_close(&files->loss_file);
+}

@@ -1,0 +1,25 @@
+/* cnc.dat and loss-report.dat. */
+#pragma once
+
+#include "dpdk_driver/runtime/storage.h"
+
+struct rj_control_files {
+    struct rj_log_file cnc_file;
+    struct rj_mapping loss_file;
+    struct rj_cnc cnc; /* formatted, and not yet published */
+    struct rj_loss_report loss_report;
+    bool is_huge;
+    int32_t counters_touched; /* those below this id are faulted in */
+};
+
+/* On ordinary pages, only what is used from the start is faulted in. */
+bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
+                           int numa_node, struct rj_fault *fault);
+
+/* Keeps the counters faulted in well ahead of those in use. */
+void rj_control_files_tend(struct rj_control_files *files);
+
+/* Unmaps them. With `are_kept`, a cnc.dat that is linked from huge pages is first copied to
+ * ordinary ones, so that its errors and counters can still be read. Harmless on zeroed files. */
+void rj_control_files_close(struct rj_control_files *files, const struct rj_storage *storage,
+                            bool are_kept);

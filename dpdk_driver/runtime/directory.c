@@ -1,0 +1,133 @@
+#include "dpdk_driver/runtime/directory.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/runtime/predecessor.h"
+#include "shm/mapping.h"
+
+/* A process that was killed keeps its lock until the kernel has unmapped its memory. */
+#define DYING_NS RJ_SECOND
+#define LOCK_RETRY_NS (2 * RJ_MILLISECOND)
+
+static bool choose_path(struct rj_directory *directory, const char *setting, struct rj_fault *fault)
+{
+    struct rj_path given;
+    struct rj_path base = {""};
+    if (setting[0] == '\0') {
+        rj_default_directory(given.text, sizeof(given.text));
+    } else {
+        snprintf(given.text, sizeof(given.text), "%s", setting);
+    }
+    if (given.text[0] != '/' && getcwd(base.text, sizeof(base.text)) == NULL) {
+        return rj_fail_os(fault, errno, "cannot find the working directory for %s", given.text);
+    }
+    /* Without empty and "." components, each slash stands for one folder. */
+    struct rj_path whole = rj_path_join(base.text, given.text);
+    size_t length = 0;
+    char *rest = NULL;
+    for (char *name = strtok_r(whole.text, "/", &rest); name != NULL;
+         name = strtok_r(NULL, "/", &rest)) {
+        if (strcmp(name, ".") != 0 && length < sizeof(directory->path)) {
+            length += (size_t)snprintf(directory->path + length, sizeof(directory->path) - length,
+                                       "/%s", name);
+        }
+    }
+    if (length == 0 || length >= sizeof(directory->path)) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "the directory's absolute path must have 2 to %d characters",
+                       RJ_DIRECTORY_SIZE - 1);
+    }
+    return true;
+}
+
+static bool lock(struct rj_directory *directory, struct rj_fault *fault)
+{
+    int64_t deadline_ns = rj_system_ns(CLOCK_MONOTONIC) + DYING_NS;
+    while (!rj_folder_lock(directory->path, &directory->presence, fault)) {
+        if (fault->os_error != EBUSY) {
+            return false;
+        }
+        if (rj_system_ns(CLOCK_MONOTONIC) > deadline_ns) {
+            rj_fault_set(fault, RJ_FAULT_GENERIC, 0,
+                         "the directory %s is in use by a live driver (pid %" PRId64
+                         "). Stop it, or give this one another aeron.dir",
+                         directory->path, rj_predecessor_pid(directory->path));
+            fault->os_error = EBUSY;
+            return false;
+        }
+        rj_sleep(LOCK_RETRY_NS);
+    }
+    return true;
+}
+
+static bool take_over(struct rj_directory *directory, const struct rj_directory_settings *settings,
+                      struct rj_logger *logger, struct rj_fault *fault)
+{
+    const char *path = directory->path;
+    if (!rj_folder_make_path(path, &directory->folders_made, fault) ||
+        rj_predecessor_is_live(path, settings, fault)) {
+        return false;
+    }
+    /* One that serves no other purpose is closed to others below, and so becomes trusted. */
+    bool is_dedicated = rj_folder_is_dedicated(path);
+    if ((!is_dedicated && !rj_folder_is_trusted(path, fault)) || !lock(directory, fault)) {
+        return false;
+    }
+    directory->is_claimed = true;
+    if (is_dedicated && !rj_folder_restrict(path, &directory->access, fault)) {
+        return false;
+    }
+    if (directory->folders_made == 0 && settings->warns_if_exists) {
+        rj_logger_write(logger, RJ_SEVERITY_WARNING, "the directory %s already exists", path);
+    }
+    rj_predecessor_retire(path, !settings->deletes_on_start, logger);
+    return rj_folder_furnish(path, &directory->access, fault) &&
+           rj_folder_share_lock(path, &directory->access, &directory->presence, fault);
+}
+
+bool rj_directory_claim(struct rj_directory *directory,
+                        const struct rj_directory_settings *settings, struct rj_logger *logger,
+                        struct rj_fault *fault)
+{
+    *directory = (struct rj_directory){0};
+    if (!rj_access_init(&directory->access, (unsigned)settings->file_mode, settings->client_group,
+                        fault)) {
+        return false;
+    }
+    if (choose_path(directory, settings->path, fault) &&
+        take_over(directory, settings, logger, fault)) {
+        return true;
+    }
+    if (fault->os_error != EBUSY) {
+        rj_fault_append(fault, ". Put that right, or give the driver another aeron.dir");
+    }
+    rj_directory_release(directory, RJ_DIRECTORY_UNDO);
+    return false;
+}
+
+void rj_directory_release(struct rj_directory *directory, enum rj_directory_fate fate)
+{
+    if (directory->is_claimed) {
+        if (fate == RJ_DIRECTORY_KEEP) {
+            rj_folder_delete_logs(directory->path);
+        } else {
+            rj_folder_delete(directory->path, fate == RJ_DIRECTORY_DELETE);
+        }
+        rj_presence_close(&directory->presence);
+        directory->is_claimed = false;
+    }
+    struct rj_path folder = rj_path_join(directory->path, "");
+    rj_path_ascend(&folder);
+    while (fate == RJ_DIRECTORY_UNDO && directory->folders_made > 0 && folder.text[0] != '\0') {
+        /* A claim that failed half way down its path made fewer folders than the path has. */
+        if (rmdir(folder.text) == 0) {
+            directory->folders_made--;
+        }
+        rj_path_ascend(&folder);
+    }
+    directory->folders_made = 0;
+}

@@ -1,0 +1,30 @@
+/* The driver directory, held by one driver at a time. */
+#pragma once
+
+#include "dpdk_driver/runtime/folder.h"
+#include "dpdk_driver/runtime/logger.h"
+#include "dpdk_driver/settings/settings.h"
+
+/* Must not move once claimed. */
+struct rj_directory {
+    char path[RJ_DIRECTORY_SIZE]; /* absolute */
+    struct rj_access access;
+    struct rj_presence presence;
+    bool is_claimed;
+    int folders_made; /* how many of the last components of `path` */
+};
+
+/* Makes and locks the directory, and clears up after its last driver. If a live one has it,
+ * fault->os_error is EBUSY. After a failure there is nothing to release. */
+bool rj_directory_claim(struct rj_directory *directory,
+                        const struct rj_directory_settings *settings, struct rj_logger *logger,
+                        struct rj_fault *fault);
+
+enum rj_directory_fate {
+    RJ_DIRECTORY_KEEP,   /* delete only the logs */
+    RJ_DIRECTORY_DELETE, /* the directory too, unless somebody else's files are in it */
+    RJ_DIRECTORY_UNDO,   /* delete the driver's files, and only the folders that the claim made */
+};
+
+/* Harmless on a zeroed directory. */
+void rj_directory_release(struct rj_directory *directory, enum rj_directory_fate fate);

@@ -1,0 +1,122 @@
+#include "dpdk_driver/runtime/driver.h"
+
+#include <stdlib.h>
+
+bool rj_driver_needs_invoking(const struct rj_driver *driver)
+{
+    return driver->settings.threads.mode == RJ_THREADING_INVOKER;
+}
+
+static __attribute__((noinline)) bool begin_invoking(struct rj_driver *driver)
+{
+    if (!rj_driver_needs_invoking(driver)) {
+        return false;
+    }
+    /* The thread is the application's, and may serve other drivers, so it keeps its lcore id. */
+    rj_eal_join();
+    driver->invoked = &driver->agents.runners[0];
+    rj_store_relaxed(&driver->invoked->duty.last_ns, rj_clock_read(&driver->clock).ns);
+    return true;
+}
+
+int rj_driver_work(struct rj_driver *driver)
+{
+    if (rj_unlikely(driver->invoked == NULL) && !begin_invoking(driver)) {
+        return 0;
+    }
+    return rj_duty_cycle(&driver->invoked->duty);
+}
+
+void rj_driver_idle(struct rj_driver *driver, int work)
+{
+    if (driver->invoked != NULL) {
+        rj_idle_after(&driver->invoked->idle, work);
+    } else if (work <= 0) {
+        rj_sleep(RJ_MILLISECOND);
+    }
+}
+
+const char *rj_driver_directory(const struct rj_driver *driver)
+{
+    return driver->directory.path;
+}
+
+bool rj_driver_is_terminating(const struct rj_driver *driver)
+{
+    return rj_conductor_is_terminating(driver->core.conductor);
+}
+
+bool rj_driver_link_is_up(const struct rj_driver *driver, int port)
+{
+    return port >= 0 && port < RJ_MAX_PORTS && driver->paths.ports[port] != NULL &&
+           rj_load_acquire(&driver->paths.ports[port]->link_epoch) % 2 == 1;
+}
+
+int64_t rj_driver_stalled_ns(const struct rj_driver *driver)
+{
+    int64_t last_ns = rj_min(rj_agents_last_cycle_ns(&driver->agents),
+                             rj_housekeeper_last_round_ns(driver->housekeeper));
+    return rj_max(0, rj_clock_read(&driver->clock).ns - last_ns);
+}
+
+void rj_driver_print_journals(struct rj_driver *driver)
+{
+    rj_logger_drain(&driver->logger, driver->paths.eal_journal);
+    rj_logger_drain(&driver->logger, driver->paths.device_journal);
+    for (int index = 0; index < RJ_AGENT_JOURNALS; index++) {
+        rj_logger_drain(&driver->logger, driver->journals[index]);
+    }
+}
+
+static void close_core(struct rj_driver *driver)
+{
+    rj_agents_stop(&driver->agents);
+    if (driver->files.cnc.header != NULL) {
+        rj_store_release(&driver->files.cnc.commands.trailer->heartbeat_epoch_ms,
+                         RJ_HEARTBEAT_SHUT_DOWN);
+    }
+    if (driver->housekeeper != NULL) {
+        rj_housekeeper_stop(driver->housekeeper);
+        rj_real_host_wind_down(&driver->host, driver->housekeeper);
+        rj_core_destroy(&driver->core);
+        free(driver->housekeeper);
+        rj_network_jobs_destroy(driver->network);
+    }
+    rj_log_store_destroy(driver->logs);
+    rj_errands_destroy(&driver->errands);
+    rj_socket_jobs_destroy(&driver->sockets);
+    rj_names_destroy(driver->names);
+}
+
+static void close_files(struct rj_driver *driver)
+{
+    enum rj_directory_fate fate = RJ_DIRECTORY_UNDO;
+    if (driver->is_published) {
+        fate = driver->settings.directory.deletes_on_shutdown ? RJ_DIRECTORY_DELETE
+                                                              : RJ_DIRECTORY_KEEP;
+    }
+    rj_core_counters_destroy(&driver->counters);
+    rj_control_files_close(&driver->files, &driver->storage, fate == RJ_DIRECTORY_KEEP);
+    rj_storage_close(&driver->storage);
+    rj_directory_release(&driver->directory, fate);
+}
+
+void rj_driver_close(struct rj_driver *driver)
+{
+    if (driver == NULL) {
+        return;
+    }
+    close_core(driver);
+    rj_paths_close(&driver->paths);
+    rj_driver_print_journals(driver);
+    rj_paths_destroy(&driver->paths);
+    for (int index = 0; index < RJ_AGENT_JOURNALS; index++) {
+        rj_journal_destroy(driver->journals[index]);
+    }
+    close_files(driver);
+    if (driver->is_published) {
+        rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "stopped");
+    }
+    rj_logger_destroy(&driver->logger);
+    free(driver);
+}

@@ -1,0 +1,33 @@
+/* A whole driver. start.c builds it in the order of these fields, and driver.c takes it apart. Each
+ * part is handed only what it needs; nothing else sees this struct. */
+#pragma once
+
+#include "dpdk_driver/runtime/agents.h"
+#include "dpdk_driver/runtime/host.h"
+
+struct rj_driver {
+    struct rj_clock clock;
+    struct rj_settings settings;
+    struct rj_logger logger;
+    struct rj_placement placement;
+    struct rj_directory directory;
+    struct rj_storage storage;
+    struct rj_paths paths;
+    struct rj_control_files files;
+    struct rj_core_counters counters;
+    struct rj_journal *journals[RJ_AGENT_JOURNALS]; /* each lane's, then the conductor's */
+    struct rj_names *names;
+    struct rj_socket_jobs sockets;
+    _Alignas(2 * RJ_CACHE_LINE) struct rj_errands errands;
+    struct rj_log_store *logs;
+    struct rj_network_jobs *network;
+    struct rj_housekeeper *housekeeper;
+    _Alignas(2 * RJ_CACHE_LINE) struct rj_real_host host;
+    struct rj_core core;
+    struct rj_agents agents;
+    struct rj_runner *invoked; /* the runner that the application drives, once it has begun to */
+    bool is_published;
+};
+
+/* Prints what the journals hold. Only while the housekeeper is not running. */
+void rj_driver_print_journals(struct rj_driver *driver);

@@ -1,0 +1,157 @@
+#include "dpdk_driver/runtime/host.h"
+
+#include "dpdk_driver/runtime/resolver.h"
+
+static enum rj_job_start send_out(struct rj_real_host *host, struct rj_job *job)
+{
+    rj_queue_push(host->errands->waiting, &(struct rj_errand){.kind = RJ_ERRAND_JOB, .job = job});
+    host->jobs_out++;
+    return RJ_JOB_STARTED;
+}
+
+static void take_subnets(struct rj_real_host *host)
+{
+    struct rj_errands *errands = host->errands;
+    int32_t state = rj_load_relaxed(&errands->subnets_state);
+    if (state == RJ_SUBNETS_POSTED &&
+        rj_compare_exchange(&errands->subnets_state, &state, RJ_SUBNETS_BEING_READ)) {
+        rj_binder_set_kernel_subnets(host->sockets->binder, errands->subnets.entries,
+                                     errands->subnets.count);
+        rj_store_release(&errands->subnets_state, RJ_SUBNETS_NONE);
+    }
+}
+
+static enum rj_job_start start_socket_job(struct rj_real_host *host, struct rj_job *job)
+{
+    take_subnets(host);
+    enum rj_socket_step step = rj_socket_jobs_start(host->sockets, job);
+    if (step == RJ_SOCKET_KERNEL_OPEN || step == RJ_SOCKET_KERNEL_CLOSE) {
+        return send_out(host, job);
+    }
+    if (step != RJ_SOCKET_FINISHED) {
+        struct rj_errand errand = {
+            .kind = step == RJ_SOCKET_JOIN ? RJ_ERRAND_JOIN : RJ_ERRAND_LEAVE,
+            .filter = {job->socket.socket.path, job->socket.socket.group.ipv4},
+        };
+        rj_queue_push(host->errands->waiting, &errand);
+    }
+    return RJ_JOB_FINISHED;
+}
+
+static bool is_known_name(struct rj_real_host *host, struct rj_job *job)
+{
+    /* What other drivers have told us is behind a lock. */
+    if (rj_names_gossip(host->names) != NULL) {
+        return false;
+    }
+    struct rj_name_answer answer = rj_names_look_up(host->names, &job->resolve.name);
+    return rj_resolver_settle(job, &answer);
+}
+
+static bool is_pooled(struct rj_real_host *host, struct rj_job *job)
+{
+    struct rj_errand listing;
+    return rj_log_store_take(host->logs, job, &listing) &&
+           rj_queue_push(host->errands->waiting, &listing);
+}
+
+/* There is room for one errand. */
+static enum rj_job_start begin(struct rj_real_host *host, struct rj_job *job)
+{
+    job->has_failed = false;
+    job->fault.code = RJ_FAULT_NONE;
+    switch (job->kind) {
+    case RJ_JOB_OPEN_SOCKET:
+    case RJ_JOB_CLOSE_SOCKET:
+        return start_socket_job(host, job);
+    case RJ_JOB_RESOLVE:
+        return is_known_name(host, job) ? RJ_JOB_FINISHED : send_out(host, job);
+    case RJ_JOB_FIND_INTERFACE:
+        return rj_socket_jobs_find_interface(host->sockets, job) ? RJ_JOB_FINISHED
+                                                                 : send_out(host, job);
+    case RJ_JOB_MAKE_LOG:
+        return is_pooled(host, job) ? RJ_JOB_FINISHED : send_out(host, job);
+    case RJ_JOB_FREE_LOG:
+        break;
+    }
+    return send_out(host, job);
+}
+
+static bool has_room_for_errand(const struct rj_real_host *host)
+{
+    return rj_queue_count(host->errands->waiting) < RJ_MOST_ERRANDS;
+}
+
+static struct rj_job *take_finished(struct rj_real_host *host)
+{
+    struct rj_job *job;
+    /* A socket may have to go out again, to try the next port of its range. */
+    if (host->jobs_out == 0 || !has_room_for_errand(host) ||
+        !rj_queue_pop(host->errands->finished, &job)) {
+        return NULL;
+    }
+    host->jobs_out--;
+    if (job->kind == RJ_JOB_OPEN_SOCKET &&
+        rj_socket_jobs_resume(host->sockets, job) == RJ_SOCKET_KERNEL_OPEN) {
+        send_out(host, job);
+        return NULL;
+    }
+    return job;
+}
+
+/* While winding down: the next job that is out, finished here and now. NULL if none is. */
+static struct rj_job *finish_one(struct rj_real_host *host)
+{
+    struct rj_job *job = NULL;
+    do {
+        rj_housekeeper_run_errands(host->stopped_housekeeper);
+    } while (host->jobs_out > 0 && (job = take_finished(host)) == NULL);
+    return job;
+}
+
+static enum rj_job_start start(void *context, struct rj_job *job)
+{
+    struct rj_real_host *host = context;
+    if (host->jobs_out >= RJ_MOST_ERRANDS || !has_room_for_errand(host)) {
+        return RJ_JOB_NO_ROOM;
+    }
+    enum rj_job_start result = begin(host, job);
+    if (rj_unlikely(host->stopped_housekeeper != NULL)) {
+        finish_one(host);
+        return RJ_JOB_FINISHED;
+    }
+    return result;
+}
+
+static struct rj_job *collect(void *context)
+{
+    struct rj_real_host *host = context;
+    struct rj_job *job = host->leftovers;
+    if (rj_unlikely(job != NULL)) {
+        host->leftovers = job->next;
+        return job;
+    }
+    return take_finished(host);
+}
+
+static int32_t route(void *context, const struct rj_address *local, const struct rj_address *peer,
+                     struct rj_fault *fault)
+{
+    struct rj_real_host *host = context;
+    take_subnets(host);
+    return rj_binder_route(host->sockets->binder, local, peer, fault);
+}
+
+struct rj_host rj_real_host_interface(struct rj_real_host *host)
+{
+    return (struct rj_host){.context = host, .start = start, .collect = collect, .route = route};
+}
+
+void rj_real_host_wind_down(struct rj_real_host *host, struct rj_housekeeper *housekeeper)
+{
+    host->stopped_housekeeper = housekeeper;
+    for (struct rj_job *job; (job = finish_one(host)) != NULL;) {
+        job->next = host->leftovers;
+        host->leftovers = job;
+    }
+}

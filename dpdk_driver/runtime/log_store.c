@@ -1,0 +1,348 @@
+#include "dpdk_driver/runtime/log_store.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/runtime/clock.h"
+#include "shm/log.h"
+
+#define DEFAULT_POOLED_LOGS 2
+#define LONGEST_DEFAULT_POOLED_TERM (64 * 1024 * 1024)
+#define REFILL_RETRY_NS RJ_SECOND
+
+struct pooled_log {
+    struct rj_mapping mapping;
+    int64_t serial;
+    int32_t page_size;
+};
+
+/* The pool's logs of one term length on one NUMA node. */
+struct shelf {
+    struct rj_queue *logs; /* from the log thread to the conductor */
+    int32_t term_length;
+    int32_t wanted;
+    int numa_node;
+};
+
+struct rj_log_store {
+    struct rj_log_store_parts parts;
+    struct shelf shelves[RJ_MAX_POOL_SIZES * RJ_PATH_COUNT];
+    int32_t shelf_count;
+    int64_t next_serial;
+    int64_t refill_ns; /* not before this, after a failure */
+    bool has_warned;
+    struct rj_queue *errands;
+    struct rj_thread thread;
+    struct rj_bell bell;
+    bool is_stopping;
+};
+
+struct name {
+    char text[64];
+};
+
+static struct name name_in(const char *folder, int64_t number)
+{
+    struct name name;
+    snprintf(name.text, sizeof(name.text), "%s/%" PRId64 RJ_LOG_SUFFIX, folder, number);
+    return name;
+}
+
+static struct name listed_name(int64_t id, bool is_image)
+{
+    return name_in(is_image ? RJ_IMAGES_FOLDER : RJ_PUBLICATIONS_FOLDER, id);
+}
+
+/* The whole pool lies in one folder. */
+static void pooled_path(const struct rj_log_store *store, int64_t serial,
+                        char path[RJ_LOG_PATH_SIZE])
+{
+    const struct rj_storage *storage = store->parts.storage;
+    snprintf(path, RJ_LOG_PATH_SIZE, "%s/" RJ_POOL_FOLDER "/%" PRId64 RJ_LOG_SUFFIX,
+             store->parts.has_huge_pages ? storage->huge_path : storage->directory->path, serial);
+}
+
+static void unshelve(struct rj_log_store *store, const struct pooled_log *log,
+                     struct rj_log_file *file)
+{
+    file->mapping = log->mapping;
+    file->page_size = log->page_size;
+    pooled_path(store, log->serial, file->path);
+    rj_counter_add_shared(&store->parts.statistics.driver[RJ_DRIVER_LOGS_POOLED], -1);
+}
+
+static bool make(struct rj_log_store *store, const struct rj_storage_request *request,
+                 struct rj_log_file *file, struct rj_fault *fault)
+{
+    struct rj_storage *storage = store->parts.storage;
+    struct rj_statistics statistics = store->parts.statistics;
+    if (!rj_storage_make(storage, request, file, fault)) {
+        return false;
+    }
+    uint8_t *metadata = (uint8_t *)file->mapping.memory + file->mapping.length;
+    if (!rj_mapping_touch(metadata - RJ_LOG_METADATA_LENGTH, RJ_LOG_METADATA_LENGTH)) {
+        rj_storage_free(storage, file, request->name);
+        return rj_fail(fault, RJ_FAULT_STORAGE_SPACE, "no room for %s. Enlarge its file system",
+                       file->path);
+    }
+    rj_counter_add(&statistics.system[RJ_SYSTEM_BYTES_MAPPED], file->mapping.length);
+    rj_counter_add(&statistics.driver[RJ_DRIVER_LOGS_ON_HUGE_PAGES],
+                   rj_storage_is_huge(storage, file));
+    rj_counter_set(&statistics.driver[RJ_DRIVER_HUGE_PAGE_FALLBACKS], storage->fallbacks);
+    return true;
+}
+
+static void release(struct rj_log_store *store, struct rj_log_file *file, const char *name)
+{
+    struct rj_counter *system = store->parts.statistics.system;
+    int64_t length = file->mapping.length;
+    if (!rj_storage_free(store->parts.storage, file, name)) {
+        rj_counter_add(&system[RJ_SYSTEM_LOG_FREE_FAILURES], 1);
+    }
+    rj_counter_add(&system[RJ_SYSTEM_BYTES_MAPPED], -length);
+    store->refill_ns = 0;
+}
+
+static struct shelf *short_shelf(struct rj_log_store *store)
+{
+    for (int32_t index = 0; index < store->shelf_count; index++) {
+        struct shelf *shelf = &store->shelves[index];
+        if (rj_queue_count(shelf->logs) < (uint32_t)shelf->wanted) {
+            return shelf;
+        }
+    }
+    return NULL;
+}
+
+static bool add_to_shelf(struct rj_log_store *store, struct shelf *shelf, struct rj_fault *fault)
+{
+    int64_t serial = store->next_serial++;
+    struct name name = name_in(RJ_POOL_FOLDER, serial);
+    struct rj_storage_request request = {
+        .name = name.text,
+        .length = rj_log_file_length(shelf->term_length, 1),
+        .numa_node = shelf->numa_node,
+        .is_checked = true,
+        .is_unlisted = true,
+        .pages = store->parts.has_huge_pages ? RJ_PAGES_HUGE : RJ_PAGES_ORDINARY,
+    };
+    struct rj_log_file file;
+    if (!make(store, &request, &file, fault)) {
+        return false;
+    }
+    rj_queue_push(shelf->logs, &(struct pooled_log){file.mapping, serial, file.page_size});
+    rj_counter_add_shared(&store->parts.statistics.driver[RJ_DRIVER_LOGS_POOLED], 1);
+    return true;
+}
+
+static void put_off_refilling(struct rj_log_store *store, const struct rj_fault *fault)
+{
+    store->refill_ns = rj_system_ns(CLOCK_MONOTONIC) + REFILL_RETRY_NS;
+    if (!store->has_warned) {
+        store->has_warned = true;
+        rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING,
+                        "the log pool is short, so some logs will be made on demand: %s",
+                        fault->text);
+    }
+}
+
+/* Adds one log. False if the pool is full, or has to wait. */
+static bool refill(struct rj_log_store *store)
+{
+    struct shelf *shelf = short_shelf(store);
+    struct rj_fault fault;
+    if (shelf == NULL || rj_system_ns(CLOCK_MONOTONIC) < store->refill_ns) {
+        return false;
+    }
+    if (!add_to_shelf(store, shelf, &fault)) {
+        put_off_refilling(store, &fault);
+        return false;
+    }
+    return true;
+}
+
+static struct shelf *find_shelf(struct rj_log_store *store, int32_t term_length, int numa_node)
+{
+    for (int32_t index = 0; index < store->shelf_count; index++) {
+        struct shelf *shelf = &store->shelves[index];
+        if (shelf->term_length == term_length && shelf->numa_node == numa_node) {
+            return shelf;
+        }
+    }
+    return NULL;
+}
+
+static void add_shelves(struct rj_log_store *store, int32_t term_length, int32_t wanted)
+{
+    for (int32_t path = 0; path < RJ_PATH_COUNT && wanted > 0; path++) {
+        int numa_node = store->parts.numa_nodes[path];
+        if (find_shelf(store, term_length, numa_node) == NULL) {
+            store->shelves[store->shelf_count++] = (struct shelf){
+                .logs = rj_queue_create(sizeof(struct pooled_log), (uint32_t)wanted, RJ_ONE_WRITER),
+                .term_length = term_length,
+                .wanted = wanted,
+                .numa_node = numa_node,
+            };
+        }
+    }
+}
+
+struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
+                                         struct rj_fault *fault)
+{
+    const struct rj_memory_settings *memory = &parts->settings->memory;
+    struct rj_log_store *store = RJ_NEW(struct rj_log_store);
+    store->parts = *parts;
+    store->errands = rj_queue_create(sizeof(struct rj_errand), RJ_MOST_ERRANDS, RJ_ONE_WRITER);
+    rj_bell_init(&store->bell);
+    int32_t usual_term = parts->settings->conductor.channel.options.term_length;
+    if (memory->log_pool.is_automatic && parts->has_huge_pages &&
+        usual_term <= LONGEST_DEFAULT_POOLED_TERM) {
+        add_shelves(store, usual_term, DEFAULT_POOLED_LOGS);
+    }
+    for (int32_t index = 0; index < memory->log_pool.count; index++) {
+        add_shelves(store, memory->log_pool.sizes[index].term_length,
+                    memory->log_pool.sizes[index].logs);
+    }
+    struct shelf *shelf;
+    while ((shelf = short_shelf(store)) != NULL && add_to_shelf(store, shelf, fault)) {
+    }
+    if (shelf != NULL && memory->hugepages == RJ_HUGEPAGES_REQUIRE &&
+        !memory->log_pool.is_automatic) {
+        rj_fault_append(fault, "; or make ramjet.log.pool smaller");
+        rj_log_store_destroy(store);
+        return NULL;
+    }
+    if (shelf != NULL) {
+        put_off_refilling(store, fault);
+    }
+    return store;
+}
+
+bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_errand *listing)
+{
+    struct shelf *shelf =
+        find_shelf(store, job->log.term_length, store->parts.numa_nodes[job->log.path]);
+    struct pooled_log log;
+    if (shelf == NULL || !rj_queue_pop(shelf->logs, &log)) {
+        return false;
+    }
+    unshelve(store, &log, &job->log.file);
+    *listing = (struct rj_errand){
+        .kind = RJ_ERRAND_LIST_LOG,
+        .log = {.serial = log.serial, .id = job->log.id, .is_image = job->log.is_image},
+    };
+    return true;
+}
+
+static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const char *name)
+{
+    if (rj_load_relaxed(&store->is_stopping)) {
+        return rj_fail(&job->fault, RJ_FAULT_TRY_AGAIN, "the driver is shutting down");
+    }
+    struct rj_storage_request request = {
+        .name = name,
+        .length = rj_log_file_length(job->log.term_length, 1),
+        .numa_node = store->parts.numa_nodes[job->log.path],
+        .is_sparse = job->log.is_sparse,
+        .is_checked = store->parts.settings->files.checks_storage,
+    };
+    if (!make(store, &request, &job->log.file, &job->fault)) {
+        return false;
+    }
+    rj_counter_add(&store->parts.statistics.driver[RJ_DRIVER_LOG_POOL_MISSES], 1);
+    return true;
+}
+
+static void list(struct rj_log_store *store, const struct rj_errand *errand)
+{
+    char path[RJ_LOG_PATH_SIZE];
+    struct rj_fault fault;
+    pooled_path(store, errand->log.serial, path);
+    if (!rj_storage_list(store->parts.storage, path,
+                         listed_name(errand->log.id, errand->log.is_image).text, &fault)) {
+        rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING, "%s", fault.text);
+    }
+}
+
+static void carry_out(struct rj_log_store *store, const struct rj_errand *errand)
+{
+    if (errand->kind == RJ_ERRAND_LIST_LOG) {
+        list(store, errand);
+        return;
+    }
+    struct rj_job *job = errand->job;
+    struct name name = listed_name(job->log.id, job->log.is_image);
+    if (job->kind == RJ_JOB_MAKE_LOG) {
+        job->has_failed = !make_on_demand(store, job, name.text);
+    } else {
+        release(store, &job->log.file, name.text);
+    }
+    rj_errands_finish(store->parts.errands, job);
+}
+
+static void carry_out_all(struct rj_log_store *store)
+{
+    struct rj_errand errand;
+    while (rj_queue_pop(store->errands, &errand)) {
+        carry_out(store, &errand);
+    }
+}
+
+static void *run(void *argument)
+{
+    struct rj_log_store *store = argument;
+    while (!rj_load_acquire(&store->is_stopping)) {
+        carry_out_all(store);
+        if (!refill(store)) {
+            rj_bell_wait(&store->bell, REFILL_RETRY_NS);
+        }
+    }
+    return NULL;
+}
+
+bool rj_log_store_start(struct rj_log_store *store, const cpu_set_t *cpus, struct rj_fault *fault)
+{
+    return rj_thread_start(&store->thread, "rj-logs", cpus, run, store, fault);
+}
+
+bool rj_log_store_submit(struct rj_log_store *store, const struct rj_errand *errand)
+{
+    if (!store->thread.is_started) {
+        carry_out(store, errand);
+        return true;
+    }
+    bool is_queued = rj_queue_push(store->errands, errand);
+    rj_bell_ring(&store->bell);
+    return is_queued;
+}
+
+void rj_log_store_stop(struct rj_log_store *store)
+{
+    rj_store_release(&store->is_stopping, true);
+    rj_bell_ring(&store->bell);
+    rj_thread_join(&store->thread);
+    carry_out_all(store);
+}
+
+void rj_log_store_destroy(struct rj_log_store *store)
+{
+    if (store == NULL) {
+        return;
+    }
+    rj_log_store_stop(store);
+    for (int32_t index = 0; index < store->shelf_count; index++) {
+        struct pooled_log log;
+        struct rj_log_file file;
+        while (rj_queue_pop(store->shelves[index].logs, &log)) {
+            unshelve(store, &log, &file);
+            release(store, &file, NULL);
+        }
+        rj_queue_destroy(store->shelves[index].logs);
+    }
+    rj_queue_destroy(store->errands);
+    rj_bell_destroy(&store->bell);
+    free(store);
+}

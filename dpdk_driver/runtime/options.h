@@ -1,0 +1,17 @@
+/* The inside of the embedding API's options and errors. */
+#pragma once
+
+#include "dpdk_driver/runtime/paths.h"
+#include "dpdk_driver/runtime/ramjet_driver.h"
+#include "dpdk_driver/settings/reader.h"
+
+struct rj_driver_options {
+    struct rj_settings_reader *reader;
+    struct rj_eal_choice eal;
+    rj_driver_log_function *log;
+    void *log_context;
+};
+
+/* Copies a fault into `error`, which may be NULL. Always false. */
+bool rj_driver_report(struct rj_driver_error *error, enum rj_driver_error_code code,
+                      const struct rj_fault *fault);

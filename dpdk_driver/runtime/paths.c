@@ -1,0 +1,132 @@
+#include "dpdk_driver/runtime/paths.h"
+
+#include <rte_lcore.h>
+
+#define MIB ((size_t)1024 * 1024)
+#define BYTES_PER_LIMIT 256 /* a thing is in a few tables, each of which has room to spare */
+
+static void journal_eal_line(void *context, enum rj_severity severity, const char *line)
+{
+    rj_journal_write(context, severity, "%s", line);
+}
+
+static size_t table_memory(const struct rj_settings *settings)
+{
+    const struct rj_limits *limits = &settings->limits;
+    int64_t things = (int64_t)limits->clients + limits->publications + limits->images +
+                     limits->registrations + limits->sockets + limits->destinations +
+                     limits->receivers + settings->network.neighbour_limit;
+    return 16 * MIB + (size_t)things * BYTES_PER_LIMIT;
+}
+
+static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings,
+                      const struct rj_eal_choice *eal, const struct rj_placement *placement,
+                      struct rj_fault *fault)
+{
+    static const enum rj_eal_pages pages[] = {
+        [RJ_HUGEPAGES_PREFER] = RJ_EAL_HUGE_PAGES_PREFER,
+        [RJ_HUGEPAGES_REQUIRE] = RJ_EAL_HUGE_PAGES_REQUIRE,
+        [RJ_HUGEPAGES_OFF] = RJ_EAL_HUGE_PAGES_OFF,
+    };
+    if (eal->is_running && rte_lcore_count() == 0) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "the options say to use a running EAL, but there is none: call "
+                       "rte_eal_init() before rj_driver_start()");
+    }
+    struct rj_device_config devices[RJ_MAX_PORTS];
+    struct rj_eal_config config = {
+        .arguments = (const char *const *)eal->arguments,
+        .argument_count = eal->argument_count,
+        .devices = devices,
+        .pages = pages[settings->memory.hugepages],
+        .table_memory = table_memory(settings),
+        .helper_cpus = &placement->helper_cpus,
+        .log = journal_eal_line,
+        .log_context = paths->eal_journal,
+    };
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        if (settings->network.ports[path].is_used) {
+            devices[config.device_count++] = settings->network.ports[path].device;
+        }
+    }
+    return rj_eal_start(&config, fault);
+}
+
+bool rj_paths_open_devices(struct rj_paths *paths, const struct rj_settings *settings,
+                           const struct rj_eal_choice *eal, const struct rj_placement *placement,
+                           struct rj_fault *fault)
+{
+    paths->eal_journal = rj_journal_create(&paths->journal_drops);
+    paths->device_journal = rj_journal_create(&paths->journal_drops);
+    if (!start_eal(paths, settings, eal, placement, fault)) {
+        return false;
+    }
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        const struct rj_port_settings *port = &settings->network.ports[path];
+        if (!port->is_used) {
+            continue;
+        }
+        paths->devices[path] = rj_device_open(&port->device, paths->device_journal, fault);
+        if (paths->devices[path] == NULL) {
+            return false;
+        }
+        paths->ports[path] = rj_device_port(paths->devices[path]);
+    }
+    return true;
+}
+
+bool rj_paths_open_kernel(struct rj_paths *paths, const struct rj_settings *settings,
+                          const struct rj_placement *placement, struct rj_counter *counters,
+                          struct rj_fault *fault)
+{
+    if (!settings->network.has_kernel_path) {
+        return true;
+    }
+    /* The relay keeps system calls away from DPDK streams. Without those it would only add a hop.
+     */
+    struct rj_kernel_config config = {
+        .socket_limit = settings->limits.sockets,
+        .is_relayed = rj_settings_have_port(settings) && placement->has_pinned_thread,
+        .relay_cpus = &placement->helper_cpus,
+        .counters = counters,
+    };
+    paths->kernel = rj_kernel_create(&config, fault);
+    if (paths->kernel != NULL) {
+        paths->ports[RJ_PATH_KERNEL] = rj_kernel_port(paths->kernel);
+    }
+    return paths->kernel != NULL;
+}
+
+int rj_paths_numa_node(const struct rj_paths *paths, const struct rj_settings *settings,
+                       int32_t path)
+{
+    int32_t choices[] = {path, settings->network.default_path};
+    for (size_t index = 0; index < RJ_COUNT_OF(choices); index++) {
+        const struct rj_port *port = paths->ports[choices[index]];
+        if (choices[index] != RJ_PATH_KERNEL && port != NULL && port->numa_node >= 0) {
+            return port->numa_node;
+        }
+    }
+    return RJ_ANY_NODE;
+}
+
+void rj_paths_close(struct rj_paths *paths)
+{
+    rj_kernel_destroy(paths->kernel);
+    paths->kernel = NULL;
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        rj_device_close(paths->devices[path]);
+        paths->devices[path] = NULL;
+    }
+    memset(paths->ports, 0, sizeof(paths->ports));
+    if (paths->eal_journal != NULL) {
+        rj_eal_forget_logger(paths->eal_journal);
+    }
+}
+
+void rj_paths_destroy(struct rj_paths *paths)
+{
+    rj_journal_destroy(paths->eal_journal);
+    rj_journal_destroy(paths->device_journal);
+    *paths = (struct rj_paths){0};
+}

@@ -1,0 +1,40 @@
+/* The driver's ways out, opened for real: its DPDK devices and the kernel side path. */
+#pragma once
+
+#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/port/kernel.h"
+#include "dpdk_driver/runtime/placement.h"
+
+struct rj_paths {
+    struct rj_device *devices[RJ_MAX_PORTS];
+    struct rj_kernel *kernel;
+    struct rj_port *ports[RJ_PATH_COUNT]; /* NULL where there is no such path */
+    struct rj_journal *eal_journal;       /* written by whichever thread DPDK logs on */
+    struct rj_journal *device_journal;
+    struct rj_counter journal_drops; /* of those two, which are older than cnc.dat */
+};
+
+struct rj_eal_choice {
+    char **arguments;
+    int argument_count;
+    bool is_running; /* the application has started it */
+};
+
+/* Starts EAL if need be, and opens the devices. Close the paths after a failure too. */
+bool rj_paths_open_devices(struct rj_paths *paths, const struct rj_settings *settings,
+                           const struct rj_eal_choice *eal, const struct rj_placement *placement,
+                           struct rj_fault *fault);
+
+bool rj_paths_open_kernel(struct rj_paths *paths, const struct rj_settings *settings,
+                          const struct rj_placement *placement, struct rj_counter *counters,
+                          struct rj_fault *fault);
+
+/* Where a path's logs belong. Paths without a node of their own go with the default port. */
+int rj_paths_numa_node(const struct rj_paths *paths, const struct rj_settings *settings,
+                       int32_t path);
+
+/* Closes devices and sockets, which may still write to the journals. */
+void rj_paths_close(struct rj_paths *paths);
+
+/* Both are harmless on zeroed paths. */
+void rj_paths_destroy(struct rj_paths *paths);

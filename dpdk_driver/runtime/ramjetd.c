@@ -1,0 +1,174 @@
+/* ramjetd: the driver as a process of its own. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "dpdk_driver/runtime/driver.h"
+#include "dpdk_driver/runtime/options.h"
+#include "dpdk_driver/runtime/service.h"
+
+#define CHECK_INTERVAL_NS (10 * RJ_MILLISECOND)
+#define CYCLES_BETWEEN_CHECKS 16
+#define FEEDS_PER_WATCHDOG_PERIOD 4
+#define EXIT_USAGE 2
+
+static volatile sig_atomic_t stop_signal;
+
+static void print_help(void)
+{
+    puts(
+        "Usage: ramjetd [EAL arguments --] [-Dname=value]... [FILE.properties]...\n"
+        "\n"
+        "Runs Ramjet, a kernel-bypass media driver for Aeron, until it gets SIGINT or SIGTERM.\n"
+        "Settings come from the environment (a.b is A_B), then -D, then the files; the last wins.\n"
+        "\n"
+        "  -h, --help      print this, with every setting\n"
+        "  -v, --version   print the version\n"
+        "      --check     print the settings that would be used, or what is wrong with them\n"
+        "\n"
+        "Examples:\n"
+        "  ramjetd\n"
+        "      IPC and kernel UDP in /dev/shm/aeron-$USER, with no privileges\n"
+        "  ramjetd -Dramjet.port.0.device=0000:3b:00.0 -Dramjet.port.0.address=10.0.0.1/24\n"
+        "      on a NIC that is bound to vfio-pci\n"
+        "  ramjetd -Daeron.threading.mode=SHARED -Daeron.conductor.cpu.affinity=3 a.properties\n"
+        "      one thread that spins on core 3\n"
+        "  ramjetd --log-level=pmd:debug -- a.properties\n"
+        "      with an argument for DPDK's EAL\n"
+        "\n"
+        "Exit status: 0 after a clean stop, 1 if it could not start, 2 for a bad setting or\n"
+        "argument. The log goes to stdout; only the reason for not starting goes to stderr.\n");
+    rj_settings_print_help(stdout);
+}
+
+static int refuse(int status, const char *text)
+{
+    char line[4 * RJ_FAULT_TEXT_SIZE];
+    rj_escape(line, sizeof(line), text);
+    fprintf(stderr, "ramjetd: %s\n", line);
+    return status;
+}
+
+/* Takes `option` out of the arguments, and says whether it was there. */
+static bool take_option(int *count, char **arguments, const char *option)
+{
+    int kept = 0;
+    for (int index = 0; index < *count; index++) {
+        if (strcmp(arguments[index], option) != 0) {
+            arguments[kept++] = arguments[index];
+        }
+    }
+    bool is_there = kept < *count;
+    *count = kept;
+    return is_there;
+}
+
+static int check_settings(struct rj_settings_reader *reader)
+{
+    static struct rj_settings settings;
+    struct rj_fault fault;
+    if (!rj_settings_resolve(reader, &settings, &fault)) {
+        return refuse(EXIT_USAGE, fault.text);
+    }
+    rj_settings_print(reader, stdout);
+    return EXIT_SUCCESS;
+}
+
+static void on_signal(int number)
+{
+    stop_signal = number;
+}
+
+static void catch_signals(void)
+{
+    struct sigaction stop = {.sa_handler = on_signal};
+    struct sigaction ignore = {.sa_handler = SIG_IGN};
+    struct sigaction hang_up;
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    sigaction(SIGPIPE, &ignore, NULL);
+    /* nohup has asked for it to be ignored, if it is. */
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) {
+        sigaction(SIGHUP, &stop, NULL);
+    }
+}
+
+static void pass_time(struct rj_driver *driver)
+{
+    if (!rj_driver_needs_invoking(driver)) {
+        rj_sleep(CHECK_INTERVAL_NS);
+        return;
+    }
+    for (int cycle = 0; cycle < CYCLES_BETWEEN_CHECKS; cycle++) {
+        rj_driver_idle(driver, rj_driver_work(driver));
+    }
+}
+
+static void serve(struct rj_driver *driver)
+{
+    int64_t feed_interval_ns = rj_service_watchdog_ns() / FEEDS_PER_WATCHDOG_PERIOD;
+    int64_t next_feed_ns = 0;
+    sched_setaffinity(0, sizeof(cpu_set_t),
+                      rj_driver_needs_invoking(driver) ? &driver->placement.spare_cpus
+                                                       : &driver->placement.helper_cpus);
+    rj_service_notify("READY=1");
+    while (stop_signal == 0 && !rj_driver_is_terminating(driver)) {
+        pass_time(driver);
+        int64_t now_ns = feed_interval_ns > 0 ? rj_system_ns(CLOCK_MONOTONIC) : -1;
+        if (now_ns >= next_feed_ns && rj_driver_stalled_ns(driver) < feed_interval_ns) {
+            next_feed_ns = now_ns + feed_interval_ns;
+            rj_service_notify("WATCHDOG=1");
+        }
+    }
+    rj_service_notify("STOPPING=1");
+    rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "stopping: %s",
+                    stop_signal != 0 ? strsignal(stop_signal) : "a client asked for it");
+}
+
+static int run(struct rj_driver_options *options, int count, char **arguments)
+{
+    for (int index = 0; index < count; index++) {
+        if (strcmp(arguments[index], "--") == 0) {
+            rj_driver_options_set_eal_arguments(options, index, (const char *const *)arguments);
+            arguments += index + 1;
+            count -= index + 1;
+            break;
+        }
+    }
+    if (take_option(&count, arguments, "--help") || take_option(&count, arguments, "-h")) {
+        print_help();
+        return EXIT_SUCCESS;
+    }
+    if (take_option(&count, arguments, "--version") || take_option(&count, arguments, "-v")) {
+        printf("ramjetd %s (for Aeron %s)\n", rj_driver_version(), RJ_AERON_VERSION_TEXT);
+        return EXIT_SUCCESS;
+    }
+    bool only_checks = take_option(&count, arguments, "--check");
+    struct rj_driver_error error;
+    struct rj_fault fault;
+    if (!rj_driver_options_load_environment(options, &error)) {
+        return refuse(EXIT_USAGE, error.message);
+    }
+    if (!rj_settings_read_arguments(options->reader, count, arguments, &fault)) {
+        return refuse(EXIT_USAGE, fault.text);
+    }
+    if (only_checks) {
+        return check_settings(options->reader);
+    }
+    catch_signals();
+    struct rj_driver *driver = rj_driver_start(options, &error);
+    if (driver == NULL) {
+        return refuse(error.code == RJ_DRIVER_ERROR_SETTING ? EXIT_USAGE : EXIT_FAILURE,
+                      error.message);
+    }
+    serve(driver);
+    rj_driver_close(driver);
+    return EXIT_SUCCESS;
+}
+
+int main(int count, char **arguments)
+{
+    struct rj_driver_options *options = rj_driver_options_create();
+    int status = run(options, count - 1, arguments + 1);
+    rj_driver_options_destroy(options);
+    return status;
+}

@@ -1,0 +1,249 @@
+#include "dpdk_driver/runtime/resolver.h"
+
+#include <inttypes.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/runtime/errands.h"
+#include "dpdk_driver/runtime/thread.h"
+#include "shm/list.h"
+
+/* Hung look-ups must leave room among the errands for sockets and logs. */
+#define MOST_WAITERS (RJ_MOST_ERRANDS / 2)
+
+/* Shared by the resolver and a thread; whichever lets go last frees it. */
+struct look_up {
+    char host[RJ_NAME_SIZE];
+    struct rj_address address;
+    int error;    /* getaddrinfo()'s */
+    bool is_done; /* released by the thread, after the two above */
+    int32_t holders;
+};
+
+struct waiter {
+    struct rj_list link;
+    struct rj_job *job;
+    const char *host;
+    struct look_up *look_up; /* NULL while every thread is taken */
+    int64_t start_ns;
+};
+
+struct rj_resolver {
+    struct rj_resolver_parts parts;
+    struct look_up *look_ups[RJ_MOST_LOOK_UPS];
+    struct rj_list waiters; /* oldest first */
+    int32_t waiter_count;
+};
+
+static void let_go(struct look_up *look_up)
+{
+    if (rj_fetch_add(&look_up->holders, -1) == 1) {
+        free(look_up);
+    }
+}
+
+static int ask_system(const char *host, int family, struct rj_address *address)
+{
+    struct addrinfo hints = {.ai_family = family, .ai_socktype = SOCK_DGRAM};
+    struct addrinfo *found = NULL;
+    int error = getaddrinfo(host, NULL, &hints, &found);
+    if (error != 0) {
+        return error;
+    }
+    if (found->ai_family == AF_INET) {
+        *address = rj_address_ipv4(((struct sockaddr_in *)found->ai_addr)->sin_addr.s_addr, 0);
+    } else {
+        *address = rj_address_wildcard(RJ_FAMILY_IPV6);
+        memcpy(address->bytes, &((struct sockaddr_in6 *)found->ai_addr)->sin6_addr,
+               sizeof(address->bytes));
+    }
+    freeaddrinfo(found);
+    return 0;
+}
+
+static void *run_look_up(void *argument)
+{
+    struct look_up *look_up = argument;
+    look_up->error = ask_system(look_up->host, AF_INET, &look_up->address);
+    if (look_up->error != 0 && ask_system(look_up->host, AF_INET6, &look_up->address) == 0) {
+        look_up->error = 0;
+    }
+    rj_store_release(&look_up->is_done, true);
+    let_go(look_up);
+    return NULL;
+}
+
+static struct look_up *start_look_up(const char *host)
+{
+    struct look_up *look_up = RJ_NEW(struct look_up);
+    snprintf(look_up->host, sizeof(look_up->host), "%s", host);
+    look_up->holders = 2;
+    struct rj_thread thread;
+    struct rj_fault ignored;
+    if (!rj_thread_start(&thread, "rj-resolver", NULL, run_look_up, look_up, &ignored)) {
+        free(look_up);
+        return NULL;
+    }
+    pthread_detach(thread.id);
+    return look_up;
+}
+
+/* The look-up of `host` that is running, else a new one, else NULL. */
+static struct look_up *join_look_up(struct rj_resolver *resolver, const char *host)
+{
+    struct look_up **vacant = NULL;
+    for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
+        struct look_up **slot = &resolver->look_ups[index];
+        if (*slot == NULL) {
+            vacant = slot;
+        } else if (strcmp((*slot)->host, host) == 0) {
+            return *slot;
+        }
+    }
+    return vacant != NULL ? (*vacant = start_look_up(host)) : NULL;
+}
+
+static const struct rj_host_port *question_of(const struct rj_job *job)
+{
+    return job->kind == RJ_JOB_RESOLVE ? &job->resolve.name : &job->interface.pattern.where;
+}
+
+static void succeed(struct rj_job *job, struct rj_address address)
+{
+    address.port = question_of(job)->port;
+    *(job->kind == RJ_JOB_RESOLVE ? &job->resolve.address : &job->interface.pattern.where.address) =
+        address;
+}
+
+static void fail(struct rj_job *job, const char *why)
+{
+    const struct rj_host_port *question = question_of(job);
+    job->has_failed = true;
+    rj_fault_set(&job->fault, RJ_FAULT_UNKNOWN_HOST, 0,
+                 "Unable to resolve host for %s=%s:%d: %s. Check the name, or give an address",
+                 job->kind == RJ_JOB_RESOLVE ? job->resolve.parameter : "interface", question->host,
+                 question->port, why);
+}
+
+bool rj_resolver_settle(struct rj_job *job, const struct rj_name_answer *answer)
+{
+    struct rj_address numeric;
+    if (answer->outcome == RJ_NAME_FOUND) {
+        succeed(job, answer->address);
+    } else if (answer->outcome == RJ_NAME_UNKNOWN) {
+        fail(job, "the driver's name table refuses it");
+    } else if (rj_address_parse_host(&numeric, answer->host, 0)) {
+        succeed(job, numeric);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+struct rj_resolver *rj_resolver_create(const struct rj_resolver_parts *parts)
+{
+    struct rj_resolver *resolver = RJ_NEW(struct rj_resolver);
+    resolver->parts = *parts;
+    rj_list_init(&resolver->waiters);
+    return resolver;
+}
+
+void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t now_ns)
+{
+    struct rj_name_answer answer = {.outcome = RJ_NAME_ASK_SYSTEM, .host = question_of(job)->host};
+    if (job->kind == RJ_JOB_RESOLVE) {
+        answer = rj_names_look_up(resolver->parts.names, question_of(job));
+    }
+    job->has_failed = false;
+    if (rj_resolver_settle(job, &answer)) {
+        resolver->parts.answer(resolver->parts.context, job);
+    } else if (resolver->waiter_count >= MOST_WAITERS) {
+        fail(job, "too many look-ups are waiting for the system's resolver");
+        resolver->parts.answer(resolver->parts.context, job);
+    } else {
+        struct waiter *waiter = RJ_NEW(struct waiter);
+        *waiter = (struct waiter){.job = job, .host = answer.host, .start_ns = now_ns};
+        waiter->look_up = join_look_up(resolver, waiter->host);
+        rj_list_append(&resolver->waiters, &waiter->link);
+        resolver->waiter_count++;
+    }
+}
+
+static void dismiss(struct rj_resolver *resolver, struct waiter *waiter, int64_t waited_ns)
+{
+    struct rj_counter *system = resolver->parts.statistics.system;
+    rj_counter_raise_to(&system[RJ_SYSTEM_RESOLVER_MAX_TIME], waited_ns);
+    if (waited_ns > resolver->parts.config->threshold_ns) {
+        rj_counter_add(&system[RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS], 1);
+    }
+    struct rj_job *job = waiter->job;
+    rj_list_remove(&waiter->link);
+    resolver->waiter_count--;
+    free(waiter);
+    resolver->parts.answer(resolver->parts.context, job);
+}
+
+static int answer_waiters(struct rj_resolver *resolver, const struct look_up *look_up,
+                          int64_t now_ns)
+{
+    int count = 0;
+    RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
+        if (waiter->look_up != look_up) {
+            continue;
+        }
+        if (look_up->error == 0) {
+            succeed(waiter->job, look_up->address);
+        } else {
+            fail(waiter->job, gai_strerror(look_up->error));
+        }
+        dismiss(resolver, waiter, now_ns - waiter->start_ns);
+        count++;
+    }
+    return count;
+}
+
+int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns)
+{
+    int count = 0;
+    bool has_vacancy = false;
+    for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
+        struct look_up *look_up = resolver->look_ups[index];
+        if (look_up != NULL && rj_load_acquire(&look_up->is_done)) {
+            count += answer_waiters(resolver, look_up, now_ns);
+            let_go(look_up);
+            resolver->look_ups[index] = NULL;
+        }
+        has_vacancy |= resolver->look_ups[index] == NULL;
+    }
+    int64_t timeout_ns = resolver->parts.config->timeout_ns;
+    RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
+        if (now_ns - waiter->start_ns > timeout_ns) {
+            char why[128];
+            snprintf(why, sizeof(why), "the system's resolver gave no answer in %" PRId64 " ms",
+                     timeout_ns / RJ_MILLISECOND);
+            fail(waiter->job, why);
+            dismiss(resolver, waiter, now_ns - waiter->start_ns);
+            count++;
+        } else if (waiter->look_up == NULL && has_vacancy) {
+            waiter->look_up = join_look_up(resolver, waiter->host);
+        }
+    }
+    return count;
+}
+
+void rj_resolver_destroy(struct rj_resolver *resolver)
+{
+    RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
+        fail(waiter->job, "the driver is shutting down");
+        dismiss(resolver, waiter, 0);
+    }
+    for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
+        if (resolver->look_ups[index] != NULL) {
+            let_go(resolver->look_ups[index]);
+        }
+    }
+    free(resolver);
+}

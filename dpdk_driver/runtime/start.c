@@ -1,0 +1,296 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/runtime/driver.h"
+#include "dpdk_driver/runtime/options.h"
+#include "dpdk_driver/runtime/tuning.h"
+
+#define JOB_POLL_NS (100 * RJ_MICROSECOND)
+
+static uint64_t random_seed(void)
+{
+    uint64_t seed;
+    if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed)) {
+        seed = (uint64_t)rj_system_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 32;
+    }
+    return seed;
+}
+
+static void log_settings(struct rj_driver *driver, const struct rj_settings_reader *reader)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = driver->settings.prints_configuration ? open_memstream(&text, &length) : NULL;
+    if (stream != NULL) {
+        rj_settings_print(reader, stream);
+        fclose(stream);
+        char *rest = NULL;
+        for (char *line = strtok_r(text, "\n", &rest); line != NULL;
+             line = strtok_r(NULL, "\n", &rest)) {
+            rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "%s", line);
+        }
+        free(text);
+    }
+    const char *note;
+    for (int32_t index = 0; (note = rj_settings_note(reader, index)) != NULL; index++) {
+        rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "%s", note);
+    }
+}
+
+static bool read_settings(struct rj_driver *driver, const struct rj_driver_options *options,
+                          struct rj_fault *fault)
+{
+    if (!rj_settings_resolve(options->reader, &driver->settings, fault)) {
+        return false;
+    }
+    driver->logger.level = driver->settings.log_level;
+    log_settings(driver, options->reader);
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof(allowed), &allowed);
+    rj_placement_plan(&driver->placement, &driver->settings.threads, &allowed);
+    return rj_placement_check(&driver->placement, fault);
+}
+
+static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
+{
+    int numa_node = rj_paths_numa_node(&driver->paths, &driver->settings, RJ_PATH_KERNEL);
+    if (!rj_control_files_make(&driver->files, &driver->storage, numa_node, fault)) {
+        return false;
+    }
+    rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings);
+    struct rj_statistics statistics = driver->counters.statistics;
+    rj_counter_set(&statistics.system[RJ_SYSTEM_BYTES_MAPPED],
+                   driver->files.cnc_file.mapping.length + driver->files.loss_file.length);
+    rj_counter_set(&statistics.driver[RJ_DRIVER_HUGE_PAGE_FALLBACKS], driver->storage.fallbacks);
+    for (int index = 0; index < RJ_AGENT_JOURNALS; index++) {
+        driver->journals[index] = rj_journal_create(&statistics.driver[RJ_DRIVER_JOURNAL_DROPS]);
+    }
+    return true;
+}
+
+static bool create_log_store(struct rj_driver *driver, struct rj_fault *fault)
+{
+    struct rj_log_store_parts parts = {
+        .settings = &driver->settings,
+        .storage = &driver->storage,
+        .errands = &driver->errands,
+        .statistics = driver->counters.statistics,
+        .has_huge_pages = driver->files.is_huge,
+    };
+    for (int32_t path = 0; path < RJ_PATH_COUNT; path++) {
+        parts.numa_nodes[path] = rj_paths_numa_node(&driver->paths, &driver->settings, path);
+    }
+    driver->logs = rj_log_store_create(&parts, fault);
+    return driver->logs != NULL;
+}
+
+static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
+{
+    driver->names = rj_names_create(&driver->settings.names, &driver->counters.store, fault);
+    if (driver->names == NULL) {
+        return false;
+    }
+    rj_socket_jobs_init(&driver->sockets, &driver->settings, driver->paths.ports, random_seed());
+    driver->network = rj_network_jobs_create(&(struct rj_network_jobs_parts){
+        .settings = &driver->settings,
+        .errands = &driver->errands,
+        .sockets = &driver->sockets,
+        .kernel = driver->paths.kernel,
+        .names = driver->names,
+        .statistics = driver->counters.statistics,
+    });
+    driver->housekeeper = rj_housekeeper_create(&(struct rj_housekeeper_parts){
+        .clock = &driver->clock,
+        .logger = &driver->logger,
+        .journals = driver->journals,
+        .errands = &driver->errands,
+        .network = driver->network,
+        .logs = driver->logs,
+        .paths = &driver->paths,
+        .files = &driver->files,
+        .counters = &driver->counters,
+        .presence = &driver->directory.presence,
+    });
+    driver->host = (struct rj_real_host){
+        .errands = &driver->errands,
+        .sockets = &driver->sockets,
+        .logs = driver->logs,
+        .names = driver->names,
+    };
+    return true;
+}
+
+static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
+{
+    struct rj_socket_buffers buffers = rj_kernel_socket_buffers();
+    struct rj_core_parts parts = {
+        .settings = &driver->settings,
+        .cnc = driver->files.cnc,
+        .counters = &driver->counters,
+        .loss_report = driver->files.loss_report,
+        .system_buffers = {.send_default = buffers.default_send,
+                           .send_most = buffers.most_send,
+                           .receive_default = buffers.default_receive,
+                           .receive_most = buffers.most_receive},
+        .host = rj_real_host_interface(&driver->host),
+        .conductor_journal = driver->journals[RJ_LANE_COUNT],
+        .seed = random_seed(),
+    };
+    memcpy(parts.ports, driver->paths.ports, sizeof(parts.ports));
+    memcpy(parts.lane_journals, driver->journals, sizeof(parts.lane_journals));
+    rj_clock_calibrate(&driver->clock);
+    return rj_core_create(&driver->core, &parts, rj_clock_read(&driver->clock), fault);
+}
+
+/* Before any thread runs, the caller plays both the conductor and the housekeeper. */
+static bool do_job(struct rj_driver *driver, struct rj_job *job, struct rj_fault *fault)
+{
+    struct rj_host host = rj_real_host_interface(&driver->host);
+    if (host.start(host.context, job) == RJ_JOB_STARTED) {
+        while (host.collect(host.context) == NULL) {
+            if (rj_housekeeper_work(driver->housekeeper) == 0) {
+                rj_sleep(JOB_POLL_NS);
+            }
+        }
+    }
+    *fault = job->fault;
+    return !job->has_failed;
+}
+
+static bool find_gossip_address(struct rj_driver *driver, struct rj_address *address,
+                                struct rj_fault *fault)
+{
+    const struct rj_interface_pattern *pattern = &driver->settings.names.gossip.interface;
+    *address = pattern->where.address;
+    if (rj_address_is_set(address) && rj_address_is_wildcard(address)) {
+        return true;
+    }
+    struct rj_job job = {
+        .kind = RJ_JOB_FIND_INTERFACE,
+        .interface = {.pattern = *pattern,
+                      .family = rj_address_is_set(address) ? address->family : RJ_FAMILY_IPV4},
+    };
+    bool is_found = do_job(driver, &job, fault);
+    *address = job.interface.address;
+    return is_found;
+}
+
+/* Its socket stays open until the paths are closed. */
+static bool start_gossip(struct rj_driver *driver, struct rj_fault *fault)
+{
+    if (rj_names_gossip(driver->names) == NULL) {
+        return true;
+    }
+    struct rj_host host = rj_real_host_interface(&driver->host);
+    struct rj_job job = {.kind = RJ_JOB_OPEN_SOCKET, .socket.request.lane = RJ_LANE_NAMES};
+    struct rj_socket_request *request = &job.socket.request;
+    const struct rj_bootstrap_neighbours *bootstrap = &driver->settings.names.gossip.bootstrap;
+    struct rj_address peer = {0};
+    if (bootstrap->count > 0) {
+        peer = bootstrap->rows[0].address;
+    }
+    if (!find_gossip_address(driver, &request->local, fault) ||
+        (request->path = host.route(host.context, &request->local, &peer, fault)) < 0 ||
+        !do_job(driver, &job, fault)) {
+        rj_fault_append(fault, " (for aeron.driver.resolver.interface)");
+        return false;
+    }
+    rj_net_attach(driver->core.net, &job.socket.socket, 0, rj_clock_read(&driver->clock));
+    rj_network_jobs_start_gossip(driver->network, rj_net_lane(driver->core.net, RJ_LANE_NAMES),
+                                 &job.socket.socket);
+    return true;
+}
+
+static bool start_threads(struct rj_driver *driver, struct rj_fault *fault)
+{
+    struct rj_kernel *kernel = driver->paths.kernel;
+    struct rj_agents_parts parts = {
+        .placement = &driver->placement,
+        .settings = &driver->settings.threads,
+        .core = &driver->core,
+        .clock = &driver->clock,
+        .statistics = driver->counters.statistics,
+        .receive_descriptor = kernel != NULL ? rj_kernel_wait_descriptor(kernel) : -1,
+    };
+    rj_warn_of_remote_cores(&driver->placement, &driver->paths, &driver->logger);
+    rj_housekeeper_work(driver->housekeeper);
+    return rj_housekeeper_start(driver->housekeeper, &driver->placement.helper_cpus, fault) &&
+           rj_agents_start(&driver->agents, &parts, fault);
+}
+
+/* Returns 0, or the kind of the fault. */
+static int build(struct rj_driver *driver, const struct rj_driver_options *options,
+                 struct rj_fault *fault)
+{
+    const struct rj_settings *settings = &driver->settings;
+    if (!read_settings(driver, options, fault)) {
+        return RJ_DRIVER_ERROR_SETTING;
+    }
+    if (!rj_directory_claim(&driver->directory, &settings->directory, &driver->logger, fault)) {
+        return fault->os_error == EBUSY ? RJ_DRIVER_ERROR_DIRECTORY_IN_USE
+                                        : RJ_DRIVER_ERROR_DIRECTORY;
+    }
+    if (!rj_storage_open(&driver->storage, &driver->directory, settings, &driver->logger, fault)) {
+        return RJ_DRIVER_ERROR_MEMORY;
+    }
+    if (!rj_paths_open_devices(&driver->paths, settings, &options->eal, &driver->placement,
+                               fault)) {
+        return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
+                                                     : RJ_DRIVER_ERROR_DEVICE;
+    }
+    rj_driver_print_journals(driver);
+    if (!make_control_files(driver, fault) || !create_log_store(driver, fault)) {
+        return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
+                                                     : RJ_DRIVER_ERROR_DIRECTORY;
+    }
+    if (!rj_paths_open_kernel(&driver->paths, settings, &driver->placement,
+                              driver->counters.paths[RJ_PATH_KERNEL], fault) ||
+        !create_host(driver, fault) || !create_core(driver, fault) ||
+        !rj_lock_memory(settings, &driver->placement, &driver->logger, fault)) {
+        return RJ_DRIVER_ERROR_MEMORY;
+    }
+    if (!start_gossip(driver, fault)) {
+        return RJ_DRIVER_ERROR_SETTING;
+    }
+    return start_threads(driver, fault) ? 0 : RJ_DRIVER_ERROR_SYSTEM;
+}
+
+static void announce(struct rj_driver *driver)
+{
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        const struct rj_port_settings *port = &driver->settings.network.ports[path];
+        struct rj_address address = rj_address_ipv4(port->interface.address, 0);
+        if (port->is_used) {
+            rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "port %d is %s (%s) at %s/%d", path,
+                            port->device.device, rj_device_driver_name(driver->paths.devices[path]),
+                            rj_address_format_host(&address).text, port->interface.prefix);
+        }
+    }
+    rj_cnc_publish(&driver->files.cnc, rj_system_epoch_ms());
+    driver->is_published = true;
+    rj_logger_write(&driver->logger, RJ_SEVERITY_INFO,
+                    "Ramjet %s is ready in %s: %s threading, %s pages, pid %d", rj_driver_version(),
+                    driver->directory.path, rj_threading_mode_name(driver->settings.threads.mode),
+                    driver->files.is_huge ? "huge" : "ordinary", getpid());
+}
+
+struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
+                                  struct rj_driver_error *error)
+{
+    struct rj_driver *driver = rj_allocate_lines(sizeof(*driver));
+    rj_clock_init(&driver->clock);
+    rj_logger_init(&driver->logger, options->log, options->log_context, RJ_SEVERITY_INFO);
+    rj_errands_init(&driver->errands);
+    struct rj_fault fault = {0};
+    int failure = build(driver, options, &fault);
+    if (failure != 0) {
+        rj_driver_close(driver);
+        rj_driver_report(error, (enum rj_driver_error_code)failure, &fault);
+        return NULL;
+    }
+    announce(driver);
+    return driver;
+}

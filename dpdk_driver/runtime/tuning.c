@@ -1,0 +1,73 @@
+#include "dpdk_driver/runtime/tuning.h"
+
+#include <errno.h>
+#include <numa.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Under a finite limit, locking future mappings would make some later log fail. */
+static bool may_lock_everything(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
+        return true;
+    }
+    /* With CAP_IPC_LOCK the limit does not apply, which shows when it is exceeded. */
+    size_t length = limit.rlim_cur + (size_t)sysconf(_SC_PAGESIZE);
+    void *probe = mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (probe == MAP_FAILED) {
+        return false;
+    }
+    bool is_exempt = mlock2(probe, length, MLOCK_ONFAULT) == 0;
+    munmap(probe, length);
+    return is_exempt;
+}
+
+static bool lock_all(struct rj_fault *fault)
+{
+    if (!may_lock_everything()) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "the limit on locked memory is too low. Lift it (ulimit -l unlimited, or "
+                       "LimitMEMLOCK=infinity in systemd), or turn ramjet.memory.lock off");
+    }
+    return (mlockall(MCL_CURRENT) == 0 && mlockall(MCL_FUTURE | MCL_ONFAULT) == 0) ||
+           rj_fail_os(fault, errno, "mlockall failed");
+}
+
+bool rj_lock_memory(const struct rj_settings *settings, const struct rj_placement *placement,
+                    struct rj_logger *logger, struct rj_fault *fault)
+{
+    enum rj_memory_lock lock = settings->memory.lock;
+    bool is_tuned =
+        placement->has_pinned_thread && rj_settings_have_port(settings) && rj_eal_uses_huge_pages();
+    struct rj_fault why;
+    if (lock == RJ_LOCK_NEVER || (lock == RJ_LOCK_AUTOMATIC && !is_tuned) || lock_all(&why)) {
+        return true;
+    }
+    if (lock == RJ_LOCK_ALWAYS) {
+        return rj_fail(fault, RJ_FAULT_GENERIC, "ramjet.memory.lock: %s", why.text);
+    }
+    rj_logger_write(logger, RJ_SEVERITY_WARNING, "memory is not locked: %s", why.text);
+    return true;
+}
+
+void rj_warn_of_remote_cores(const struct rj_placement *placement, const struct rj_paths *paths,
+                             struct rj_logger *logger)
+{
+    for (int32_t index = 0; index < placement->thread_count; index++) {
+        const struct rj_thread_plan *thread = &placement->threads[index];
+        int node =
+            thread->cpu != RJ_NO_CPU && numa_available() >= 0 ? numa_node_of_cpu(thread->cpu) : -1;
+        for (int32_t path = 0; node >= 0 && path < RJ_MAX_PORTS; path++) {
+            const struct rj_port *port = paths->ports[path];
+            if (port != NULL && port->numa_node >= 0 && port->numa_node != node) {
+                rj_logger_write(logger, RJ_SEVERITY_WARNING,
+                                "%s runs on core %d of NUMA node %d, but port %d is on node %d. "
+                                "For the lowest latency, give %s a core of the port's node",
+                                thread->name, thread->cpu, node, path, port->numa_node,
+                                thread->cpu_setting);
+            }
+        }
+    }
+}
