@@ -1,2 +1,3 @@
 subdir('perf')
 subdir('cli')
+subdir('demo')

@@ -3,6 +3,5 @@ ramjet_demo = executable(
   'cast.c',
   'main.c',
   'round_trips.c',
-  include_directories: root_include,
-  dependencies: ramjet,
+  dependencies: libramjet,
 )
