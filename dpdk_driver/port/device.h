@@ -52,8 +52,8 @@ struct rj_port *rj_device_port(struct rj_device *device);
 /* Such as "net_ice". */
 const char *rj_device_driver_name(const struct rj_device *device);
 
-/* Call every 10 ms or so, with a monotonic time. It follows the link (link_epoch), reconnects a
- * memif, resets a device that asks for it, and publishes statistics to `counters`, which are the
+/* Call every 10 ms or so, with a monotonic time. It follows the link (link_epoch), resets a
+ * device that asks for it, and publishes statistics to `counters`, which are the
  * path's RJ_PORT_COUNTER_COUNT or NULL. Returns the number of changes that it saw. */
 int rj_device_tend(struct rj_device *device, int64_t now_ns, struct rj_counter *counters);
 

@@ -50,3 +50,9 @@ size_t rj_eal_memory_needed(const struct rj_eal_config *config);
  * slowly. True if the thread had none and got one: it then calls rj_eal_leave() before it ends. */
 bool rj_eal_join(void);
 void rj_eal_leave(void);
+
+/* The parts of those two. An id is UINT_MAX if there was none left. rj_eal_act_as() makes `lcore`
+ * the calling thread's id, and returns the one that it had. */
+unsigned rj_eal_borrow_lcore(void);
+void rj_eal_return_lcore(unsigned lcore);
+unsigned rj_eal_act_as(unsigned lcore);

@@ -4,9 +4,9 @@
  * port has RJ_LANE_COUNT transmit queues, and a socket sends on its own lane's queue only. An
  * mbuf's buffer is 65535 bytes, so the longest datagrams fit only with data_off set to 0.
  *
- * A packet for a socket that has been closed is dropped. Packets that meet a full socket buffer
- * wait, in order, while other sockets go on; past a bound for each socket they are dropped and
- * counted. */
+ * A packet for a socket that has been closed is dropped. A full socket buffer is back pressure for
+ * a few milliseconds; a socket that stays full would hold up the others, so its packets are then
+ * dropped and counted. */
 #pragma once
 
 #include <sched.h>

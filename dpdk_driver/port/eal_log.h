@@ -1,0 +1,20 @@
+/* Takes the logs of DPDK, libbpf and libxdp away from stderr. Private to the ports. */
+#pragma once
+
+#include "dpdk_driver/port/eal.h"
+
+void rj_eal_log_set(rj_eal_logger *log, void *context);
+
+/* Before rte_eal_init(). `is_verbose` raises DPDK's chatter from trace to info. */
+void rj_eal_log_capture(bool is_verbose);
+
+/* While it starts, EAL complains of much that does not matter, such as page sizes that the host
+ * lacks. Until this is called again, no line counts as worse than `severity`. */
+void rj_eal_log_limit(enum rj_severity severity);
+
+/* After rte_eal_init(), which loads these libraries. */
+void rj_eal_log_capture_bpf(void);
+
+/* The errors that DPDK logs after a call to forget are what explain adds to a fault. */
+void rj_eal_log_forget(void);
+void rj_eal_log_explain(struct rj_fault *fault);

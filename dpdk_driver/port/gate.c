@@ -1,0 +1,29 @@
+#include "dpdk_driver/port/gate.h"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "dpdk_driver/port/system.h"
+
+static void fence_every_thread(void)
+{
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0 ||
+        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0) {
+        /* A sandbox may forbid the call. No processor holds a store back for this long. */
+        rj_port_sleep(10 * RJ_MILLISECOND);
+    }
+}
+
+void rj_gate_shut(struct rj_gate *gate)
+{
+    if (!__atomic_exchange_n(&gate->is_open, false, __ATOMIC_SEQ_CST)) {
+        return;
+    }
+    fence_every_thread();
+    for (int lane = 0; lane < RJ_GATE_LANES; lane++) {
+        while (rj_load_acquire(&gate->lanes[lane].is_inside)) {
+            rj_port_sleep(20 * RJ_MICROSECOND);
+        }
+    }
+}

@@ -1,0 +1,179 @@
+#include "dpdk_driver/port/netdev.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <linux/ethtool.h>
+#include <linux/filter.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <linux/sockios.h>
+
+#include "dpdk_driver/port/system.h"
+
+#define TAG_OFFSET (2 * ETH_ALEN)
+#define TAG_SIZE 4
+
+static bool ask(const struct rj_netdev *netdev, unsigned long question, struct ifreq *request)
+{
+    memcpy(request->ifr_name, netdev->name, sizeof(netdev->name));
+    return ioctl(netdev->socket, question, request) == 0;
+}
+
+bool rj_netdev_open(struct rj_netdev *netdev, const char *name, struct rj_fault *fault)
+{
+    *netdev = (struct rj_netdev){.socket = -1, .ring_socket = -1};
+    int index = (int)if_nametoindex(name);
+    if (index == 0) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "there is no interface \"%s\". `ip link` lists those of this network "
+                       "namespace",
+                       name);
+    }
+    netdev->socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (netdev->socket < 0) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, errno, "cannot open a packet socket on %s", name);
+        rj_fault_append(fault, ". Run as root, or with the capability CAP_NET_RAW");
+        return false;
+    }
+    netdev->index = index;
+    snprintf(netdev->name, sizeof(netdev->name), "%s", name);
+    struct ifreq request = {0};
+    netdev->mtu = ask(netdev, SIOCGIFMTU, &request) ? request.ifr_mtu : ETH_DATA_LEN;
+    struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
+    request.ifr_data = (void *)&driver;
+    netdev->is_veth = ask(netdev, SIOCETHTOOL, &request) && strcmp(driver.driver, "veth") == 0;
+    return true;
+}
+
+void rj_netdev_close(struct rj_netdev *netdev)
+{
+    if (netdev->index != 0) {
+        close(netdev->socket);
+    }
+    netdev->index = 0;
+}
+
+bool rj_netdev_is_up(const struct rj_netdev *netdev)
+{
+    struct ifreq request = {0};
+    if (!ask(netdev, SIOCGIFFLAGS, &request) || (request.ifr_flags & IFF_UP) == 0) {
+        return false;
+    }
+    if (netdev->ring_socket >= 0) {
+        /* Going down left an error on af_packet's socket, which would hold back the next burst. */
+        int error;
+        getsockopt(netdev->ring_socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
+    }
+    if (request.ifr_flags & IFF_RUNNING) {
+        return true;
+    }
+    /* That flag may lag a second behind the carrier. This question takes a lock of the kernel's. */
+    struct ethtool_value carrier = {.cmd = ETHTOOL_GLINK};
+    request.ifr_data = (void *)&carrier;
+    return ask(netdev, SIOCETHTOOL, &request) && carrier.data != 0;
+}
+
+bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,
+                      const uint8_t mac[6], bool is_wanted)
+{
+    static const unsigned short types[] = {
+        [RJ_NETDEV_MULTICAST] = PACKET_MR_MULTICAST,
+        [RJ_NETDEV_UNICAST] = PACKET_MR_UNICAST,
+        [RJ_NETDEV_PROMISCUOUS] = PACKET_MR_PROMISC,
+    };
+    struct packet_mreq request = {
+        .mr_ifindex = netdev->index, .mr_type = types[filter], .mr_alen = ETH_ALEN};
+    memcpy(request.mr_address, mac, ETH_ALEN);
+    return setsockopt(netdev->socket, SOL_PACKET,
+                      is_wanted ? PACKET_ADD_MEMBERSHIP : PACKET_DROP_MEMBERSHIP, &request,
+                      sizeof(request)) == 0;
+}
+
+static bool is_ring_socket(int descriptor, const void *wanted)
+{
+    const struct rj_netdev *netdev = wanted;
+    struct sockaddr_ll address = {0};
+    socklen_t length = sizeof(address);
+    int fanout = 0;
+    socklen_t fanout_length = sizeof(fanout);
+    return getsockname(descriptor, (struct sockaddr *)&address, &length) == 0 &&
+           address.sll_family == AF_PACKET && address.sll_ifindex == netdev->index &&
+           getsockopt(descriptor, SOL_PACKET, PACKET_FANOUT, &fanout, &fanout_length) == 0 &&
+           fanout != 0;
+}
+
+void rj_netdev_find_ring(struct rj_netdev *netdev)
+{
+    netdev->ring_socket = rj_port_find_descriptor(is_ring_socket, netdev);
+}
+
+int64_t rj_netdev_take_ring_drops(const struct rj_netdev *netdev)
+{
+    struct tpacket_stats statistics = {0};
+    socklen_t length = sizeof(statistics);
+    if (netdev->index != 0 && netdev->ring_socket >= 0) {
+        getsockopt(netdev->ring_socket, SOL_PACKET, PACKET_STATISTICS, &statistics, &length);
+    }
+    return statistics.tp_drops;
+}
+
+bool rj_netdev_copy_control(const struct rj_netdev *netdev, struct rj_fault *fault)
+{
+    enum {
+        IP_PROTOCOL_OFFSET = ETH_HLEN + 9
+    };
+    /* The kernel has taken any VLAN tag off before this runs. */
+    struct sock_filter program[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_PKTTYPE)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, 6, 0),
+        BPF_STMT(BPF_LD | BPF_H | BPF_ABS, TAG_OFFSET),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ETH_P_ARP, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ETH_P_IP, 0, 3),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, IP_PROTOCOL_OFFSET),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_IGMP, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, ETH_FRAME_LEN),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    struct sock_fprog filter = {RJ_COUNT_OF(program), program};
+    struct sockaddr_ll address = {
+        .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = netdev->index};
+    int on = 1;
+    if (setsockopt(netdev->socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) != 0 ||
+        setsockopt(netdev->socket, SOL_PACKET, PACKET_AUXDATA, &on, sizeof(on)) != 0 ||
+        bind(netdev->socket, (struct sockaddr *)&address, sizeof(address)) != 0) {
+        return rj_fail_os(fault, errno, "cannot listen to ARP on %s", netdev->name);
+    }
+    return true;
+}
+
+size_t rj_netdev_read_control(const struct rj_netdev *netdev, uint8_t *frame, size_t size)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct tpacket_auxdata))];
+    struct iovec vector = {frame, size - TAG_SIZE};
+    struct msghdr message = {.msg_iov = &vector,
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof(control)};
+    ssize_t length = recvmsg(netdev->socket, &message, 0);
+    if (length < ETH_HLEN) {
+        return 0;
+    }
+    struct tpacket_auxdata extra = {0};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    if (header != NULL) {
+        memcpy(&extra, CMSG_DATA(header), sizeof(extra));
+    }
+    if ((extra.tp_status & TP_STATUS_VLAN_VALID) == 0) {
+        return (size_t)length;
+    }
+    uint16_t tag[] = {htons(ETH_P_8021Q), htons(extra.tp_vlan_tci)};
+    memmove(frame + TAG_OFFSET + TAG_SIZE, frame + TAG_OFFSET, (size_t)length - TAG_OFFSET);
+    memcpy(frame + TAG_OFFSET, tag, TAG_SIZE);
+    return (size_t)length + TAG_SIZE;
+}

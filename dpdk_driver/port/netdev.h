@@ -1,0 +1,40 @@
+/* The kernel's interface behind a device that keeps one: af_packet, af_xdp and mlx5. What is asked
+ * of it here is undone when it is closed or the process dies. Private to the ports. */
+#pragma once
+
+#include "shm/fault.h"
+
+struct rj_netdev {
+    char name[16];
+    int index; /* 0 if it is not open */
+    int mtu;
+    bool is_veth;
+    int socket;      /* a packet socket of our own */
+    int ring_socket; /* af_packet's, or -1 */
+};
+
+enum rj_netdev_filter {
+    RJ_NETDEV_MULTICAST,
+    RJ_NETDEV_UNICAST,
+    RJ_NETDEV_PROMISCUOUS,
+};
+
+bool rj_netdev_open(struct rj_netdev *netdev, const char *name, struct rj_fault *fault);
+void rj_netdev_close(struct rj_netdev *netdev);
+
+bool rj_netdev_is_up(const struct rj_netdev *netdev);
+
+/* Adds an address to the interface's filter, or takes it out. Calls are counted. */
+bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,
+                      const uint8_t mac[6], bool is_wanted);
+
+/* The af_packet driver does not count what its full ring drops, but the kernel does. Find the ring
+ * once the driver has made it; then each call gives the drops since the last. */
+void rj_netdev_find_ring(struct rj_netdev *netdev);
+int64_t rj_netdev_take_ring_drops(const struct rj_netdev *netdev);
+
+/* Asks for copies of the ARP and IGMP frames that the kernel receives. */
+bool rj_netdev_copy_control(const struct rj_netdev *netdev, struct rj_fault *fault);
+
+/* One such frame, with its VLAN tag if it had one. Returns its length, or 0. */
+size_t rj_netdev_read_control(const struct rj_netdev *netdev, uint8_t *frame, size_t size);

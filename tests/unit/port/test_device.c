@@ -1,0 +1,269 @@
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "dpdk_driver/port/device.h"
+#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/port/netdev.h"
+#include "shm/port_counters.h"
+#include "tests/unit/port/fixture.h"
+
+#define VETH_PAIR(a, b)                                                                          \
+    "ip link add " a " mtu 9000 type veth peer name " b " mtu 9000; for end in " a " " b "; do " \
+    "ip link set $end addrgenmode none; ip link set $end up; done"
+
+struct end {
+    struct rj_device *device;
+    struct rj_port *port;
+    struct rj_counter counters[RJ_PORT_COUNTER_COUNT];
+};
+
+static void open_end(struct end *end, const char *text, int32_t mtu)
+{
+    struct rj_device_config config = {.mtu = mtu};
+    snprintf(config.device, sizeof(config.device), "%s", text);
+    struct rj_fault fault = {0};
+    *end = (struct end){rj_device_open(&config, NULL, &fault)};
+    assert_string_equal(fault.text, "");
+    end->port = rj_device_port(end->device);
+}
+
+static void open_memif(struct end *end, const char *role, int32_t mtu)
+{
+    char text[128];
+    snprintf(text, sizeof(text), "net_memif0,role=%s,socket=ramjet-test-%d", role, getpid());
+    open_end(end, text, mtu);
+}
+
+static void tend(struct end *end)
+{
+    rj_device_tend(end->device, rj_port_monotonic_ns(), end->counters);
+}
+
+static void await_link(struct end *end, bool is_up)
+{
+    AWAIT((rj_load_acquire(&end->port->link_epoch) & 1) == is_up, tend(end));
+}
+
+static void assert_refused(const char *text, int32_t mtu, const char *reason)
+{
+    struct rj_device_config config = {.mtu = mtu};
+    snprintf(config.device, sizeof(config.device), "%s", text);
+    struct rj_fault fault;
+    assert_null(rj_device_open(&config, NULL, &fault));
+    assert_contains(fault.text, reason);
+}
+
+/* A broadcast of an experimental Ethernet type. */
+static const uint8_t *frame_with(uint8_t mark)
+{
+    static uint8_t frame[9014] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2, 0, 0, 0, 0, 1, 0x88, 0xb5};
+    memset(frame + 14, mark, sizeof(frame) - 14);
+    return frame;
+}
+
+static void assert_carries(struct end *from, struct end *to, size_t length)
+{
+    static uint8_t mark;
+    const uint8_t *frame = frame_with(++mark);
+    await_link(from, true);
+    await_link(to, true);
+    poll_packet(to->port); /* a memif client offers its buffers when it polls */
+    AWAIT(send_packet(from->port, NULL, frame, length), );
+    const struct packet *packet = await_packet(to->port);
+    assert_int_equal(packet->length, length);
+    assert_memory_equal(packet->bytes, frame, length);
+}
+
+static void a_memif_client_may_start_first(void **state)
+{
+    (void)state;
+    struct end client;
+    struct end server;
+    open_memif(&client, "client", 9000);
+    assert_true(send_packet(client.port, NULL, frame_with(0), 60));
+    open_memif(&server, "server", 9000);
+    assert_carries(&client, &server, 9014);
+    assert_carries(&server, &client, 60);
+    assert_memory_not_equal(client.port->mac, server.port->mac, 6);
+    AWAIT(client.counters[RJ_PORT_DEVICE_SENT_BYTES].value == 9014, tend(&client));
+    assert_int_equal(client.counters[RJ_PORT_DEVICE_UNSENT].value, 1);
+    assert_int_equal(mbufs_in_use(client.port), 0);
+
+    rj_device_request_reset(client.device);
+    AWAIT(rj_load_acquire(&client.port->link_epoch) == 3, tend(&client));
+    assert_carries(&client, &server, 60);
+    rj_device_close(server.device);
+    rj_device_close(client.device);
+}
+
+static bool must_stop;
+
+static void *poll_hard(void *port)
+{
+    bool has_joined = rj_eal_join();
+    const uint8_t frame[1500] = {0};
+    while (!rj_load_acquire(&must_stop)) {
+        poll_packet(port);
+        send_packet(port, NULL, frame, sizeof(frame));
+    }
+    if (has_joined) {
+        rj_eal_leave();
+    }
+    return NULL;
+}
+
+/* DPDK's driver alone unmaps the rings under the polling thread. */
+static void a_memif_outlives_its_peers(void **state)
+{
+    (void)state;
+    static const char *const roles[] = {"server", "client"};
+    for (int stayer = 0; stayer < 2; stayer++) {
+        struct end own;
+        open_memif(&own, roles[stayer], 0);
+        pthread_t poller;
+        must_stop = false;
+        assert_int_equal(pthread_create(&poller, NULL, poll_hard, own.port), 0);
+        for (int round = 0; round < 8; round++) {
+            struct end peer;
+            open_memif(&peer, roles[!stayer], 0);
+            assert_int_equal(await_packet(peer.port)->length, 1500);
+            rj_device_close(peer.device);
+        }
+        await_link(&own, false);
+        assert_int_equal(rj_load_acquire(&own.port->link_epoch), 16);
+        rj_store_release(&must_stop, true);
+        pthread_join(poller, NULL);
+        rj_device_close(own.device);
+    }
+}
+
+static void bad_devices_are_explained(void **state)
+{
+    (void)state;
+    assert_refused("ffff:ff:1f.7", 0, "dpdk-devbind.py");
+    assert_refused("net_nothing0", 0, "cannot drive the device net_nothing0");
+    assert_refused("net_af_packet0", 0, "iface=");
+    assert_refused("net_af_packet0,iface=absent0", 0, "no interface \"absent0\"");
+    assert_refused("net_memif0,rolle=server", 0, "no argument \"rolle\"");
+    struct end first;
+    open_memif(&first, "server", 0);
+    char text[128];
+    snprintf(text, sizeof(text), "net_memif1,role=server,socket=ramjet-test-%d", getpid());
+    assert_refused(text, 0, "a socket= of its own");
+    assert_refused("net_memif0", 0, "busy");
+    rj_device_close(first.device);
+}
+
+static void af_packet_follows_its_interface(void **state)
+{
+    (void)state;
+    run_in_namespace(VETH_PAIR("pa", "pb"));
+    assert_refused("net_af_packet0,iface=pa", 9100, "ip link set pa mtu 9100");
+    struct end a;
+    struct end b;
+    open_end(&a, "net_af_packet0,iface=pa", 9000);
+    open_end(&b, "net_af_packet0,iface=pb,framecnt=64", 9000);
+    assert_carries(&a, &b, 9014);
+    assert_null(poll_packet(a.port)); /* not its own frame */
+
+    rj_device_join(b.device, inet_addr("239.129.2.3"));
+    rj_device_join(b.device, inet_addr("239.129.2.3"));
+    rj_device_leave(b.device, inet_addr("239.129.2.3"));
+    run_in_namespace("ip maddress show pb | grep -q 01:00:5e:01:02:03");
+    rj_device_leave(b.device, inet_addr("239.129.2.3"));
+    run_in_namespace("! ip maddress show pb | grep -q 01:00:5e:01:02:03");
+
+    run_in_namespace("ip link set pb down");
+    await_link(&a, false);
+    run_in_namespace("ip link set pb up");
+    assert_carries(&b, &a, 60);
+    rj_device_request_reset(a.device);
+    tend(&a);
+    assert_int_equal(a.counters[RJ_PORT_DEVICE_RESETS].value, 1);
+    assert_carries(&a, &b, 60);
+
+    for (int count = 0; count < 100; count++) {
+        AWAIT(send_packet(a.port, NULL, frame_with(0), 60), );
+    }
+    AWAIT(b.counters[RJ_PORT_DEVICE_MISSED].value == 100 - 64, tend(&b));
+    rj_device_close(a.device);
+    rj_device_close(b.device);
+}
+
+static void a_bond_carries_frames(void **state)
+{
+    (void)state;
+    run_in_namespace(VETH_PAIR("ba", "bb") ";" VETH_PAIR("bc", "bd"));
+    struct end bond;
+    struct end peer;
+    open_end(&bond,
+             "net_bonding0,mode=1,member=net_af_packet0;iface=ba,member=net_af_packet1;iface=bc",
+             0);
+    open_end(&peer, "net_af_packet0,iface=bb", 0);
+    assert_carries(&bond, &peer, 1514);
+    assert_carries(&peer, &bond, 60);
+    rj_device_close(peer.device);
+    rj_device_close(bond.device);
+}
+
+/* What a NIC that is shared with the kernel relies on. */
+static void arp_is_copied_from_the_kernel(void **state)
+{
+    (void)state;
+    run_in_namespace(VETH_PAIR("ka", "kb"));
+    struct rj_netdev netdev;
+    struct rj_fault fault;
+    assert_true(rj_netdev_open(&netdev, "kb", &fault) && rj_netdev_copy_control(&netdev, &fault));
+    struct end peer;
+    open_end(&peer, "net_af_packet0,iface=ka", 0);
+    await_link(&peer, true);
+    const uint8_t tagged_arp[64] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2, 0, 0, 0,
+                                    0,    1,    0x81, 0,    0,    42,   8, 6, 9};
+    assert_true(send_packet(peer.port, NULL, frame_with(0), 60));
+    assert_true(send_packet(peer.port, NULL, tagged_arp, sizeof(tagged_arp)));
+    uint8_t copy[2048];
+    size_t length;
+    AWAIT((length = rj_netdev_read_control(&netdev, copy, sizeof(copy))) > 0, );
+    assert_int_equal(length, sizeof(tagged_arp));
+    assert_memory_equal(copy, tagged_arp, length);
+    rj_device_close(peer.device);
+    rj_netdev_close(&netdev);
+}
+
+static void af_xdp_carries_frames(void **state)
+{
+    (void)state;
+    run_in_namespace(VETH_PAIR("xa", "xb") "; ip link set xa mtu 1500; ip link set xb mtu 1500");
+    struct rj_fault fault;
+    struct end own = {
+        rj_device_open(&(struct rj_device_config){"net_af_xdp0,iface=xa"}, NULL, &fault)};
+    if (own.device == NULL) { /* it takes real root, and a kernel with XDP sockets */
+        print_message("%s\n", fault.text);
+        skip();
+        return;
+    }
+    own.port = rj_device_port(own.device);
+    struct end peer;
+    open_end(&peer, "net_af_packet0,iface=xb", 0);
+    for (int count = 0; count < 10000; count++) { /* through every mbuf of the pool */
+        assert_carries(&own, &peer, 1514);
+        assert_carries(&peer, &own, 1514);
+    }
+    rj_device_close(peer.device);
+    rj_device_close(own.device);
+}
+
+int run_device_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_memif_client_may_start_first),
+        cmocka_unit_test(a_memif_outlives_its_peers),
+        cmocka_unit_test(bad_devices_are_explained),
+        cmocka_unit_test(af_packet_follows_its_interface),
+        cmocka_unit_test(a_bond_carries_frames),
+        cmocka_unit_test(arp_is_copied_from_the_kernel),
+        cmocka_unit_test(af_xdp_carries_frames),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
