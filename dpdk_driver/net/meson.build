@@ -1,0 +1,17 @@
+core_sources += files(
+  'arp.c',
+  'binder.c',
+  'checksum.c',
+  'flow.c',
+  'frame.c',
+  'igmp.c',
+  'input.c',
+  'interface.c',
+  'lane.c',
+  'listeners.c',
+  'neighbours.c',
+  'net.c',
+  'outlet.c',
+  'reassembly.c',
+  'routing.c',
+)

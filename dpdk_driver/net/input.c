@@ -1,0 +1,359 @@
+#include "dpdk_driver/net/input.h"
+
+#include <rte_icmp.h>
+#include <rte_prefetch.h>
+
+#include "dpdk_driver/net/arp.h"
+#include "dpdk_driver/net/frame.h"
+#include "dpdk_driver/net/lane.h"
+#include "dpdk_driver/net/reassembly.h"
+
+#define VLAN_ID_MASK 0xfff
+#define FRAGMENT_FIELDS RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
+#define ECHO_REPLY 0
+#define ECHO_REQUEST 8
+
+/* The way of a datagram is one function once compiled; all else is kept out of it. */
+#define HOT static inline __attribute__((always_inline))
+#define COLD static __attribute__((noinline))
+
+/* A packet on its way up. `bytes` and `length` are what is still to be read. */
+struct arrival {
+    struct rj_lane *lane;
+    const struct rj_path *path;
+    struct rte_mbuf *packet;
+    const uint8_t *bytes;
+    size_t length;
+    const struct rte_ipv4_hdr *ip;
+    const uint8_t *source_mac; /* NULL if it comes from this driver */
+    /* The mbuf's. A device's "bad" is checked again, as some say it of packets that they cannot
+     * parse. "None", which has the "good" bit, means sound data with the checksum left out. */
+    uint64_t flags;
+    int64_t epoch_ns;
+};
+
+COLD void discard(const struct rj_path *path, struct rte_mbuf *packet, enum rj_port_counter reason)
+{
+    rj_path_count(path, reason);
+    rte_pktmbuf_free(packet);
+}
+
+/* Takes over one reference to the packet. */
+HOT void deliver(struct rj_lane *lane, const struct rj_path *path,
+                 const struct rj_listener *listener, struct rj_datagram datagram,
+                 struct rte_mbuf *packet)
+{
+    datagram.tag = listener->tag;
+    if (rj_likely(listener->lane == RJ_LANE_RECEIVER)) {
+        if (rj_likely(lane->datagram_count < RJ_LANE_MOST_DATAGRAMS)) {
+            rj_lane_keep(lane, &datagram, packet);
+            return;
+        }
+    } else {
+        struct rj_letter letter = {RJ_LETTER_DATAGRAM, path->id, packet, .datagram = datagram};
+        if (rj_lane_post(lane, listener->lane, &letter)) {
+            lane->moved++;
+            return;
+        }
+    }
+    discard(path, packet, RJ_PORT_HANDOVER_DROPS);
+}
+
+HOT bool has_sound_checksum(const struct arrival *in, const struct rte_udp_hdr *udp, size_t length)
+{
+    if ((in->flags & RTE_MBUF_F_RX_L4_CKSUM_GOOD) != 0 || udp->dgram_cksum == 0) {
+        return true;
+    }
+    return rj_checksum_holds(rj_frame_pseudo_sum(in->ip) + udp->dgram_len +
+                             rj_checksum_header(udp, sizeof(*udp)) +
+                             in->lane->checksummer.sum(in->bytes + sizeof(*udp), length));
+}
+
+HOT void input_udp(const struct arrival *in)
+{
+    const struct rj_path *path = in->path;
+    struct rte_udp_hdr udp = {0};
+    if (rj_likely(in->length >= sizeof(udp))) {
+        memcpy(&udp, in->bytes, sizeof(udp));
+    }
+    size_t length = rte_be_to_cpu_16(udp.dgram_len);
+    if (rj_unlikely(length < sizeof(udp) || length > in->length)) {
+        discard(path, in->packet, RJ_PORT_MALFORMED_PACKETS);
+        return;
+    }
+    length -= sizeof(udp);
+    uint64_t key = rj_path_key(path->id, in->ip->dst_addr, rte_be_to_cpu_16(udp.dst_port));
+    const struct rj_listener *listener = rj_listeners_find(&in->lane->net->listeners, key);
+    if (rj_unlikely(listener == NULL)) {
+        bool is_group = rj_ipv4_is_multicast(in->ip->dst_addr);
+        discard(path, in->packet, is_group ? RJ_PORT_IGNORED_PACKETS : RJ_PORT_NO_SOCKET_DROPS);
+        return;
+    }
+    if (rj_unlikely(!has_sound_checksum(in, &udp, length))) {
+        discard(path, in->packet, RJ_PORT_BAD_CHECKSUMS);
+        return;
+    }
+    rj_path_count(path, RJ_PORT_RECEIVED_DATAGRAMS);
+    if (in->source_mac == NULL) {
+        rj_path_count(path, RJ_PORT_LOCAL_DATAGRAMS);
+    }
+    struct rj_datagram datagram = {
+        .payload = in->bytes + sizeof(udp),
+        .length = (int32_t)length,
+        .source = rj_address_ipv4(in->ip->src_addr, rte_be_to_cpu_16(udp.src_port)),
+        .epoch_ns = in->epoch_ns,
+    };
+    do {
+        const struct rj_listener *next =
+            listener->group != 0 ? rj_listeners_match(listener->next, key) : NULL;
+        if (next != NULL) {
+            /* Before delivering, since another lane may free its reference at once. */
+            rte_mbuf_refcnt_update(in->packet, 1);
+        }
+        deliver(in->lane, path, listener, datagram, in->packet);
+        listener = next;
+    } while (listener != NULL);
+}
+
+/* The reply goes back the way that the request came, so a ping never adds to the ARP cache. */
+static void answer_echo(const struct arrival *in)
+{
+    struct rj_lane *lane = in->lane;
+    struct rj_outlet *outlet = &lane->outlets[in->path->id];
+    struct rte_icmp_hdr echo;
+    const uint8_t *body = in->bytes + sizeof(echo);
+    size_t length = in->length - sizeof(echo);
+    int count = rj_frame_count(in->path, length);
+    struct rte_mbuf *packets[RJ_MOST_FRAGMENTS];
+    if (outlet->is_behind || !rj_outlet_has_room(outlet, count) ||
+        !rj_outlet_take_many(outlet, packets, count)) {
+        return;
+    }
+    memcpy(&echo, in->bytes, sizeof(echo));
+    echo.icmp_type = ECHO_REPLY;
+    echo.icmp_cksum = 0;
+    echo.icmp_cksum = rj_checksum_finish(rj_checksum_header(&echo, sizeof(echo)) +
+                                         lane->checksummer.sum(body, length));
+    struct rj_headers headers;
+    rj_headers_init(&headers, in->path, in->ip->src_addr, IPPROTO_ICMP, RJ_UNICAST_TTL);
+    rj_headers_set_mac(&headers, in->path, in->source_mac);
+    headers.ip.packet_id = rj_lane_next_ip_id(lane);
+    memcpy(&headers.udp, &echo, sizeof(echo));
+    rj_frame_write_all(packets, in->path, &headers, body, length);
+    for (int index = 0; index < count; index++) {
+        rj_outlet_add(lane, outlet, packets[index]);
+    }
+    rj_path_count(in->path, RJ_PORT_ECHO_REPLIES_SENT);
+}
+
+static void input_control(const struct arrival *in)
+{
+    const struct rj_path *path = in->path;
+    uint8_t protocol = in->ip->next_proto_id;
+    if (in->length < sizeof(struct rte_icmp_hdr)) {
+        rj_path_count(path, RJ_PORT_MALFORMED_PACKETS);
+    } else if (!rj_checksum_holds(in->lane->checksummer.sum(in->bytes, in->length))) {
+        rj_path_count(path, RJ_PORT_BAD_CHECKSUMS);
+    } else if (protocol == IPPROTO_IGMP) {
+        rj_igmp_input(&in->lane->net->stations[path->id].igmp, in->lane, in->bytes, in->length);
+    } else if (in->bytes[0] == ECHO_REQUEST && in->source_mac != NULL &&
+               (in->source_mac[0] & RTE_ETHER_GROUP_ADDR) == 0 &&
+               in->ip->dst_addr == path->interface.address) {
+        answer_echo(in);
+    } else {
+        rj_path_count(path, RJ_PORT_IGNORED_PACKETS);
+    }
+    rte_pktmbuf_free(in->packet);
+}
+
+static void input_whole(const struct arrival *in)
+{
+    if (in->ip->next_proto_id == IPPROTO_UDP) {
+        input_udp(in);
+    } else {
+        input_control(in);
+    }
+}
+
+static void input_fragment(const struct arrival *in)
+{
+    struct rj_station *station = &in->lane->net->stations[in->path->id];
+    uint32_t destination = in->ip->dst_addr;
+    if (rj_ipv4_is_multicast(destination) && !rj_igmp_is_member(&station->igmp, destination)) {
+        discard(in->path, in->packet, RJ_PORT_IGNORED_PACKETS);
+        return;
+    }
+    struct arrival whole = *in;
+    whole.packet =
+        rj_reassembly_add(station->reassembly, in->ip, in->bytes, in->length, in->lane->now_ns);
+    if (whole.packet != NULL) {
+        whole.bytes = rte_pktmbuf_mtod(whole.packet, const uint8_t *);
+        whole.length = whole.packet->data_len;
+        whole.flags = 0; /* the device saw only pieces */
+        input_whole(&whole);
+    }
+    rte_pktmbuf_free(in->packet);
+}
+
+/* It takes a copy, so that the caller's can stay in registers. */
+COLD void input_unusual(struct arrival in)
+{
+    uint8_t protocol = in.ip->next_proto_id;
+    if (protocol != IPPROTO_UDP && protocol != IPPROTO_ICMP && protocol != IPPROTO_IGMP) {
+        discard(in.path, in.packet, RJ_PORT_IGNORED_PACKETS);
+    } else if ((in.ip->fragment_offset & FRAGMENT_FIELDS) != 0) {
+        input_fragment(&in);
+    } else {
+        input_control(&in);
+    }
+}
+
+/* A reply to such a source would go to many hosts, or pass for one of our own. A switch that has no
+ * address sends its IGMP queries from 0.0.0.0. */
+HOT bool is_martian(const struct arrival *in)
+{
+    uint32_t source = in->ip->src_addr;
+    uint32_t first_byte = rte_be_to_cpu_32(source) >> 24;
+    if (first_byte == 0) {
+        return in->ip->next_proto_id != IPPROTO_IGMP;
+    }
+    return first_byte == IN_LOOPBACKNET || rj_ipv4_is_multicast(source) || source == UINT32_MAX ||
+           (source == in->path->interface.address && in->source_mac != NULL);
+}
+
+HOT void input_ipv4(struct arrival *in)
+{
+    const struct rj_path *path = in->path;
+    if (rj_unlikely(in->length < RJ_IP_HEADER_LENGTH)) {
+        discard(path, in->packet, RJ_PORT_MALFORMED_PACKETS);
+        return;
+    }
+    const struct rte_ipv4_hdr *ip = (const struct rte_ipv4_hdr *)in->bytes;
+    uint8_t version_and_length = ip->version_ihl;
+    size_t header_length = (size_t)(version_and_length & RTE_IPV4_HDR_IHL_MASK) * 4;
+    size_t length = rte_be_to_cpu_16(ip->total_length);
+    if (rj_unlikely(version_and_length >> 4 != 4 || header_length < RJ_IP_HEADER_LENGTH ||
+                    length < header_length || length > in->length)) {
+        discard(path, in->packet, RJ_PORT_MALFORMED_PACKETS);
+        return;
+    }
+    if ((in->flags & RTE_MBUF_F_RX_IP_CKSUM_GOOD) == 0) {
+        uint64_t sum = rj_likely(header_length == RJ_IP_HEADER_LENGTH)
+                           ? rj_checksum_header(ip, RJ_IP_HEADER_LENGTH)
+                           : in->lane->checksummer.sum(ip, header_length);
+        if (rj_unlikely(!rj_checksum_holds(sum))) {
+            discard(path, in->packet, RJ_PORT_BAD_CHECKSUMS);
+            return;
+        }
+    }
+    in->ip = ip;
+    in->bytes += header_length;
+    in->length = length - header_length;
+    bool is_ours = ip->dst_addr == path->interface.address || rj_ipv4_is_multicast(ip->dst_addr);
+    if (rj_unlikely(!is_ours || is_martian(in))) {
+        discard(path, in->packet, RJ_PORT_IGNORED_PACKETS);
+    } else if (rj_likely(ip->next_proto_id == IPPROTO_UDP &&
+                         (ip->fragment_offset & FRAGMENT_FIELDS) == 0)) {
+        input_udp(in);
+    } else {
+        input_unusual(*in);
+    }
+}
+
+HOT uint16_t read_16(const uint8_t *bytes)
+{
+    return (uint16_t)(bytes[0] << 8 | bytes[1]);
+}
+
+HOT int64_t timestamp_of(const struct rj_path *path, struct rte_mbuf *packet)
+{
+    return path->port->has_timestamps ? rj_note_of(packet)->epoch_ns : 0;
+}
+
+HOT void input_frame(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf *packet)
+{
+    const uint8_t *frame = rte_pktmbuf_mtod(packet, const uint8_t *);
+    size_t length = packet->data_len;
+    if (rj_unlikely(length < RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN)) {
+        discard(path, packet, RJ_PORT_MALFORMED_PACKETS);
+        return;
+    }
+    size_t header_length = RTE_ETHER_HDR_LEN;
+    uint16_t type = read_16(frame + header_length - RTE_ETHER_TYPE_LEN);
+    uint16_t tag = 0;
+    if ((packet->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0) {
+        tag = packet->vlan_tci;
+    } else if (type == RTE_ETHER_TYPE_VLAN) {
+        tag = read_16(frame + header_length);
+        header_length += RTE_VLAN_HLEN;
+        type = read_16(frame + header_length - RTE_ETHER_TYPE_LEN);
+    }
+    bool is_ours = (tag & VLAN_ID_MASK) == path->interface.vlan &&
+                   (memcmp(frame, path->port->mac, RJ_MAC_LENGTH) == 0 ||
+                    (frame[0] & RTE_ETHER_GROUP_ADDR) != 0);
+    if (rj_likely(is_ours && type == RTE_ETHER_TYPE_IPV4)) {
+        input_ipv4(&(struct arrival){
+            .lane = lane,
+            .path = path,
+            .packet = packet,
+            .bytes = frame + header_length,
+            .length = length - header_length,
+            .source_mac = frame + RJ_MAC_LENGTH,
+            .flags = packet->ol_flags,
+            .epoch_ns = timestamp_of(path, packet),
+        });
+    } else if (is_ours && type == RTE_ETHER_TYPE_ARP) {
+        rj_arp_input(lane, path, frame + header_length, length - header_length);
+        rte_pktmbuf_free(packet);
+    } else {
+        discard(path, packet, RJ_PORT_IGNORED_PACKETS);
+    }
+}
+
+static void input_from_kernel(struct rj_lane *lane, const struct rj_path *path,
+                              struct rte_mbuf *packet)
+{
+    const struct rj_packet_note *note = rj_note_of(packet);
+    const struct rj_listener *listener = rj_listeners_at(&lane->net->listeners, note->socket_index);
+    if (listener == NULL || listener->generation != note->socket_generation) {
+        discard(path, packet, RJ_PORT_NO_SOCKET_DROPS);
+        return;
+    }
+    struct rj_datagram datagram = {
+        .payload = rte_pktmbuf_mtod(packet, const uint8_t *),
+        .length = packet->data_len,
+        .source = note->peer,
+        .epoch_ns = timestamp_of(path, packet),
+    };
+    rj_path_count(path, RJ_PORT_RECEIVED_DATAGRAMS);
+    deliver(lane, path, listener, datagram, packet);
+}
+
+void rj_input_burst(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf **packets,
+                    int count)
+{
+    if (path->id == RJ_PATH_KERNEL) {
+        for (int index = 0; index < count; index++) {
+            input_from_kernel(lane, path, packets[index]);
+        }
+        return;
+    }
+    for (int index = 1; index < count; index++) {
+        rte_prefetch0(rte_pktmbuf_mtod(packets[index], void *));
+    }
+    for (int index = 0; index < count; index++) {
+        input_frame(lane, path, packets[index]);
+    }
+}
+
+void rj_input_local(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf *packet)
+{
+    input_ipv4(&(struct arrival){
+        .lane = lane,
+        .path = path,
+        .packet = packet,
+        .bytes = rte_pktmbuf_mtod_offset(packet, const uint8_t *, packet->l2_len),
+        .length = (size_t)(packet->data_len - packet->l2_len),
+        .flags = RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD,
+    });
+}

@@ -1,0 +1,65 @@
+/* Which socket a datagram is for. The receiver's lane owns it. */
+#pragma once
+
+#include "dpdk_driver/net/path.h"
+
+#define RJ_LISTENER_INDEX_BITS 12
+
+struct rj_listener {
+    uint64_t key;             /* of the path, the destination address and the UDP port */
+    struct rj_listener *next; /* in its bucket */
+    uint64_t tag;
+    uint32_t generation;
+    uint32_t group; /* 0 for unicast, and in the kernel */
+    enum rj_lane_id lane;
+    uint8_t path;
+    bool is_attached;
+};
+
+struct rj_listeners {
+    struct rj_listener *by_socket;
+    int32_t socket_limit;
+    /* The sockets on DPDK ports. */
+    struct rj_listener *buckets[1 << RJ_LISTENER_INDEX_BITS];
+    /* The multicast sockets of each bucket. Any lane reads these, to see whether what it sends to a
+     * group may be wanted by this driver too. */
+    uint32_t group_sockets[1 << RJ_LISTENER_INDEX_BITS];
+};
+
+void rj_listeners_init(struct rj_listeners *listeners, int32_t socket_limit);
+void rj_listeners_destroy(struct rj_listeners *listeners);
+
+/* The socket's index must be free. */
+void rj_listeners_add(struct rj_listeners *listeners, const struct rj_path *path,
+                      const struct rj_socket *socket, uint64_t tag);
+void rj_listeners_remove(struct rj_listeners *listeners, struct rj_listener *listener);
+
+static inline uint32_t rj_listeners_bucket(uint64_t key)
+{
+    return rj_path_key_index(key, RJ_LISTENER_INDEX_BITS);
+}
+
+/* The first with this key from `listener` on, or NULL. */
+static inline const struct rj_listener *rj_listeners_match(const struct rj_listener *listener,
+                                                           uint64_t key)
+{
+    while (listener != NULL && listener->key != key) {
+        listener = listener->next;
+    }
+    return listener;
+}
+
+static inline const struct rj_listener *rj_listeners_find(const struct rj_listeners *listeners,
+                                                          uint64_t key)
+{
+    return rj_listeners_match(listeners->buckets[rj_listeners_bucket(key)], key);
+}
+
+/* Whoever is attached at a socket index, or NULL. */
+static inline struct rj_listener *rj_listeners_at(const struct rj_listeners *listeners,
+                                                  int32_t index)
+{
+    bool is_attached =
+        index >= 0 && index < listeners->socket_limit && listeners->by_socket[index].is_attached;
+    return is_attached ? &listeners->by_socket[index] : NULL;
+}

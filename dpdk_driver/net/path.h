@@ -1,0 +1,48 @@
+/* What every lane knows of a path. It does not change once the net is created. */
+#pragma once
+
+#include "dpdk_driver/net/interface.h"
+#include "dpdk_driver/port/port.h"
+#include "shm/counters.h"
+#include "shm/port_counters.h"
+
+#define RJ_MAC_LENGTH 6
+
+struct rj_path {
+    struct rj_port *port; /* NULL if there is no such path */
+    struct rj_counter *counters;
+    uint8_t id;
+    uint8_t link_header_length; /* Ethernet, and any VLAN tag */
+    struct rj_interface interface;
+};
+
+/* For a counter that only the receiver's lane raises. */
+static inline void rj_path_count(const struct rj_path *path, enum rj_port_counter counter)
+{
+    rj_counter_add(&path->counters[counter], 1);
+}
+
+/* For one that any lane may raise. */
+static inline void rj_path_count_shared(const struct rj_path *path, enum rj_port_counter counter,
+                                        int64_t amount)
+{
+    rj_counter_add_shared(&path->counters[counter], amount);
+}
+
+static inline bool rj_path_is_up(const struct rj_path *path)
+{
+    /* Pairs with the housekeeper's release. */
+    return path->id == RJ_PATH_KERNEL || (rj_load_acquire(&path->port->link_epoch) & 1) != 0;
+}
+
+/* Sums up a path, an IPv4 address and a UDP port. */
+static inline uint64_t rj_path_key(int32_t path, uint32_t address, uint16_t port)
+{
+    return (uint64_t)path << 48 | (uint64_t)port << 32 | address;
+}
+
+/* An index of `bits` bits for a key, in one multiplication. */
+static inline uint32_t rj_path_key_index(uint64_t key, int bits)
+{
+    return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
+}

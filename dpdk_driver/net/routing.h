@@ -1,0 +1,32 @@
+/* The binder's choice of a path. It changes nothing. */
+#pragma once
+
+#include "dpdk_driver/net/binder.h"
+
+struct rj_routing {
+    struct rj_binder_port ports[RJ_MAX_PORTS];
+    int32_t default_path; /* a port that is present, or the kernel */
+    bool allows_kernel_path;
+    int32_t kernel_subnet_count;
+    struct rj_kernel_subnet kernel_subnets[RJ_MAX_KERNEL_SUBNETS];
+};
+
+void rj_routing_init(struct rj_routing *routing, const struct rj_binder_config *config);
+
+/* As rj_host.route. */
+int32_t rj_routing_choose(const struct rj_routing *routing, const struct rj_address *local,
+                          const struct rj_address *peer, struct rj_fault *fault);
+
+/* The DPDK port that has this address, or -1. */
+int32_t rj_routing_owner(const struct rj_routing *routing, const struct rj_address *address);
+
+/* Sets the fault for binding an address that is not ours. Always false. */
+bool rj_routing_refuse_address(const struct rj_routing *routing, const struct rj_address *address,
+                               struct rj_fault *fault);
+
+/* Adds the cure for that to a fault. */
+void rj_routing_explain_addresses(const struct rj_routing *routing, struct rj_fault *fault);
+
+/* False, with a fault, if ramjet.kernel.path forbids reaching or binding `address` that way. */
+bool rj_routing_check_kernel(const struct rj_routing *routing, const struct rj_address *address,
+                             struct rj_fault *fault);
