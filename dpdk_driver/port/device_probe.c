@@ -89,7 +89,8 @@ static bool prepare_kernel_backed(struct rj_device *device, struct rj_ethdev *et
     struct rj_device_plan *plan = &device->plan;
     if (device->config.mtu > ethdev->netdev.mtu) {
         return rj_fail(fault, RJ_FAULT_GENERIC,
-                       "the interface %s has an MTU of %d. Raise it with `ip link set %s mtu %d`",
+                       "the interface %s has an MTU of %d. Lower the port's mtu, or run `ip link "
+                       "set %s mtu %d`",
                        name, ethdev->netdev.mtu, name, device->config.mtu);
     }
     plan->mtu = (uint16_t)rj_min(plan->mtu, ethdev->netdev.mtu);

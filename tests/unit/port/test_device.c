@@ -176,6 +176,7 @@ static void af_packet_follows_its_interface(void **state)
 
     run_in_namespace("ip link set pb down");
     await_link(&a, false);
+    await_link(&b, false);
     run_in_namespace("ip link set pb up");
     assert_carries(&b, &a, 60);
     rj_device_request_reset(a.device);
