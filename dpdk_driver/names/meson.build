@@ -1,0 +1,6 @@
+core_sources += files(
+  'announcement.c',
+  'gossip.c',
+  'name_counter.c',
+  'names.c',
+)
