@@ -38,6 +38,20 @@ COLD void discard(const struct rj_path *path, struct rte_mbuf *packet, enum rj_p
     rte_pktmbuf_free(packet);
 }
 
+/* Warns once. On a virtual link the cause is usually a setting, and every datagram fails. */
+COLD void discard_corrupt(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf *packet,
+                          uint32_t source)
+{
+    if (rj_counter_get(&path->counters[RJ_PORT_BAD_CHECKSUMS]) == 0) {
+        struct rj_address address = rj_address_ipv4(source, 0);
+        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+                         "port%d dropped a datagram from %s with a bad checksum; if that host "
+                         "sends on a veth or tap, run `ethtool -K DEVICE tx off` there",
+                         path->id, rj_address_format_host(&address).text);
+    }
+    discard(path, packet, RJ_PORT_BAD_CHECKSUMS);
+}
+
 /* Takes over one reference to the packet. */
 HOT void deliver(struct rj_lane *lane, const struct rj_path *path,
                  const struct rj_listener *listener, struct rj_datagram datagram,
@@ -90,7 +104,7 @@ HOT void input_udp(const struct arrival *in)
         return;
     }
     if (rj_unlikely(!has_sound_checksum(in, &udp, length))) {
-        discard(path, in->packet, RJ_PORT_BAD_CHECKSUMS);
+        discard_corrupt(in->lane, path, in->packet, in->ip->src_addr);
         return;
     }
     rj_path_count(path, RJ_PORT_RECEIVED_DATAGRAMS);

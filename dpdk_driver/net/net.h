@@ -45,7 +45,7 @@ void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t 
 void rj_net_detach(struct rj_net *net, const struct rj_socket *socket, struct rj_now now);
 
 /* Takes a burst of datagrams whose lengths and checksums are sound, and runs the lane's timers.
- * They stay valid until rj_lane_flush(). Call it in every duty cycle. */
+ * They stay valid until rj_lane_flush(). Call it at the start of every duty cycle. */
 int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams);
 
 /* The way from one socket to one remote address. Plain data: it needs no release. */
@@ -59,7 +59,8 @@ struct rj_flow {
 void rj_flow_init(struct rj_lane *lane, struct rj_flow *flow, const struct rj_socket *socket,
                   const struct rj_address *remote);
 
-/* False while the flow's port is behind with what it was given. New data should then wait. */
+/* False while the flow's port is behind with what it was given. New data should then wait. A port
+ * whose link is down, or that has taken nothing for 100 ms, is ready: it drops what it is given. */
 bool rj_lane_is_ready(const struct rj_lane *lane, const struct rj_flow *flow);
 
 /* Copies a datagram into the lane's next burst. False if there was no mbuf or no room for it. One

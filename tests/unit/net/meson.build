@@ -1,0 +1,20 @@
+test(
+  'net',
+  executable(
+    'test_net',
+    'main.c',
+    'rig.c',
+    'wire.c',
+    'test_arp.c',
+    'test_binder.c',
+    'test_checksum.c',
+    'test_fragments.c',
+    'test_input.c',
+    'test_lanes.c',
+    'test_multicast.c',
+    'test_sending.c',
+    dependencies: [core, cmocka, test_eal, threads],
+  ),
+  suite: 'unit',
+  timeout: 180,
+)

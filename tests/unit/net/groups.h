@@ -1,0 +1,11 @@
+/* Each runs one file's tests, and returns the number that failed. */
+#pragma once
+
+int run_arp_tests(void);
+int run_binder_tests(void);
+int run_checksum_tests(void);
+int run_fragment_tests(void);
+int run_input_tests(void);
+int run_lane_tests(void);
+int run_multicast_tests(void);
+int run_sending_tests(void);
