@@ -6,9 +6,9 @@
 #include "dpdk_driver/net/frame.h"
 #include "dpdk_driver/net/lane.h"
 
-#define ALL_HOSTS RTE_BE32(RTE_IPV4(224, 0, 0, 1))
-#define ALL_ROUTERS RTE_BE32(RTE_IPV4(224, 0, 0, 2))
-#define ALL_VERSION_3_ROUTERS RTE_BE32(RTE_IPV4(224, 0, 0, 22))
+#define ALL_HOSTS RTE_BE32(RTE_IPV4(224U, 0, 0, 1))
+#define ALL_ROUTERS RTE_BE32(RTE_IPV4(224U, 0, 0, 2))
+#define ALL_VERSION_3_ROUTERS RTE_BE32(RTE_IPV4(224U, 0, 0, 22))
 
 /* RFC 3376's defaults. */
 #define ROBUSTNESS 2
