@@ -26,3 +26,8 @@ mock_resolver = shared_module(
   dependencies: dependency('dl'),
   override_options: 'b_sanitize=none',
 )
+
+test_stream = declare_dependency(
+  link_with: static_library('test_stream', 'stream.c', dependencies: [test_daemon, libramjet]),
+  dependencies: [test_daemon, libramjet],
+)
