@@ -1,0 +1,83 @@
+/* What the measures need of a driver and its client. Ramjet, the stock driver and the bare port all
+ * stand behind this, so that one message loop serves all three. One thread makes every call. */
+#pragma once
+
+#include "tools/perf/message.h"
+#include "tools/perf/site.h"
+
+/* Where a subscription's fragments go. */
+struct perf_sink {
+    struct perf_checker checker;
+    void *subscription;
+    /* Gets each intact message other than PERF_DATA. */
+    void (*on_message)(struct perf_sink *sink, const struct perf_header *header);
+    void *context;
+};
+
+static inline void perf_sink_take(struct perf_sink *sink, const uint8_t *bytes, size_t length)
+{
+    if (perf_check(&sink->checker, bytes, length) && sink->checker.header.kind != PERF_DATA) {
+        sink->on_message(sink, &sink->checker.header);
+    }
+}
+
+enum perf_verb {
+    PERF_ADD_PUBLICATION, /* an exclusive one */
+    PERF_ADD_SUBSCRIPTION,
+    PERF_ADD_SEND_DESTINATION,
+    PERF_REMOVE_SEND_DESTINATION,
+    PERF_ADD_RECEIVE_DESTINATION,
+    PERF_REMOVE_RECEIVE_DESTINATION,
+};
+
+struct perf_command {
+    enum perf_verb verb;
+    const char *channel;
+    int32_t stream_id;
+    void *handle;  /* a destination's publication or subscription; else what the add made */
+    void *request; /* the backend's, from request() until reply() says that it is over */
+};
+
+enum perf_reply {
+    PERF_FAILED = -1,
+    PERF_PENDING,
+    PERF_DONE,
+};
+
+struct perf_backend {
+    /* Attaches a client to the site's directory, having started a driver there if `embeds`. It
+     * returns the host that the other calls take, or NULL. */
+    void *(*open)(const struct perf_options *options, const struct perf_site *site, bool embeds,
+                  struct rj_fault *fault);
+    void (*close)(void *host);
+
+    /* One duty cycle of the embedded driver, if any. Returns 0 if it had nothing to do. */
+    int (*drive)(void *host);
+    /* One duty cycle of the client. False once it has lost its driver. */
+    bool (*attend)(void *host, struct rj_fault *fault);
+
+    /* Neither waits. */
+    bool (*request)(void *host, struct perf_command *command, struct rj_fault *fault);
+    enum perf_reply (*reply)(void *host, struct perf_command *command, struct rj_fault *fault);
+
+    bool (*has_receiver)(void *publication);
+    bool (*has_sender)(void *subscription);
+
+    /* Room for a message of one packet, to be committed before the next claim; NULL if none now. */
+    uint8_t *(*claim)(void *host, void *publication, size_t length);
+    void (*commit)(void *host);
+    /* For longer messages. False if there is no room now. */
+    bool (*offer)(void *publication, const uint8_t *message, size_t length);
+    int (*poll)(struct perf_sink *sink, int limit);
+
+    /* Static text, valid once a host is open. */
+    const char *(*version)(void);
+};
+
+extern const struct perf_backend perf_ramjet_backend;
+extern const struct perf_backend perf_stock_backend;
+extern const struct perf_backend perf_floor_backend;
+
+/* Finds lib/NAME or binaries/NAME in a stock build, or NAME in that folder itself. */
+bool perf_stock_find(const char *build, const char *name, char path[PERF_PATH_SIZE],
+                     struct rj_fault *fault);

@@ -1,0 +1,77 @@
+/* The memory that the controlling process shares with the two ends that it forks. */
+#pragma once
+
+#include "tools/perf/clock.h"
+#include "tools/perf/histogram.h"
+#include "tools/perf/message.h"
+#include "tools/perf/options.h"
+
+#define PERF_MAX_SERIES 12
+#define PERF_MAX_FIGURES 12
+#define PERF_NAME_SIZE 48
+
+struct perf_order {
+    enum perf_task task;
+    uint32_t length;
+    int64_t rate; /* 0 for a closed loop */
+    int64_t duration_ns;
+    int64_t warm_up_ns;
+};
+
+struct perf_series {
+    char name[PERF_NAME_SIZE];
+    struct perf_histogram times;
+};
+
+struct perf_figure {
+    char name[PERF_NAME_SIZE];
+    double value;
+};
+
+/* What the near end found in one run. */
+struct perf_outcome {
+    int64_t messages;                /* sent and checked after the warm-up */
+    int64_t elapsed_ns;              /* both grow during the run */
+    int64_t tally[PERF_TALLY_COUNT]; /* of both ends; only the page faults leave out the warm-up */
+    char failure[256];               /* empty unless the run failed */
+    int figure_count;
+    struct perf_figure figures[PERF_MAX_FIGURES];
+    struct perf_histogram times; /* the task's main measure, if it is a time */
+    int series_count;
+    struct perf_series series[PERF_MAX_SERIES];
+};
+
+/* Something that the prompt asks of the near end, during a run or between two. */
+struct perf_aside {
+    enum {
+        PERF_ASIDE_CLEAR,
+        PERF_ASIDE_ADD_DESTINATION,
+        PERF_ASIDE_REMOVE_DESTINATION,
+    } kind;
+    char channel[256];
+    int64_t elapsed_ns;
+    struct rj_fault fault;
+};
+
+/* Each flag is set with a release, after what it guards, and read with an acquire. An end that
+ * changes one sends the controller SIGUSR1. */
+struct perf_board {
+    struct perf_clock clock;
+    /* The controller sets these. The near end lowers `has_order` and `has_aside` when it is done.
+     */
+    bool is_closing;
+    bool ends_run;
+    bool has_order;
+    bool has_aside;
+    struct perf_order order;
+    struct perf_aside aside;
+    struct {
+        bool is_started;       /* its driver, port or client is open */
+        bool is_connected;     /* both ways */
+        bool has_stopped;      /* it polls no more */
+        struct rj_fault fault; /* why it exited with a failure */
+        char version[64];
+    } ends[PERF_SIDES];
+    int64_t idle_streams_ns; /* to add and connect them all */
+    _Alignas(RJ_CACHE_LINE) struct perf_outcome outcome;
+};

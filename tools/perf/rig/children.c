@@ -1,0 +1,198 @@
+#include "tools/perf/rig/children.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/perf/measure/end.h"
+#include "tools/perf/rig/signals.h"
+
+#define STOP_PATIENCE_NS (5 * RJ_SECOND)
+#define QUOTED_OUTPUT 600
+
+static const char *const side_names[PERF_SIDES] = {"near", "far"};
+
+static bool *closing_flag; /* in an end */
+
+static void on_termination(int number)
+{
+    (void)number;
+    rj_store_release(closing_flag, true);
+}
+
+static void log_path(const struct perf_session *session, enum perf_side side,
+                     char path[PERF_PATH_SIZE])
+{
+    snprintf(path, PERF_PATH_SIZE, "%s/%s.log", session->workspace.path, side_names[side]);
+}
+
+/* As fork(). The child has a process group of its own, so that Ctrl-C reaches only the controller,
+ * and is told to end if the controller dies. */
+static pid_t fork_at(const struct perf_session *session, enum perf_side side,
+                     struct rj_fault *fault)
+{
+    pid_t controller = getpid();
+    fflush(NULL);
+    pid_t child = fork();
+    if (child < 0) {
+        (void)rj_fail_os(fault, errno, "cannot start a process");
+    }
+    if (child != 0) {
+        return child;
+    }
+    setsid();
+    perf_signals_release();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    char path[PERF_PATH_SIZE];
+    log_path(session, side, path);
+    int log = session->options->is_verbose
+                  ? STDERR_FILENO
+                  : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    int network = session->sites[side].network;
+    if (getppid() != controller || (network >= 0 && setns(network, CLONE_NEWNET) != 0)) {
+        perror("cannot enter the network namespace");
+        _exit(EXIT_FAILURE);
+    }
+    return 0;
+}
+
+bool perf_start_end(struct perf_session *session, enum perf_side side, struct rj_fault *fault)
+{
+    pid_t child = fork_at(session, side, fault);
+    if (child == 0) {
+        closing_flag = &session->board->is_closing;
+        signal(SIGTERM, on_termination);
+        int status = perf_end_main(session->options, &session->sites[side], session->board);
+        fflush(NULL);
+        _exit(status);
+    }
+    session->ends[side] = child > 0 ? child : 0;
+    return child > 0;
+}
+
+/* Beside this program, whether installed or in the build folder. */
+static bool find_ramjetd(const struct perf_options *options, char path[PERF_PATH_SIZE],
+                         struct rj_fault *fault)
+{
+    static const char *const places[] = {"ramjetd", "../sbin/ramjetd",
+                                         "../../dpdk_driver/runtime/ramjetd"};
+    if (options->ramjetd != NULL) {
+        snprintf(path, PERF_PATH_SIZE, "%s", options->ramjetd);
+        return access(path, X_OK) == 0 || rj_fail_os(fault, errno, "cannot run --ramjetd %s", path);
+    }
+    char own[PERF_PATH_SIZE] = "";
+    const char *slash =
+        readlink("/proc/self/exe", own, sizeof(own) - 1) > 0 ? strrchr(own, '/') : NULL;
+    for (size_t index = 0; slash != NULL && index < RJ_COUNT_OF(places); index++) {
+        snprintf(path, PERF_PATH_SIZE, "%.*s/%s", (int)(slash - own), own, places[index]);
+        if (access(path, X_OK) == 0) {
+            return true;
+        }
+    }
+    return perf_fail(fault, "there is no ramjetd beside this program: name one with --ramjetd");
+}
+
+bool perf_start_daemon(struct perf_session *session, enum perf_side side, struct rj_fault *fault)
+{
+    const struct perf_options *options = session->options;
+    char program[PERF_PATH_SIZE];
+    if (options->driver == PERF_STOCK ? !perf_stock_find(options->stock, "aeronmd", program, fault)
+                                      : !find_ramjetd(options, program, fault)) {
+        return false;
+    }
+    pid_t child = fork_at(session, side, fault);
+    if (child == 0) {
+        perf_settings_export(&session->sites[side].settings);
+        execl(program, program, NULL);
+        perror(program);
+        _exit(EXIT_FAILURE);
+    }
+    session->daemons[side] = child > 0 ? child : 0;
+    return child > 0;
+}
+
+static void quote_output(const struct perf_session *session, enum perf_side side,
+                         struct rj_fault *fault)
+{
+    char path[PERF_PATH_SIZE];
+    log_path(session, side, path);
+    int log = open(path, O_RDONLY | O_CLOEXEC);
+    if (log < 0) {
+        return;
+    }
+    char text[QUOTED_OUTPUT];
+    ssize_t length =
+        pread(log, text, sizeof(text), rj_max(lseek(log, 0, SEEK_END) - QUOTED_OUTPUT, 0));
+    close(log);
+    if (length > 1) {
+        rj_fault_append(fault, "\nIts last output (--verbose shows all):\n%.*s",
+                        (int)length - (text[length - 1] == '\n'), text);
+    }
+}
+
+static bool has_exited(pid_t *child, int *status)
+{
+    if (*child == 0 || waitpid(*child, status, WNOHANG) != *child) {
+        return false;
+    }
+    *child = 0;
+    return true;
+}
+
+static bool explain_exit(const struct perf_session *session, enum perf_side side, const char *role,
+                         int status, const char *reason, struct rj_fault *fault)
+{
+    (void)perf_fail(fault, "the %s %s stopped: %s", side_names[side], role,
+                    reason[0] != '\0'     ? reason
+                    : WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                          : "it exited");
+    quote_output(session, side, fault);
+    return false;
+}
+
+bool perf_check_children(struct perf_session *session, struct rj_fault *fault)
+{
+    int status;
+    for (enum perf_side side = 0; side < PERF_SIDES; side++) {
+        if (has_exited(&session->daemons[side], &status)) {
+            return explain_exit(session, side, "driver", status, "", fault);
+        }
+        if (has_exited(&session->ends[side], &status)) {
+            return explain_exit(session, side, "end", status, session->board->ends[side].fault.text,
+                                fault);
+        }
+    }
+    return true;
+}
+
+static void reap(pid_t children[PERF_SIDES])
+{
+    int64_t deadline = perf_monotonic_ns() + STOP_PATIENCE_NS;
+    int status;
+    for (pid_t *child = children; child < children + PERF_SIDES; child++) {
+        while (*child != 0 && !has_exited(child, &status)) {
+            if (perf_monotonic_ns() > deadline) {
+                kill(*child, SIGKILL);
+            }
+            perf_signals_wait(-1, 100 * RJ_MILLISECOND);
+        }
+    }
+}
+
+void perf_stop_children(struct perf_session *session)
+{
+    rj_store_release(&session->board->is_closing, true);
+    reap(session->ends);
+    for (int side = 0; side < PERF_SIDES; side++) {
+        if (session->daemons[side] != 0) {
+            kill(session->daemons[side], SIGTERM);
+        }
+    }
+    reap(session->daemons);
+}
