@@ -52,6 +52,22 @@ COLD void discard_corrupt(struct rj_lane *lane, const struct rj_path *path, stru
     discard(path, packet, RJ_PORT_BAD_CHECKSUMS);
 }
 
+/* DPDK's af_packet driver has the kernel join IP fragments, and then cuts the result to its frame
+ * size. Every try at such a datagram fails alike, so it warns, once. */
+COLD void discard_cut_short(struct rj_lane *lane, const struct rj_path *path,
+                            struct rte_mbuf *packet, size_t length)
+{
+    struct rj_station *station = &lane->net->stations[path->id];
+    if (packet->data_len > path->port->mtu && !station->has_warned_of_cutting) {
+        station->has_warned_of_cutting = true;
+        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+                         "port%d got only part of an IP packet of %zu bytes; lower the sender's "
+                         "mtu, or with net_af_packet add a larger framesz to ramjet.port.%d.device",
+                         path->id, length, path->id);
+    }
+    discard(path, packet, RJ_PORT_MALFORMED_PACKETS);
+}
+
 /* Takes over one reference to the packet. */
 HOT void deliver(struct rj_lane *lane, const struct rj_path *path,
                  const struct rj_listener *listener, struct rj_datagram datagram,
@@ -247,8 +263,12 @@ HOT void input_ipv4(struct arrival *in)
     size_t header_length = (size_t)(version_and_length & RTE_IPV4_HDR_IHL_MASK) * 4;
     size_t length = rte_be_to_cpu_16(ip->total_length);
     if (rj_unlikely(version_and_length >> 4 != 4 || header_length < RJ_IP_HEADER_LENGTH ||
-                    length < header_length || length > in->length)) {
+                    length < header_length)) {
         discard(path, in->packet, RJ_PORT_MALFORMED_PACKETS);
+        return;
+    }
+    if (rj_unlikely(length > in->length)) {
+        discard_cut_short(in->lane, path, in->packet, length);
         return;
     }
     if ((in->flags & RTE_MBUF_F_RX_IP_CKSUM_GOOD) == 0) {

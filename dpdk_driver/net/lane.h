@@ -67,6 +67,7 @@ struct rj_lane {
 
 /* What the receiver's lane alone keeps for a DPDK port. */
 struct rj_station {
+    bool has_warned_of_cutting;
     int announcements_left;
     int64_t announcement_ns;
     struct rj_igmp igmp;

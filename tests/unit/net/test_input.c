@@ -114,6 +114,16 @@ static void lengths_that_lie_are_malformed(void **state)
     }
 }
 
+static void a_long_packet_that_the_device_cut_draws_one_warning(void **state)
+{
+    struct rig *rig = start_listening(state);
+    struct frame frame = altered(AT_IP_LENGTH, 2, 8220);
+    frame.length = LONGEST_FRAME;
+    check_dropped(rig, frame, RJ_PORT_MALFORMED_PACKETS);
+    check_dropped(rig, frame, RJ_PORT_MALFORMED_PACKETS);
+    rig_check_warning(rig, RJ_LANE_RECEIVER, "framesz");
+}
+
 static void what_is_not_for_us_is_ignored(void **state)
 {
     struct rig *rig = start_listening(state);
@@ -252,6 +262,7 @@ int run_input_tests(void)
         RIG_TEST(bad_checksums_are_dropped),
         RIG_TEST(a_device_is_believed_only_when_it_says_good),
         RIG_TEST(lengths_that_lie_are_malformed),
+        RIG_TEST(a_long_packet_that_the_device_cut_draws_one_warning),
         RIG_TEST(what_is_not_for_us_is_ignored),
         RIG_TEST(a_vlan_port_takes_only_its_vlan),
         RIG_TEST(an_untagged_port_takes_only_priority_tags),
