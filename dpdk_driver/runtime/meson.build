@@ -60,7 +60,7 @@ libramjet_driver = declare_dependency(
 import('pkgconfig').generate(
   libramjet_driver_libraries,
   name: 'libramjet_driver',
-  filebase: 'libramjet_driver',
+  filebase: 'ramjet_driver',
   description: 'Ramjet, a kernel-bypass media driver for Aeron, as a library',
 )
 

@@ -18,8 +18,9 @@
 struct look_up {
     char host[RJ_NAME_SIZE];
     struct rj_address address;
-    int error;    /* getaddrinfo()'s */
-    bool is_done; /* released by the thread, after the two above */
+    int error;         /* getaddrinfo()'s */
+    bool is_done;      /* released by the thread, after the two above */
+    bool is_seen_done; /* the resolver's copy, which holds still for a round */
     int32_t holders;
 };
 
@@ -186,49 +187,50 @@ static void dismiss(struct rj_resolver *resolver, struct waiter *waiter, int64_t
     resolver->parts.answer(resolver->parts.context, job);
 }
 
-static int answer_waiters(struct rj_resolver *resolver, const struct look_up *look_up,
-                          int64_t now_ns)
+/* Whether the waiter's job has now succeeded or failed. */
+static bool is_settled(const struct rj_resolver *resolver, struct waiter *waiter, int64_t now_ns)
 {
-    int count = 0;
-    RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
-        if (waiter->look_up != look_up) {
-            continue;
-        }
-        if (look_up->error == 0) {
-            succeed(waiter->job, look_up->address);
-        } else {
-            fail(waiter->job, gai_strerror(look_up->error));
-        }
-        dismiss(resolver, waiter, now_ns - waiter->start_ns);
-        count++;
+    const struct look_up *look_up = waiter->look_up;
+    int64_t timeout_ns = resolver->parts.config->timeout_ns;
+    if (look_up != NULL && look_up->is_seen_done && look_up->error == 0) {
+        succeed(waiter->job, look_up->address);
+    } else if (look_up != NULL && look_up->is_seen_done) {
+        fail(waiter->job, gai_strerror(look_up->error));
+    } else if (now_ns - waiter->start_ns > timeout_ns) {
+        char why[128];
+        snprintf(why, sizeof(why), "the system's resolver gave no answer in %" PRId64 " ms",
+                 timeout_ns / RJ_MILLISECOND);
+        fail(waiter->job, why);
+    } else {
+        return false;
     }
-    return count;
+    return true;
 }
 
 int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns)
 {
-    int count = 0;
     bool has_vacancy = false;
     for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
         struct look_up *look_up = resolver->look_ups[index];
-        if (look_up != NULL && rj_load_acquire(&look_up->is_done)) {
-            count += answer_waiters(resolver, look_up, now_ns);
-            let_go(look_up);
-            resolver->look_ups[index] = NULL;
+        if (look_up != NULL) {
+            look_up->is_seen_done = rj_load_acquire(&look_up->is_done);
         }
-        has_vacancy |= resolver->look_ups[index] == NULL;
+        has_vacancy |= look_up == NULL;
     }
-    int64_t timeout_ns = resolver->parts.config->timeout_ns;
+    int count = 0;
     RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
-        if (now_ns - waiter->start_ns > timeout_ns) {
-            char why[128];
-            snprintf(why, sizeof(why), "the system's resolver gave no answer in %" PRId64 " ms",
-                     timeout_ns / RJ_MILLISECOND);
-            fail(waiter->job, why);
+        if (waiter->look_up == NULL && has_vacancy) {
+            waiter->look_up = join_look_up(resolver, waiter->host);
+        }
+        if (is_settled(resolver, waiter, now_ns)) {
             dismiss(resolver, waiter, now_ns - waiter->start_ns);
             count++;
-        } else if (waiter->look_up == NULL && has_vacancy) {
-            waiter->look_up = join_look_up(resolver, waiter->host);
+        }
+    }
+    for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
+        if (resolver->look_ups[index] != NULL && resolver->look_ups[index]->is_seen_done) {
+            let_go(resolver->look_ups[index]);
+            resolver->look_ups[index] = NULL;
         }
     }
     return count;
