@@ -110,6 +110,20 @@ void rj_destination_unindex(struct rj_holding *holding)
     rj_client_index_remove(&holding->client->by_own_id, &destination->id_entry);
 }
 
+void rj_destination_forget_twin(const struct rj_holding *holding)
+{
+    const struct identity *identity = &((const struct destination *)holding)->identity;
+    RJ_LIST_EACH (twin, &holding->owner->destinations, struct rj_holding, link) {
+        bool is_held = twin->presence == RJ_HOLDING_HELD ||
+                       (twin->presence == RJ_HOLDING_LEAVING && twin->is_confirmed);
+        if (is_held && is_same(&((struct destination *)twin)->identity, identity)) {
+            twin->presence = RJ_HOLDING_ABSENT;
+            rj_holding_forget(twin);
+            return;
+        }
+    }
+}
+
 int64_t rj_destination_id(const struct rj_holding *holding)
 {
     return ((const struct destination *)holding)->id;

@@ -43,6 +43,9 @@ void rj_request_succeed(struct rj_request *request)
 {
     struct rj_holding *holding = request->holding;
     if (request->role == RJ_REQUEST_REMOVE) {
+        if (request->names_channel && holding->is_forgotten) {
+            rj_destination_forget_twin(holding);
+        }
         holding->presence = RJ_HOLDING_ABSENT;
         rj_holding_forget(holding);
     }

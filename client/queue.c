@@ -181,6 +181,8 @@ static bool write_request(struct rj_request *request)
         rj_store_relaxed(&request->holding->registration_id, id);
     } else if (request->role == RJ_REQUEST_REMOVE) {
         request->holding->presence = RJ_HOLDING_LEAVING;
+        request->names_channel = command.type == RJ_COMMAND_REMOVE_SEND_DESTINATION ||
+                                 command.type == RJ_COMMAND_REMOVE_RECEIVE_DESTINATION;
     } else if (request->type == RJ_COMMAND_TERMINATE_DRIVER) {
         rj_request_succeed(request);
     }

@@ -261,8 +261,8 @@ struct rj_publication *rj_request_publication(struct rj_request *request);
 struct rj_subscription *rj_request_subscription(struct rj_request *request);
 struct rj_client_counter *rj_request_counter(struct rj_request *request);
 
-/* Of a DONE request: the id of the destination that was added, or the session id. */
-int64_t rj_request_value(const struct rj_request *request);
+/* Of a DONE request: the id of the destination that was added, or the session id; else -1. */
+int64_t rj_request_value(struct rj_request *request);
 
 /* Frees the request. This abandons an add that the caller has not seen to be DONE, or whose handle
  * it has not taken: that add is undone. A removal or rejection carries on. NULL is ignored. */

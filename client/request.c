@@ -383,7 +383,7 @@ struct rj_client_counter *rj_request_counter(struct rj_request *request)
     return take_handle_made_by(request, RJ_COMMAND_ADD_COUNTER, RJ_COMMAND_ADD_STATIC_COUNTER);
 }
 
-int64_t rj_request_value(const struct rj_request *request)
+int64_t rj_request_value(struct rj_request *request)
 {
-    return rj_load_acquire(&request->state) == RJ_REQUEST_DONE ? request->value : RJ_NULL_ID;
+    return observe(request, NULL) == RJ_REQUEST_DONE ? request->value : RJ_NULL_ID;
 }

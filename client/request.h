@@ -25,6 +25,7 @@ struct rj_request {
     bool is_written;
     bool is_restore;
     bool is_undo;
+    bool names_channel; /* a destination's removal that was written by channel, not by id */
     int32_t type;
     int32_t stream_id;
     int64_t target_id;
