@@ -24,7 +24,8 @@ int64_t rj_command_reader_tail(struct rj_command_reader *reader)
     if (rj_likely(tail >= reader->head && tail <= reader->head + reader->ring.capacity &&
                   tail % RJ_RECORD_ALIGNMENT == 0)) {
         if (rj_unlikely(rj_load_relaxed(&trailer->head) != reader->head ||
-                        rj_load_relaxed(&trailer->cached_head) > reader->head)) {
+                        (uint64_t)rj_load_relaxed(&trailer->cached_head) >
+                            (uint64_t)reader->head)) {
             rj_store_release(&trailer->head, reader->head);
             rj_store_release(&trailer->cached_head, reader->head);
         }

@@ -66,7 +66,8 @@ static bool has_room(const struct rj_command_ring *ring, int64_t tail, int64_t n
     struct rj_command_trailer *trailer = ring->trailer;
     /* Both acquires pair, the first by way of another producer, with the release of the head that
      * follows the consumer's zeroing. */
-    if (distance(rj_load_acquire(&trailer->cached_head), tail) <= ring->capacity - needed) {
+    int64_t used_at_most = distance(rj_load_acquire(&trailer->cached_head), tail);
+    if (used_at_most >= 0 && used_at_most <= ring->capacity - needed) {
         return true;
     }
     int64_t head = rj_load_acquire(&trailer->head);

@@ -14,16 +14,20 @@ static uint64_t hash_of(struct rj_text text)
     return hash | UINT64_C(1) << 63;
 }
 
-/* The place that holds `hash`, else a free one, else one to evict. */
+/* The place that holds `hash`, else a free one, else the one that has gone longest unused. */
 static size_t place_of(const struct rj_error_writer *writer, uint64_t hash)
 {
+    size_t oldest = hash % RJ_ERROR_LOG_RECENT;
     for (uint64_t probe = 0; probe < PROBES; probe++) {
         size_t place = (hash + probe) % RJ_ERROR_LOG_RECENT;
         if (writer->recent[place].hash == hash || writer->recent[place].hash == 0) {
             return place;
         }
+        if (writer->recent[place].occurrence < writer->recent[oldest].occurrence) {
+            oldest = place;
+        }
     }
-    return hash % RJ_ERROR_LOG_RECENT;
+    return oldest;
 }
 
 static int64_t append(struct rj_error_writer *writer, struct rj_text text, int64_t epoch_ms)
@@ -45,6 +49,7 @@ bool rj_error_log_record(struct rj_error_writer *writer, struct rj_text text, in
     uint64_t hash = hash_of(text);
     size_t place = place_of(writer, hash);
     bool is_new = writer->recent[place].hash != hash;
+    writer->recent[place].occurrence = ++writer->occurrences;
     if (is_new) {
         writer->recent[place].hash = hash;
         writer->recent[place].offset = append(writer, text, epoch_ms);

@@ -24,9 +24,11 @@ struct rj_error_log {
 struct rj_error_writer {
     struct rj_error_log log;
     int64_t used;
+    uint64_t occurrences;
     struct {
         uint64_t hash;
         int64_t offset;
+        uint64_t occurrence; /* its latest */
     } recent[RJ_ERROR_LOG_RECENT];
 };
 
