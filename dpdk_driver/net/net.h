@@ -63,8 +63,9 @@ void rj_flow_init(struct rj_lane *lane, struct rj_flow *flow, const struct rj_so
  * whose link is down, or that has taken nothing for 100 ms, is ready: it drops what it is given. */
 bool rj_lane_is_ready(const struct rj_lane *lane, const struct rj_flow *flow);
 
-/* Copies a datagram into the lane's next burst. False if there was no mbuf or no room for it. One
- * that is taken may still be lost, as on any network: its next hop may never answer, say. */
+/* Copies a datagram into the lane's next burst. False if there was no mbuf or no room for it, or if
+ * it is longer than the socket's max_payload. One that is taken may still be lost, as on any
+ * network: its next hop may never answer, say. */
 bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payload, int32_t length);
 
 /* Ends a duty cycle: transmits what was sent and frees what was received. What a port does not
