@@ -7,6 +7,7 @@
 #include "dpdk_driver/port/device_internal.h"
 #include "dpdk_driver/port/eal_log.h"
 #include "dpdk_driver/port/memif_link.h"
+#include "dpdk_driver/port/packet_ring.h"
 #include "dpdk_driver/port/pci.h"
 #include "dpdk_driver/port/system.h"
 
@@ -227,7 +228,9 @@ static bool attach_one(struct rj_device *device, struct rj_ethdev *ethdev,
     }
     is_in_use[ethdev->id] = true;
     if (ethdev->kind == RJ_DEVICE_AF_PACKET && !ethdev->is_borrowed) {
-        rj_netdev_find_ring(&ethdev->netdev);
+        ethdev->netdev.ring_socket = rj_packet_ring_adopt(
+            ethdev->netdev.index, (unsigned)rj_device_string_number(string, "blocksz", 0),
+            (unsigned)rj_device_string_number(string, "framesz", 0));
     }
     return true;
 }

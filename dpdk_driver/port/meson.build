@@ -18,6 +18,7 @@ core_sources += files(
   'memif_link.c',
   'netdev.c',
   'packet_pool.c',
+  'packet_ring.c',
   'pci.c',
   'system.c',
 )

@@ -95,24 +95,6 @@ bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filt
                       sizeof(request)) == 0;
 }
 
-static bool is_ring_socket(int descriptor, const void *wanted)
-{
-    const struct rj_netdev *netdev = wanted;
-    struct sockaddr_ll address = {0};
-    socklen_t length = sizeof(address);
-    int fanout = 0;
-    socklen_t fanout_length = sizeof(fanout);
-    return getsockname(descriptor, (struct sockaddr *)&address, &length) == 0 &&
-           address.sll_family == AF_PACKET && address.sll_ifindex == netdev->index &&
-           getsockopt(descriptor, SOL_PACKET, PACKET_FANOUT, &fanout, &fanout_length) == 0 &&
-           fanout != 0;
-}
-
-void rj_netdev_find_ring(struct rj_netdev *netdev)
-{
-    netdev->ring_socket = rj_port_find_descriptor(is_ring_socket, netdev);
-}
-
 int64_t rj_netdev_take_ring_drops(const struct rj_netdev *netdev)
 {
     struct tpacket_stats statistics = {0};

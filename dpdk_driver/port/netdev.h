@@ -28,9 +28,7 @@ bool rj_netdev_is_up(const struct rj_netdev *netdev);
 bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,
                       const uint8_t mac[6], bool is_wanted);
 
-/* The af_packet driver does not count what its full ring drops, but the kernel does. Find the ring
- * once the driver has made it; then each call gives the drops since the last. */
-void rj_netdev_find_ring(struct rj_netdev *netdev);
+/* What af_packet's full ring has dropped since the last call, which its driver does not count. */
 int64_t rj_netdev_take_ring_drops(const struct rj_netdev *netdev);
 
 /* Asks for copies of the ARP and IGMP frames that the kernel receives. */

@@ -167,6 +167,13 @@ static void af_packet_follows_its_interface(void **state)
     assert_carries(&a, &b, 9014);
     assert_null(poll_packet(a.port)); /* not its own frame */
 
+    /* The first fragment of a UDP datagram, which the kernel would hold for the rest. */
+    const uint8_t fragment[66] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2,  0, 0,    0, 0,  1,
+                                  8,    0,    0x45, 0,    0,    52,   0,  1, 0x20, 0, 64, 17,
+                                  0x46, 0xb6, 10,   0,    0,    1,    10, 0, 0,    2};
+    assert_true(send_packet(a.port, NULL, fragment, sizeof(fragment)));
+    assert_memory_equal(await_packet(b.port)->bytes, fragment, sizeof(fragment));
+
     rj_device_join(b.device, inet_addr("239.129.2.3"));
     rj_device_join(b.device, inet_addr("239.129.2.3"));
     rj_device_leave(b.device, inet_addr("239.129.2.3"));
