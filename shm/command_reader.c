@@ -101,3 +101,12 @@ int64_t rj_command_reader_next_record(const struct rj_command_reader *reader, in
     }
     return rj_min(position, limit);
 }
+
+bool rj_command_reader_scrub(struct rj_command_reader *reader)
+{
+    int32_t *word = &rj_command_ring_at(&reader->ring, reader->head)->length;
+    int32_t length = rj_load_acquire(word);
+    /* An exchange, since a producer may claim this very place at any moment. */
+    return length != 0 && rj_command_reader_tail(reader) == reader->head &&
+           rj_compare_exchange(word, &length, 0);
+}

@@ -42,3 +42,7 @@ int64_t rj_command_reader_tail(struct rj_command_reader *reader);
 /* Where to go on from, when the oldest record is junk or was abandoned by an unknown producer: the
  * end of a sound claim, else the next thing that looks like a record, else `limit`, a past tail. */
 int64_t rj_command_reader_next_record(const struct rj_command_reader *reader, int64_t limit);
+
+/* Clears a length that was written at the head although nothing is claimed. Returns whether there
+ * was one. */
+bool rj_command_reader_scrub(struct rj_command_reader *reader);

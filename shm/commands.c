@@ -118,3 +118,19 @@ const char *rj_command_name(int32_t type)
     };
     return type > 0 && type <= RJ_COMMAND_LAST ? names[type] : NULL;
 }
+
+bool rj_command_is_add(int32_t type)
+{
+    switch (type) {
+    case RJ_COMMAND_ADD_PUBLICATION:
+    case RJ_COMMAND_ADD_EXCLUSIVE_PUBLICATION:
+    case RJ_COMMAND_ADD_SUBSCRIPTION:
+    case RJ_COMMAND_ADD_SEND_DESTINATION:
+    case RJ_COMMAND_ADD_RECEIVE_DESTINATION:
+    case RJ_COMMAND_ADD_COUNTER:
+    case RJ_COMMAND_ADD_STATIC_COUNTER:
+        return true;
+    default:
+        return false;
+    }
+}

@@ -63,3 +63,6 @@ bool rj_command_decode(struct rj_command *command, int32_t type, const void *mes
 
 /* "add publication" and so on, or NULL for an unknown type. */
 const char *rj_command_name(int32_t type);
+
+/* Whether it asks the driver to hold something more. */
+bool rj_command_is_add(int32_t type);

@@ -44,7 +44,8 @@ static inline bool rj_address_is_set(const struct rj_address *address)
 
 static inline bool rj_address_equal(const struct rj_address *a, const struct rj_address *b)
 {
-    return memcmp(a, b, sizeof(*a)) == 0;
+    return a->family == b->family && a->port == b->port &&
+           memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
 }
 
 /* Equal but for the port. */

@@ -65,7 +65,7 @@ enum rj_job_start {
     RJ_JOB_NO_ROOM, /* try again later, before any other job */
 };
 
-/* All three are called on the conductor's thread, and none may wait or make a system call. */
+/* All are called on the conductor's thread, and none may wait or make a system call. */
 struct rj_host {
     void *context;
     enum rj_job_start (*start)(void *context, struct rj_job *job);
@@ -74,5 +74,9 @@ struct rj_host {
     /* The path for a socket bound to `local` that talks to `peer`; either may be a wildcard or
      * unset. -1, with a fault, if there is none that the settings allow. */
     int32_t (*route)(void *context, const struct rj_address *local, const struct rj_address *peer,
+                     struct rj_fault *fault);
+    /* The same, for one more destination of a publication that has `socket`: the socket's own
+     * path, unless `peer` is plainly on another. */
+    int32_t (*reach)(void *context, const struct rj_socket *socket, const struct rj_address *peer,
                      struct rj_fault *fault);
 };

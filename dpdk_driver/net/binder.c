@@ -77,6 +77,12 @@ int32_t rj_binder_route(const struct rj_binder *binder, const struct rj_address 
     return rj_routing_choose(&binder->routing, local, peer, fault);
 }
 
+int32_t rj_binder_reach(const struct rj_binder *binder, const struct rj_socket *socket,
+                        const struct rj_address *peer, struct rj_fault *fault)
+{
+    return rj_routing_reach(&binder->routing, socket, peer, fault);
+}
+
 bool rj_binder_find_named(const struct rj_binder *binder, const char *name, uint16_t family,
                           struct rj_address *address)
 {

@@ -55,6 +55,10 @@ void rj_binder_set_kernel_subnets(struct rj_binder *binder, const struct rj_kern
 int32_t rj_binder_route(const struct rj_binder *binder, const struct rj_address *local,
                         const struct rj_address *peer, struct rj_fault *fault);
 
+/* As rj_host.reach. */
+int32_t rj_binder_reach(const struct rj_binder *binder, const struct rj_socket *socket,
+                        const struct rj_address *peer, struct rj_fault *fault);
+
 /* The DPDK part of RJ_JOB_FIND_INTERFACE. Each sets `address` to a port's, with a UDP port of 0.
  * False means that no DPDK port matches, and that the kernel's interfaces are to be searched.
  *

@@ -172,3 +172,28 @@ int32_t rj_routing_choose(const struct rj_routing *routing, const struct rj_addr
     return path != RJ_PATH_KERNEL || rj_routing_check_kernel(routing, known, fault) ? path
                                                                                     : NO_PATH;
 }
+
+/* Whether a socket that was given its address can get to `peer` as well as any other could. */
+static bool serves(const struct rj_routing *routing, const struct rj_socket *socket,
+                   const struct rj_address *peer)
+{
+    if (peer->family != socket->local.family || rj_address_is_multicast(peer)) {
+        return peer->family == socket->local.family;
+    }
+    if (socket->path == RJ_PATH_KERNEL) {
+        return peer->family == RJ_FAMILY_IPV6 || port_match(routing, peer->ipv4).prefix <= 0;
+    }
+    int32_t prefix = rj_interface_route(&routing->ports[socket->path].interface, peer->ipv4).prefix;
+    return prefix != NO_MATCH && prefix >= port_match(routing, peer->ipv4).prefix &&
+           prefix >= kernel_match(routing, peer);
+}
+
+int32_t rj_routing_reach(const struct rj_routing *routing, const struct rj_socket *socket,
+                         const struct rj_address *peer, struct rj_fault *fault)
+{
+    if (!rj_address_is_wildcard(&socket->local) && serves(routing, socket, peer)) {
+        return socket->path;
+    }
+    struct rj_address anywhere = rj_address_wildcard(peer->family);
+    return rj_routing_choose(routing, &anywhere, peer, fault);
+}

@@ -17,6 +17,10 @@ void rj_routing_init(struct rj_routing *routing, const struct rj_binder_config *
 int32_t rj_routing_choose(const struct rj_routing *routing, const struct rj_address *local,
                           const struct rj_address *peer, struct rj_fault *fault);
 
+/* As rj_host.reach. */
+int32_t rj_routing_reach(const struct rj_routing *routing, const struct rj_socket *socket,
+                         const struct rj_address *peer, struct rj_fault *fault);
+
 /* The DPDK port that has this address, or -1. */
 int32_t rj_routing_owner(const struct rj_routing *routing, const struct rj_address *address);
 

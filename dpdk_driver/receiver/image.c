@@ -250,10 +250,13 @@ void rj_rx_image_reject(struct rj_receiver *receiver, struct rj_rx_image *image,
 void rj_rx_image_set_response(struct rj_receiver *receiver, struct rj_rx_image *image,
                               bool is_wanted, int32_t session_id)
 {
-    image->wants_response = is_wanted;
-    image->response_session_id = session_id;
     if (is_wanted) {
+        image->wants_response = true;
+        image->response_session_id = session_id;
         send_response_setup(receiver, image);
+    } else if (session_id == image->response_session_id) {
+        /* Otherwise a later response stream has taken this one's place. */
+        image->wants_response = false;
     }
 }
 

@@ -142,9 +142,18 @@ static int32_t route(void *context, const struct rj_address *local, const struct
     return rj_binder_route(host->sockets->binder, local, peer, fault);
 }
 
+static int32_t reach(void *context, const struct rj_socket *socket, const struct rj_address *peer,
+                     struct rj_fault *fault)
+{
+    struct rj_real_host *host = context;
+    take_subnets(host);
+    return rj_binder_reach(host->sockets->binder, socket, peer, fault);
+}
+
 struct rj_host rj_real_host_interface(struct rj_real_host *host)
 {
-    return (struct rj_host){.context = host, .start = start, .collect = collect, .route = route};
+    return (struct rj_host){
+        .context = host, .start = start, .collect = collect, .route = route, .reach = reach};
 }
 
 void rj_real_host_wind_down(struct rj_real_host *host, struct rj_housekeeper *housekeeper)

@@ -1,0 +1,281 @@
+#include "dpdk_driver/conductor/local_stream.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "dpdk_driver/conductor/endpoints.h"
+#include "dpdk_driver/conductor/labels.h"
+#include "dpdk_driver/conductor/readers.h"
+#include "dpdk_driver/conductor/report.h"
+#include "dpdk_driver/conductor/responses.h"
+#include "dpdk_driver/conductor/stream.h"
+
+/* Reading the tail takes its cache line from the publishers, so it is done seldom. */
+#define SAMPLE_INTERVAL_NS (200 * RJ_MICROSECOND)
+#define IPC_LIMIT_STEPS_PER_WINDOW 8
+
+/* A position from shared memory: it never goes back, nor past what the log can hold. */
+static int64_t advance(const struct rj_stream *stream, int64_t known, int64_t claimed)
+{
+    bool is_possible =
+        claimed <= stream->clean + RJ_LOG_PARTITIONS * (int64_t)stream->log.term_length;
+    return claimed > known && is_possible ? claimed & -(int64_t)RJ_FRAME_ALIGNMENT : known;
+}
+
+static void set_limit(struct rj_local_stream *local, int64_t limit)
+{
+    local->limit = limit;
+    rj_counter_set(local->limit_counter, limit);
+}
+
+static bool move_limit(struct rj_local_stream *local, bool is_connected, int64_t least_step)
+{
+    const struct rj_stream *stream = &local->stream;
+    if (!is_connected) {
+        bool is_open = local->limit > stream->consumed;
+        if (is_open) {
+            set_limit(local, stream->consumed);
+        }
+        return is_open;
+    }
+    /* A publisher that is below the limit may fill the rest of its term, and readers then look at
+     * the start of the next. All of that must be clean. */
+    int64_t clean_limit = stream->clean + 2 * (int64_t)stream->log.term_length - RJ_FRAME_ALIGNMENT;
+    int64_t limit = rj_min(stream->consumed + stream->window, clean_limit);
+    if (stream->state != RJ_STREAM_ACTIVE || limit < local->limit + least_step) {
+        return false;
+    }
+    set_limit(local, limit);
+    return true;
+}
+
+static void set_connected(struct rj_local_stream *local, bool is_connected)
+{
+    if (rj_unlikely(is_connected != local->is_connected)) {
+        local->is_connected = is_connected;
+        rj_store_release(&local->stream.log.metadata->is_connected, is_connected);
+    }
+}
+
+bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_stream *stream = &local->stream;
+    struct rj_reader_span readers = rj_readers_span(stream);
+    bool has_readers = rj_stream_has_readers(stream);
+    bool is_connected = has_readers;
+    int64_t kept = 0;
+    int64_t least_step = stream->window / IPC_LIMIT_STEPS_PER_WINDOW;
+    if (stream->kind == RJ_STREAM_IPC) {
+        local->furthest = advance(stream, local->furthest, readers.fastest);
+    } else {
+        local->furthest = advance(stream, local->furthest, rj_counter_get(local->sender.position));
+        bool spies_stand_in = has_readers && local->spies_simulate_connection;
+        if (rj_unlikely(spies_stand_in)) {
+            rj_store_release(&local->link.spy_position,
+                             advance(stream, local->furthest, readers.fastest));
+        }
+        if (rj_unlikely(local->awaits_requester) && rj_load_acquire(&local->link.has_receivers)) {
+            rj_response_stop_inviting(conductor, local);
+        }
+        is_connected = spies_stand_in || rj_load_acquire(&local->link.is_connected);
+        kept = stream->log.term_length; /* for repairs */
+        least_step = 1;
+    }
+    int64_t consumed = advance(stream, stream->consumed, rj_min(local->furthest, readers.slowest));
+    bool has_moved = consumed > stream->consumed;
+    stream->consumed = consumed;
+    has_moved |= rj_stream_clean(stream, consumed - kept);
+
+    /* The limit first: a publisher that sees itself connected must have room to offer. */
+    is_connected &= !local->is_revoked;
+    has_moved |= move_limit(local, is_connected, least_step);
+    set_connected(local, is_connected);
+    return has_moved;
+}
+
+static void order(struct rj_conductor *conductor, const struct rj_local_stream *local,
+                  enum rj_sender_order_kind kind)
+{
+    const struct rj_stream *stream = &local->stream;
+    if (stream->kind == RJ_STREAM_SENT) {
+        rj_order_sender(conductor, &(struct rj_sender_order){
+                                       .kind = kind,
+                                       .endpoint_id = stream->endpoint->id,
+                                       .stream = {stream->log.session_id, stream->log.stream_id,
+                                                  local->end_position, local->is_revoked},
+                                   });
+    }
+}
+
+static void end(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_stream *stream = &local->stream;
+    local->end_position = advance(stream, local->furthest, rj_log_publisher_position(&stream->log));
+    set_limit(local, local->end_position);
+    rj_counter_set(local->position_counter, local->end_position);
+    rj_store_release(&stream->log.metadata->end_position, local->end_position);
+    order(conductor, local, RJ_SEND_END_PUBLICATION);
+}
+
+void rj_local_stream_dismiss_readers(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    rj_readers_dismiss_all(conductor, &local->stream);
+    /* Spies go now, since the stream itself stays for seconds. IPC readers go with the stream. */
+    if (local->stream.kind == RJ_STREAM_SENT) {
+        rj_readers_remove_all(conductor, &local->stream);
+    }
+}
+
+void rj_local_stream_leave(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    if (--local->publishers == 0 && local->stream.state == RJ_STREAM_ACTIVE) {
+        rj_stream_enter(conductor, &local->stream, RJ_STREAM_DRAINING);
+        end(conductor, local);
+    }
+}
+
+void rj_local_stream_revoke(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    if (local->is_revoked) {
+        return;
+    }
+    local->is_revoked = true;
+    rj_store_release(&local->stream.log.metadata->is_revoked, 1);
+    end(conductor, local);
+    set_connected(local, false);
+    rj_conductor_count(conductor, RJ_SYSTEM_PUBLICATIONS_REVOKED);
+    rj_stream_enter(conductor, &local->stream, RJ_STREAM_LINGERING);
+}
+
+static bool unblock(struct rj_conductor *conductor, const struct rj_log *log, int64_t position)
+{
+    bool has_mended = rj_log_unblock(log, position);
+    if (has_mended) {
+        rj_conductor_count(conductor, RJ_SYSTEM_UNBLOCKED_PUBLICATIONS);
+    }
+    return has_mended;
+}
+
+/* A publisher that dies between its claim and its commit stops all who share the log. */
+static void check_blocked(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    const struct rj_log *log = &local->stream.log;
+    bool is_suspect =
+        rj_log_publisher_position(log) > local->furthest ||
+        rj_load_acquire(&log->metadata->active_term_count) != local->furthest >> log->term_shift;
+    if (!is_suspect || local->furthest != local->stuck_position) {
+        local->stuck_position = local->furthest;
+        local->stuck_ns = conductor->now.ns;
+    } else if (conductor->now.ns - local->stuck_ns > conductor->config.unblock_ns) {
+        unblock(conductor, log, local->furthest);
+    }
+}
+
+static void tick_active(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_stream *stream = &local->stream;
+    if (rj_load_acquire(&local->link.is_damaged)) {
+        rj_fault_set(&conductor->fault, RJ_FAULT_PUBLICATION_REVOKED, 0,
+                     "the frame at position %" PRId64
+                     " of session %d is junk; a client is writing over the log",
+                     local->furthest, stream->log.session_id);
+        rj_report_fault(conductor, &conductor->fault, "sending", rj_text_of(stream->channel));
+        rj_local_stream_revoke(conductor, local);
+        rj_local_stream_dismiss_readers(conductor, local);
+        return;
+    }
+    if (local->shunned_until_ns != 0 && conductor->now.ns >= local->shunned_until_ns) {
+        local->shunned_until_ns = 0;
+        rj_readers_link_stream(conductor, stream);
+    }
+    rj_readers_check_untethered(conductor, stream, local->furthest);
+    if (!local->is_exclusive) {
+        check_blocked(conductor, local);
+    }
+}
+
+/* Whether whoever is at `position` has more to come. No publisher is left, so a claim that is in
+ * its way is padded over at once. An empty place that cannot be mended means that the tail was
+ * junk. */
+static bool has_more(struct rj_conductor *conductor, const struct rj_local_stream *local,
+                     int64_t position)
+{
+    const struct rj_log *log = &local->stream.log;
+    return position < local->end_position &&
+           (unblock(conductor, log, position) ||
+            rj_load_acquire(&rj_log_frame(log, position)->length) > 0);
+}
+
+static void tick_draining(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_stream *stream = &local->stream;
+    bool is_sending =
+        rj_load_acquire(&local->link.has_receivers) && has_more(conductor, local, local->furthest);
+    bool is_being_read =
+        rj_stream_has_readers(stream) &&
+        has_more(conductor, local,
+                 advance(stream, stream->consumed, rj_readers_span(stream).slowest));
+    if ((!is_sending && !is_being_read) || rj_load_acquire(&local->link.is_damaged)) {
+        rj_stream_enter(conductor, stream, RJ_STREAM_LINGERING);
+        rj_local_stream_dismiss_readers(conductor, local);
+    }
+}
+
+static bool has_lingered(const struct rj_conductor *conductor, const struct rj_local_stream *local)
+{
+    if (local->stream.kind == RJ_STREAM_IPC) {
+        return true;
+    }
+    bool is_unwanted = !local->is_group && rj_load_acquire(&local->link.has_receiver_ended) &&
+                       !rj_load_acquire(&local->link.has_receivers);
+    return is_unwanted || conductor->now.ns - local->stream.state_ns >= local->linger_ns;
+}
+
+int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_stream *stream = &local->stream;
+    int work = rj_local_stream_update(conductor, local);
+    if (rj_unlikely(conductor->now.ns >= local->sample_ns)) {
+        local->sample_ns = conductor->now.ns + SAMPLE_INTERVAL_NS;
+        rj_counter_set(local->position_counter, rj_log_publisher_position(&stream->log));
+    }
+    if (!rj_stream_take_tick(conductor, stream)) {
+        return work;
+    }
+    if (stream->state == RJ_STREAM_ACTIVE) {
+        tick_active(conductor, local);
+    } else if (stream->state == RJ_STREAM_DRAINING) {
+        tick_draining(conductor, local);
+    } else if (local->publishers == 0 && has_lingered(conductor, local)) {
+        rj_local_stream_remove(conductor, local);
+        return RJ_ROTA_REMOVED;
+    }
+    return work;
+}
+
+static void release(struct rj_conductor *conductor, void *thing)
+{
+    struct rj_local_stream *local = thing;
+    struct rj_counter *const counters[] = {
+        local->position_counter, local->limit_counter,        local->sender.position,
+        local->sender.limit,     local->sender.back_pressure, local->sender.naks,
+        local->sender.receivers,
+    };
+    for (size_t index = 0; index < RJ_COUNT_OF(counters); index++) {
+        rj_free_counter(conductor, counters[index]);
+    }
+    rj_stream_release(conductor, &local->stream);
+    free(local);
+}
+
+void rj_local_stream_remove(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    rj_stream_withdraw(conductor, &local->stream);
+    if (local->awaits_requester) {
+        rj_response_stop_inviting(conductor, local);
+    }
+    order(conductor, local, RJ_SEND_REMOVE_PUBLICATION);
+    rj_endpoint_leave(conductor, local->stream.endpoint);
+    conductor->census.local_streams--;
+    rj_retire(conductor, release, local);
+}
