@@ -229,6 +229,9 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
     if (!read_settings(driver, options, fault)) {
         return RJ_DRIVER_ERROR_SETTING;
     }
+    /* Threads that DPDK and the devices start take after this one, and so keep off agents' cores.
+     */
+    sched_setaffinity(0, sizeof(cpu_set_t), &driver->placement.helper_cpus);
     if (!rj_directory_claim(&driver->directory, &settings->directory, &driver->logger, fault)) {
         return fault->os_error == EBUSY ? RJ_DRIVER_ERROR_DIRECTORY_IN_USE
                                         : RJ_DRIVER_ERROR_DIRECTORY;
@@ -285,7 +288,10 @@ struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
     rj_logger_init(&driver->logger, options->log, options->log_context, RJ_SEVERITY_INFO);
     rj_errands_init(&driver->errands);
     struct rj_fault fault = {0};
+    cpu_set_t own_cpus;
+    sched_getaffinity(0, sizeof(own_cpus), &own_cpus);
     int failure = build(driver, options, &fault);
+    sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
     if (failure != 0) {
         rj_driver_close(driver);
         rj_driver_report(error, (enum rj_driver_error_code)failure, &fault);
