@@ -48,7 +48,6 @@ libramjet_driver_libraries = both_libraries(
   link_args: '-Wl,-z,nodelete',
   version: meson.project_version(),
   soversion: 0,
-  build_by_default: false,
   install: true,
 )
 install_headers('ramjet_driver.h')
@@ -64,4 +63,4 @@ import('pkgconfig').generate(
   description: 'Ramjet, a kernel-bypass media driver for Aeron, as a library',
 )
 
-ramjetd = executable('ramjetd', 'ramjetd.c', 'service.c', dependencies: runtime, install: true, build_by_default: false)
+ramjetd = executable('ramjetd', 'ramjetd.c', 'service.c', dependencies: runtime, install: true)
