@@ -1,0 +1,4 @@
+examples = []
+foreach name : ['mdc', 'mds', 'publish', 'reconnect', 'rejection', 'subscribe']
+  examples += executable(name, name + '.c', dependencies: libramjet)
+endforeach
