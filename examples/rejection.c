@@ -5,8 +5,12 @@ static void check_schema(void *context, const struct rj_fragment *message)
 {
     (void)context;
     if (message->length < 2 || memcmp(message->data, "v2", 2) != 0) {
-        /* The polling thread does not wait. A failure would come as a notice. */
-        rj_request_detach(rj_image_reject_async(message->image, "only schema v2 is spoken", NULL));
+        struct rj_error error;
+        struct rj_request *request =
+            rj_image_reject_async(message->image, "only schema v2 is spoken", &error);
+        require(request != NULL, &error);
+        /* The polling thread does not wait. A later failure would come as a notice. */
+        rj_request_detach(request);
     }
 }
 
