@@ -1,0 +1,24 @@
+
+foreach name : ['runtime', 'directory', 'hugepages']
+  test(
+    name,
+    executable(
+      name + '_test',
+      name + '_test.c',
+      c_args: '-DTEST_MOCK_RESOLVER="@0@"'.format(mock_resolver.full_path()),
+      dependencies: test_stream,
+    ),
+    depends: [ramjetd, mock_resolver],
+    suite: 'system',
+    timeout: 300,
+  )
+endforeach
+
+embedding_test = executable(
+  'embedding_test',
+  'embedding_test.c',
+  link_with: libramjet_driver_libraries.get_shared_lib(),
+  dependencies: [test_stream, test_eal],
+)
+test('embedding', embedding_test, suite: 'system', timeout: 300)
+test('embedding_own_eal', embedding_test, args: '--own-eal', suite: 'system', timeout: 300)

@@ -1,0 +1,317 @@
+/* ramjetd as a process: its command line, threads, paths, name look-ups and service manager. */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "dpdk_driver/base/socket.h"
+#include "tests/support/stream.h"
+#include "version.h"
+
+#define MESSAGES 1000 /* some twenty terms */
+#define LOOPBACK "aeron:udp?endpoint=127.0.0.1:0"
+
+/* It must end with `status`, a last line on stderr that says why, and no directory. */
+static const char *refusal(int status, const char *const *arguments)
+{
+    struct test_daemon *daemon = test_daemon_spawn("deep/down/a", arguments, NULL);
+    assert_int_equal(test_daemon_wait(daemon), status);
+    assert_false(test_exists(test_text("%s/deep", test_scratch())));
+    const char *errors = strstr(test_text("\n%s", test_daemon_errors(daemon)), "\nramjetd: ");
+    assert_non_null(errors);
+    assert_ptr_equal(strchr(errors + 1, '\n'), errors + strlen(errors) - 1);
+    return errors;
+}
+
+static const char *printed(const char *const *arguments)
+{
+    struct test_daemon *daemon = test_daemon_spawn("a", arguments, NULL);
+    assert_int_equal(test_daemon_wait(daemon), 0);
+    assert_false(test_exists(daemon->directory));
+    return test_daemon_output(daemon);
+}
+
+static void help_version_and_check_start_nothing(void **state)
+{
+    (void)state;
+    assert_contains(printed(TEST_WORDS("--help")), "ramjet.port.N.device");
+    assert_contains(printed(TEST_WORDS("--version")), "ramjetd " RJ_RELEASE);
+    assert_contains(printed(TEST_WORDS("--check", "-Daeron.mtu.length=1024")), "1024");
+}
+
+static void a_bad_start_names_its_cause_and_leaves_nothing(void **state)
+{
+    (void)state;
+    assert_contains(refusal(2, TEST_WORDS("--bogus")), "--bogus");
+    assert_contains(refusal(2, TEST_WORDS("-Dramjet.hugepage=off")), "ramjet.hugepages");
+    assert_contains(refusal(2, TEST_WORDS("-Dramjet.hugepages=a\nb\033")), "ramjet.hugepages");
+    assert_contains(refusal(2, TEST_WORDS("-Daeron.sender.cpu.affinity=1023")), "core 1023");
+    assert_contains(refusal(1, TEST_WORDS("-Dramjet.client.group=no-such-group")), "groupadd");
+    assert_contains(refusal(1, TEST_WORDS("--no-such-eal-option", "--")), "no-such-eal-option");
+    assert_contains(refusal(1, TEST_WORDS("-Dramjet.port.0.device=net_af_packet0,iface=missing0",
+                                          "-Dramjet.port.0.address=10.99.0.1/24")),
+                    "missing0");
+    assert_contains(refusal(1, TEST_WORDS("-Dramjet.port.0.device=ffff:ff:1f.7",
+                                          "-Dramjet.port.0.address=10.99.0.1/24")),
+                    "ffff:ff:1f.7");
+}
+
+static void ipc_and_loopback_flow_and_a_stop_is_clean(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon = test_daemon_start("a", NULL);
+    struct rj_client *client = test_connect(daemon->directory);
+    int64_t mapped = test_system_counter(daemon, RJ_SYSTEM_BYTES_MAPPED);
+    test_check_channel(client, client, "aeron:ipc", MESSAGES);
+    test_check_channel(client, client, "aeron:udp?endpoint=localhost:0", MESSAGES);
+    assert_int_equal(test_count_matches(test_text("%s/*/*.logbuffer", daemon->directory)), 3);
+    assert_int_equal(test_system_counter(daemon, RJ_SYSTEM_BYTES_MAPPED) - mapped,
+                     3 * (3 * 65536 + 4096));
+    WAIT_UNTIL(test_driver_counter(daemon, RJ_DRIVER_SENDER_BUSY_NS) > 0 &&
+               test_system_counter(daemon, RJ_SYSTEM_RECEIVER_MAX_CYCLE) > 0);
+
+    assert_int_equal(test_daemon_stop(daemon), 0);
+    assert_string_equal(test_daemon_errors(daemon), "");
+    assert_int_equal(daemon->cnc.commands.trailer->heartbeat_epoch_ms, RJ_HEARTBEAT_SHUT_DOWN);
+    assert_int_equal(test_count_matches(test_text("%s/*/*", daemon->directory)), 0);
+    assert_true(test_exists(test_text("%s/cnc.dat", daemon->directory)));
+}
+
+static void a_client_can_end_it_if_that_is_allowed(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon =
+        test_daemon_start("a", TEST_WORDS("-Daeron.driver.termination.validator=allow",
+                                          "-Daeron.dir.delete.on.shutdown=true"));
+    rj_client_terminate_driver(test_connect(daemon->directory), "", 0, TEST_PATIENCE_NS, NULL);
+    assert_int_equal(test_daemon_wait(daemon), 0);
+    assert_false(test_exists(daemon->directory));
+}
+
+static const char *refused_subscription(struct rj_client *client, const char *channel, int code)
+{
+    struct rj_error error;
+    assert_null(rj_client_add_subscription(client, channel, 1, TEST_PATIENCE_NS, &error));
+    assert_int_equal(error.code, RJ_ERROR_REFUSED);
+    assert_int_equal(error.driver_code, code);
+    return test_text("%s", error.message);
+}
+
+static void bad_channels_are_refused_and_it_goes_on(void **state)
+{
+    (void)state;
+    struct rj_client *first = test_connect(test_daemon_start("a", NULL)->directory);
+    struct rj_client *second = test_connect(test_daemon_start("b", NULL)->directory);
+    const char *taken = test_channel_to(test_subscribe(second, LOOPBACK));
+    assert_contains(refused_subscription(first, "aeron:ipcx", RJ_FAULT_INVALID_CHANNEL), "ipcx");
+    assert_contains(
+        refused_subscription(first, "aeron:udp?endpoint=198.51.100.7:9", RJ_FAULT_GENERIC),
+        "198.51.100.7");
+    assert_contains(refused_subscription(first, taken, RJ_FAULT_GENERIC), "Address already in use");
+    test_check_channel(first, second, LOOPBACK, 10);
+}
+
+static void a_dead_client_is_noticed_before_its_timeout(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon =
+        test_daemon_start("a", TEST_WORDS("-Daeron.client.liveness.timeout=600s",
+                                          "-Daeron.publication.unblock.timeout=700s"));
+    pid_t child = fork();
+    if (child == 0) {
+        struct rj_client *client = rj_client_connect(
+            &RJ_CLIENT_OPTIONS(.directory = daemon->directory), TEST_PATIENCE_NS, NULL);
+        _exit(client == NULL ||
+              rj_client_add_subscription(client, "aeron:ipc", 1, TEST_PATIENCE_NS, NULL) == NULL);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+    WAIT_UNTIL(test_driver_counter(daemon, RJ_DRIVER_CLIENTS_DEPARTED) == 1);
+}
+
+static int last_allowed_cpu(void)
+{
+    cpu_set_t cpus;
+    int last = 0;
+    sched_getaffinity(0, sizeof(cpus), &cpus);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        last = CPU_ISSET(cpu, &cpus) ? (int)cpu : last;
+    }
+    return last;
+}
+
+static void assert_pinned(const struct test_daemon *daemon, const char *name, int cpu)
+{
+    const char *thread = test_daemon_thread(daemon, name);
+    assert_non_null(thread);
+    assert_contains(test_read_file(test_text("%s/status", thread)),
+                    test_text("Cpus_allowed_list:\t%d\n", cpu));
+}
+
+static void assert_label_ends(const struct test_daemon *daemon, int32_t id, const char *ending)
+{
+    char label[RJ_COUNTER_LABEL_SIZE + 1];
+    rj_counters_label(&daemon->cnc.counters, id, label);
+    assert_string_equal(strrchr(label, ':'), ending);
+}
+
+/* `threads` are the agents' threads that the mode has. */
+static void check_mode(const char *mode, const char *const *threads)
+{
+    struct test_daemon *pair[2];
+    test_daemon_start_pair(pair, TEST_WORDS(test_text("-Daeron.threading.mode=%s", mode),
+                                            "-Daeron.driver.sender.cycle.threshold=2500us"));
+    struct rj_client *a = test_connect(pair[0]->directory);
+    struct rj_client *b = test_connect(pair[1]->directory);
+    test_check_channel(a, b, "aeron:udp?endpoint=" TEST_ADDRESS_B ":0", MESSAGES);
+    assert_true(test_port_counter(pair[1], 0, RJ_PORT_RECEIVED_DATAGRAMS) >= MESSAGES / 2);
+    assert_int_equal(test_port_counter(pair[1], RJ_PATH_KERNEL, RJ_PORT_RECEIVED_DATAGRAMS), 0);
+    for (; *threads != NULL; threads++) {
+        assert_non_null(test_daemon_thread(pair[0], *threads));
+    }
+    assert_label_ends(pair[0], RJ_SYSTEM_SENDER_MAX_CYCLE, test_text(": %s", mode));
+    assert_label_ends(pair[0], RJ_SYSTEM_SENDER_SLOW_CYCLES,
+                      test_text(": threshold=2500us %s", mode));
+    for (int end = 0; end < 2; end++) {
+        assert_int_equal(test_system_counter(pair[end], RJ_SYSTEM_ERRORS), 0);
+        assert_int_equal(test_daemon_stop(pair[end]), 0);
+        assert_string_equal(test_daemon_errors(pair[end]), "");
+    }
+    test_streams_tear_down(NULL);
+}
+
+static void memif_streams_flow_in_every_threading_mode(void **state)
+{
+    (void)state;
+    check_mode("DEDICATED", TEST_WORDS("rj-conductor", "rj-sender", "rj-receiver"));
+    check_mode("SHARED_NETWORK", TEST_WORDS("rj-conductor", "rj-network"));
+    check_mode("SHARED", TEST_WORDS("rj-shared"));
+    check_mode("INVOKER", TEST_WORDS("rj-housekeeper"));
+}
+
+static void dedicated_agents_are_pinned_and_can_share_a_core(void **state)
+{
+    (void)state;
+    int cpu = last_allowed_cpu();
+    int helper_cpu = sched_getcpu();
+    struct test_daemon *pair[2];
+    test_daemon_start_pair(pair,
+                           TEST_WORDS(test_text("-Daeron.conductor.cpu.affinity=%d", cpu),
+                                      test_text("-Daeron.sender.cpu.affinity=%d", cpu),
+                                      test_text("-Daeron.receiver.cpu.affinity=%d", cpu),
+                                      test_text("-Dramjet.housekeeping.cpus=%d", helper_cpu)));
+    assert_pinned(pair[0], "rj-conductor", cpu);
+    assert_pinned(pair[0], "rj-sender", cpu);
+    assert_pinned(pair[0], "rj-receiver", cpu);
+    assert_pinned(pair[0], "rj-housekeeper", helper_cpu);
+    assert_pinned(pair[0], "rj-logs", helper_cpu);
+    assert_pinned(pair[0], "rj-memif", helper_cpu);
+    struct rj_client *a = test_connect(pair[0]->directory);
+    struct rj_client *b = test_connect(pair[1]->directory);
+    test_check_channel(a, b, "aeron:udp?endpoint=" TEST_ADDRESS_B ":0", MESSAGES / 5);
+    test_check_channel(a, b, LOOPBACK, MESSAGES / 5);
+}
+
+static struct test_daemon *start_with_mock_resolver(const char *const *arguments)
+{
+    struct test_daemon *daemon = test_daemon_spawn(
+        "a", arguments,
+        TEST_WORDS("LD_PRELOAD=" TEST_MOCK_RESOLVER, "ASAN_OPTIONS=verify_asan_link_order=0",
+                   test_text("MOCK_RESOLVER_RELEASE=%s/release", test_scratch())));
+    test_daemon_await_ready(daemon);
+    return daemon;
+}
+
+static void a_hung_name_holds_up_only_its_own_clients(void **state)
+{
+    (void)state;
+    enum {
+        WAITERS = 20 /* more than there are resolver threads */
+    };
+    struct test_daemon *daemon =
+        start_with_mock_resolver(TEST_WORDS("-Dramjet.resolver.timeout=60s"));
+    struct rj_request *requests[WAITERS];
+    for (int index = 0; index < WAITERS; index++) {
+        requests[index] = rj_client_add_subscription_async(
+            test_connect(daemon->directory), "aeron:udp?endpoint=hang.test:0", index + 1, NULL);
+        assert_non_null(requests[index]);
+    }
+    WAIT_UNTIL(test_daemon_thread(daemon, "rj-resolver") != NULL);
+    struct rj_client *other = test_connect(daemon->directory);
+    test_check_channel(other, other, "aeron:udp?endpoint=quick.test:0", 10);
+    for (int index = 0; index < WAITERS; index++) {
+        assert_int_equal(rj_request_poll(requests[index], NULL), RJ_REQUEST_PENDING);
+    }
+    test_write_file(test_text("%s/release", test_scratch()), "");
+    for (int index = 0; index < WAITERS; index++) {
+        assert_int_equal(rj_request_wait(requests[index], TEST_PATIENCE_NS, NULL), RJ_REQUEST_DONE);
+        rj_request_release(requests[index]);
+    }
+    assert_true(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_MAX_TIME) > 0);
+}
+
+static void a_hung_name_times_out_and_does_not_hold_up_a_stop(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon = start_with_mock_resolver(
+        TEST_WORDS("-Dramjet.resolver.timeout=200ms", "-Daeron.driver.name.resolver.threshold=10ms",
+                   "-Dramjet.names=hang-not.test=127.0.0.1"));
+    struct rj_client *client = test_connect(daemon->directory);
+    assert_contains(
+        refused_subscription(client, "aeron:udp?endpoint=hang.test:0", RJ_FAULT_UNKNOWN_HOST),
+        "endpoint=hang.test");
+    assert_int_equal(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS), 1);
+    refused_subscription(client, "aeron:udp?endpoint=unknown.invalid:0", RJ_FAULT_UNKNOWN_HOST);
+    test_subscribe(client, "aeron:udp?endpoint=hang-not.test:0");
+    assert_int_equal(test_daemon_stop(daemon), 0);
+}
+
+static bool is_notified(int listener, const char *expected)
+{
+    char text[64] = "";
+    return recv(listener, text, sizeof(text) - 1, MSG_DONTWAIT) > 0 && strcmp(text, expected) == 0;
+}
+
+static void the_service_manager_hears_of_readiness_and_progress(void **state)
+{
+    (void)state;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s/notify", test_scratch());
+    int listener = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof(address)), 0);
+    struct test_daemon *daemon = test_daemon_spawn(
+        "a", NULL,
+        TEST_WORDS(test_text("NOTIFY_SOCKET=%s", address.sun_path), "WATCHDOG_USEC=400000"));
+    WAIT_UNTIL(is_notified(listener, "READY=1"));
+    assert_true(test_exists(test_text("%s/cnc.dat", daemon->directory)));
+    WAIT_UNTIL(is_notified(listener, "WATCHDOG=1"));
+    WAIT_UNTIL(is_notified(listener, "WATCHDOG=1"));
+    kill(daemon->pid, SIGINT);
+    WAIT_UNTIL(is_notified(listener, "STOPPING=1"));
+    assert_int_equal(test_daemon_wait(daemon), 0);
+    close(listener);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, test_streams_tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(help_version_and_check_start_nothing),
+        TEST(a_bad_start_names_its_cause_and_leaves_nothing),
+        TEST(ipc_and_loopback_flow_and_a_stop_is_clean),
+        TEST(a_client_can_end_it_if_that_is_allowed),
+        TEST(bad_channels_are_refused_and_it_goes_on),
+        TEST(a_dead_client_is_noticed_before_its_timeout),
+        TEST(memif_streams_flow_in_every_threading_mode),
+        TEST(dedicated_agents_are_pinned_and_can_share_a_core),
+        TEST(a_hung_name_holds_up_only_its_own_clients),
+        TEST(a_hung_name_times_out_and_does_not_hold_up_a_stop),
+        TEST(the_service_manager_hears_of_readiness_and_progress),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
