@@ -83,7 +83,7 @@ static void close_core(struct rj_driver *driver)
         rj_network_jobs_destroy(driver->network);
     }
     rj_log_store_destroy(driver->logs);
-    rj_errands_destroy(&driver->errands);
+    rj_chores_destroy(&driver->chores);
     rj_socket_jobs_destroy(&driver->sockets);
     rj_names_destroy(driver->names);
 }

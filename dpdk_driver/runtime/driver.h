@@ -18,7 +18,7 @@ struct rj_driver {
     struct rj_journal *journals[RJ_AGENT_JOURNALS]; /* each lane's, then the conductor's */
     struct rj_names *names;
     struct rj_socket_jobs sockets;
-    _Alignas(2 * RJ_CACHE_LINE) struct rj_errands errands;
+    _Alignas(2 * RJ_CACHE_LINE) struct rj_chores chores;
     struct rj_log_store *logs;
     struct rj_network_jobs *network;
     struct rj_housekeeper *housekeeper;

@@ -4,20 +4,20 @@
 
 static enum rj_job_start send_out(struct rj_real_host *host, struct rj_job *job)
 {
-    rj_queue_push(host->errands->waiting, &(struct rj_errand){.kind = RJ_ERRAND_JOB, .job = job});
+    rj_queue_push(host->chores->waiting, &(struct rj_chore){.kind = RJ_CHORE_JOB, .job = job});
     host->jobs_out++;
     return RJ_JOB_STARTED;
 }
 
 static void take_subnets(struct rj_real_host *host)
 {
-    struct rj_errands *errands = host->errands;
-    int32_t state = rj_load_relaxed(&errands->subnets_state);
+    struct rj_chores *chores = host->chores;
+    int32_t state = rj_load_relaxed(&chores->subnets_state);
     if (state == RJ_SUBNETS_POSTED &&
-        rj_compare_exchange(&errands->subnets_state, &state, RJ_SUBNETS_BEING_READ)) {
-        rj_binder_set_kernel_subnets(host->sockets->binder, errands->subnets.entries,
-                                     errands->subnets.count);
-        rj_store_release(&errands->subnets_state, RJ_SUBNETS_NONE);
+        rj_compare_exchange(&chores->subnets_state, &state, RJ_SUBNETS_BEING_READ)) {
+        rj_binder_set_kernel_subnets(host->sockets->binder, chores->subnets.entries,
+                                     chores->subnets.count);
+        rj_store_release(&chores->subnets_state, RJ_SUBNETS_NONE);
     }
 }
 
@@ -29,11 +29,11 @@ static enum rj_job_start start_socket_job(struct rj_real_host *host, struct rj_j
         return send_out(host, job);
     }
     if (step != RJ_SOCKET_FINISHED) {
-        struct rj_errand errand = {
-            .kind = step == RJ_SOCKET_JOIN ? RJ_ERRAND_JOIN : RJ_ERRAND_LEAVE,
+        struct rj_chore chore = {
+            .kind = step == RJ_SOCKET_JOIN ? RJ_CHORE_JOIN : RJ_CHORE_LEAVE,
             .filter = {job->socket.socket.path, job->socket.socket.group.ipv4},
         };
-        rj_queue_push(host->errands->waiting, &errand);
+        rj_queue_push(host->chores->waiting, &chore);
     }
     return RJ_JOB_FINISHED;
 }
@@ -50,12 +50,12 @@ static bool is_known_name(struct rj_real_host *host, struct rj_job *job)
 
 static bool is_pooled(struct rj_real_host *host, struct rj_job *job)
 {
-    struct rj_errand listing;
+    struct rj_chore listing;
     return rj_log_store_take(host->logs, job, &listing) &&
-           rj_queue_push(host->errands->waiting, &listing);
+           rj_queue_push(host->chores->waiting, &listing);
 }
 
-/* There is room for one errand. */
+/* There is room for one chore. */
 static enum rj_job_start begin(struct rj_real_host *host, struct rj_job *job)
 {
     job->has_failed = false;
@@ -77,17 +77,17 @@ static enum rj_job_start begin(struct rj_real_host *host, struct rj_job *job)
     return send_out(host, job);
 }
 
-static bool has_room_for_errand(const struct rj_real_host *host)
+static bool has_room_for_chore(const struct rj_real_host *host)
 {
-    return rj_queue_count(host->errands->waiting) < RJ_MOST_ERRANDS;
+    return rj_queue_count(host->chores->waiting) < RJ_MOST_CHORES;
 }
 
 static struct rj_job *take_finished(struct rj_real_host *host)
 {
     struct rj_job *job;
     /* A socket may have to go out again, to try the next port of its range. */
-    if (host->jobs_out == 0 || !has_room_for_errand(host) ||
-        !rj_queue_pop(host->errands->finished, &job)) {
+    if (host->jobs_out == 0 || !has_room_for_chore(host) ||
+        !rj_queue_pop(host->chores->finished, &job)) {
         return NULL;
     }
     host->jobs_out--;
@@ -104,7 +104,7 @@ static struct rj_job *finish_one(struct rj_real_host *host)
 {
     struct rj_job *job = NULL;
     do {
-        rj_housekeeper_run_errands(host->stopped_housekeeper);
+        rj_housekeeper_run_chores(host->stopped_housekeeper);
     } while (host->jobs_out > 0 && (job = take_finished(host)) == NULL);
     return job;
 }
@@ -112,7 +112,7 @@ static struct rj_job *finish_one(struct rj_real_host *host)
 static enum rj_job_start start(void *context, struct rj_job *job)
 {
     struct rj_real_host *host = context;
-    if (host->jobs_out >= RJ_MOST_ERRANDS || !has_room_for_errand(host)) {
+    if (host->jobs_out >= RJ_MOST_CHORES || !has_room_for_chore(host)) {
         return RJ_JOB_NO_ROOM;
     }
     enum rj_job_start result = begin(host, job);

@@ -6,7 +6,7 @@
 
 /* Fill in the pointers, which outlive it, and zero the rest. */
 struct rj_real_host {
-    struct rj_errands *errands;
+    struct rj_chores *chores;
     struct rj_socket_jobs *sockets;
     struct rj_log_store *logs;
     struct rj_names *names;

@@ -5,9 +5,9 @@
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/runtime/roster_watch.h"
 
-#define ERRANDS_AT_ONCE 256
+#define CHORES_AT_ONCE 256
 #define DEVICE_INTERVAL_NS (10 * RJ_MILLISECOND)
-/* One errand tends to follow another: a name, then a socket, then a log. */
+/* One chore tends to follow another: a name, then a socket, then a log. */
 #define SHORTEST_SLEEP_NS (20 * RJ_MICROSECOND)
 #define LONGEST_SLEEP_NS RJ_MILLISECOND
 #define TIMER_SLACK_NS 10000
@@ -15,8 +15,8 @@
 struct rj_housekeeper {
     struct rj_housekeeper_parts parts;
     struct rj_roster_watch roster_watch;
-    struct rj_errand errand;
-    bool holds_errand; /* the log thread had no room for it */
+    struct rj_chore chore;
+    bool holds_chore; /* the log thread had no room for it */
     int64_t next_devices_ns;
     int64_t journal_drops_seen;
     int64_t last_round_ns;
@@ -35,30 +35,30 @@ struct rj_housekeeper *rj_housekeeper_create(const struct rj_housekeeper_parts *
 }
 
 /* False if it has to wait. */
-static bool run_errand(struct rj_housekeeper *housekeeper, const struct rj_errand *errand)
+static bool run_chore(struct rj_housekeeper *housekeeper, const struct rj_chore *chore)
 {
     const struct rj_housekeeper_parts *parts = &housekeeper->parts;
-    if (errand->kind == RJ_ERRAND_JOIN) {
-        rj_device_join(parts->paths->devices[errand->filter.path], errand->filter.group);
-    } else if (errand->kind == RJ_ERRAND_LEAVE) {
-        rj_device_leave(parts->paths->devices[errand->filter.path], errand->filter.group);
-    } else if (errand->kind == RJ_ERRAND_LIST_LOG || errand->job->kind == RJ_JOB_MAKE_LOG ||
-               errand->job->kind == RJ_JOB_FREE_LOG) {
-        return rj_log_store_submit(parts->logs, errand);
+    if (chore->kind == RJ_CHORE_JOIN) {
+        rj_device_join(parts->paths->devices[chore->filter.path], chore->filter.group);
+    } else if (chore->kind == RJ_CHORE_LEAVE) {
+        rj_device_leave(parts->paths->devices[chore->filter.path], chore->filter.group);
+    } else if (chore->kind == RJ_CHORE_LIST_LOG || chore->job->kind == RJ_JOB_MAKE_LOG ||
+               chore->job->kind == RJ_JOB_FREE_LOG) {
+        return rj_log_store_submit(parts->logs, chore);
     } else {
-        rj_network_jobs_start(parts->network, errand->job, rj_clock_read(parts->clock).ns);
+        rj_network_jobs_start(parts->network, chore->job, rj_clock_read(parts->clock).ns);
     }
     return true;
 }
 
-int rj_housekeeper_run_errands(struct rj_housekeeper *housekeeper)
+int rj_housekeeper_run_chores(struct rj_housekeeper *housekeeper)
 {
-    struct rj_queue *waiting = housekeeper->parts.errands->waiting;
+    struct rj_queue *waiting = housekeeper->parts.chores->waiting;
     int count = 0;
-    while (count < ERRANDS_AT_ONCE &&
-           (housekeeper->holds_errand || rj_queue_pop(waiting, &housekeeper->errand))) {
-        housekeeper->holds_errand = !run_errand(housekeeper, &housekeeper->errand);
-        if (housekeeper->holds_errand) {
+    while (count < CHORES_AT_ONCE &&
+           (housekeeper->holds_chore || rj_queue_pop(waiting, &housekeeper->chore))) {
+        housekeeper->holds_chore = !run_chore(housekeeper, &housekeeper->chore);
+        if (housekeeper->holds_chore) {
             break;
         }
         count++;
@@ -96,7 +96,7 @@ static int print_journals(struct rj_housekeeper *housekeeper)
 int rj_housekeeper_work(struct rj_housekeeper *housekeeper)
 {
     const struct rj_housekeeper_parts *parts = &housekeeper->parts;
-    int work = rj_housekeeper_run_errands(housekeeper);
+    int work = rj_housekeeper_run_chores(housekeeper);
     rj_clock_follow_wall(parts->clock);
     struct rj_now now = rj_clock_read(parts->clock);
     rj_store_relaxed(&housekeeper->last_round_ns, now.ns);

@@ -1,4 +1,4 @@
-/* The housekeeper: the thread that does what the agents may not. It runs the conductor's errands,
+/* The housekeeper: the thread that does what the agents may not. It runs the conductor's chores,
  * prints the journals, tends the devices, follows the wall clock and notices dead clients. */
 #pragma once
 
@@ -19,7 +19,7 @@ struct rj_housekeeper_parts {
     struct rj_clock *clock;
     struct rj_logger *logger;
     struct rj_journal *const *journals; /* RJ_AGENT_JOURNALS of them */
-    struct rj_errands *errands;
+    struct rj_chores *chores;
     struct rj_network_jobs *network;
     struct rj_log_store *logs;
     struct rj_paths *paths;
@@ -39,8 +39,8 @@ bool rj_housekeeper_start(struct rj_housekeeper *housekeeper, const cpu_set_t *c
 /* Ends its thread, the log thread and the look-ups. */
 void rj_housekeeper_stop(struct rj_housekeeper *housekeeper);
 
-/* Only the errands, some of them at least. Others may call it once it has stopped. */
-int rj_housekeeper_run_errands(struct rj_housekeeper *housekeeper);
+/* Only the chores, some of them at least. Others may call it once it has stopped. */
+int rj_housekeeper_run_chores(struct rj_housekeeper *housekeeper);
 
 /* When it last began a round. Any thread may ask. */
 int64_t rj_housekeeper_last_round_ns(const struct rj_housekeeper *housekeeper);

@@ -33,7 +33,7 @@ struct rj_log_store {
     int64_t next_serial;
     int64_t refill_ns; /* not before this, after a failure */
     bool has_warned;
-    struct rj_queue *errands;
+    struct rj_queue *chores;
     struct rj_thread thread;
     struct rj_bell bell;
     bool is_stopping;
@@ -195,7 +195,7 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
     const struct rj_memory_settings *memory = &parts->settings->memory;
     struct rj_log_store *store = RJ_NEW(struct rj_log_store);
     store->parts = *parts;
-    store->errands = rj_queue_create(sizeof(struct rj_errand), RJ_MOST_ERRANDS, RJ_ONE_WRITER);
+    store->chores = rj_queue_create(sizeof(struct rj_chore), RJ_MOST_CHORES, RJ_ONE_WRITER);
     rj_bell_init(&store->bell);
     int32_t usual_term = parts->settings->conductor.channel.options.term_length;
     if (memory->log_pool.is_automatic && parts->has_huge_pages &&
@@ -221,7 +221,7 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
     return store;
 }
 
-bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_errand *listing)
+bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_chore *listing)
 {
     struct shelf *shelf =
         find_shelf(store, job->log.term_length, store->parts.numa_nodes[job->log.path]);
@@ -230,8 +230,8 @@ bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj
         return false;
     }
     unshelve(store, &log, &job->log.file);
-    *listing = (struct rj_errand){
-        .kind = RJ_ERRAND_LIST_LOG,
+    *listing = (struct rj_chore){
+        .kind = RJ_CHORE_LIST_LOG,
         .log = {.serial = log.serial, .id = job->log.id, .is_image = job->log.is_image},
     };
     return true;
@@ -256,38 +256,38 @@ static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const
     return true;
 }
 
-static void list(struct rj_log_store *store, const struct rj_errand *errand)
+static void list(struct rj_log_store *store, const struct rj_chore *chore)
 {
     char path[RJ_LOG_PATH_SIZE];
     struct rj_fault fault;
-    pooled_path(store, errand->log.serial, path);
+    pooled_path(store, chore->log.serial, path);
     if (!rj_storage_list(store->parts.storage, path,
-                         listed_name(errand->log.id, errand->log.is_image).text, &fault)) {
+                         listed_name(chore->log.id, chore->log.is_image).text, &fault)) {
         rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING, "%s", fault.text);
     }
 }
 
-static void carry_out(struct rj_log_store *store, const struct rj_errand *errand)
+static void carry_out(struct rj_log_store *store, const struct rj_chore *chore)
 {
-    if (errand->kind == RJ_ERRAND_LIST_LOG) {
-        list(store, errand);
+    if (chore->kind == RJ_CHORE_LIST_LOG) {
+        list(store, chore);
         return;
     }
-    struct rj_job *job = errand->job;
+    struct rj_job *job = chore->job;
     struct name name = listed_name(job->log.id, job->log.is_image);
     if (job->kind == RJ_JOB_MAKE_LOG) {
         job->has_failed = !make_on_demand(store, job, name.text);
     } else {
         release(store, &job->log.file, name.text);
     }
-    rj_errands_finish(store->parts.errands, job);
+    rj_chores_finish(store->parts.chores, job);
 }
 
 static void carry_out_all(struct rj_log_store *store)
 {
-    struct rj_errand errand;
-    while (rj_queue_pop(store->errands, &errand)) {
-        carry_out(store, &errand);
+    struct rj_chore chore;
+    while (rj_queue_pop(store->chores, &chore)) {
+        carry_out(store, &chore);
     }
 }
 
@@ -308,13 +308,13 @@ bool rj_log_store_start(struct rj_log_store *store, const cpu_set_t *cpus, struc
     return rj_thread_start(&store->thread, "rj-logs", cpus, run, store, fault);
 }
 
-bool rj_log_store_submit(struct rj_log_store *store, const struct rj_errand *errand)
+bool rj_log_store_submit(struct rj_log_store *store, const struct rj_chore *chore)
 {
     if (!store->thread.is_started) {
-        carry_out(store, errand);
+        carry_out(store, chore);
         return true;
     }
-    bool is_queued = rj_queue_push(store->errands, errand);
+    bool is_queued = rj_queue_push(store->chores, chore);
     rj_bell_ring(&store->bell);
     return is_queued;
 }
@@ -342,7 +342,7 @@ void rj_log_store_destroy(struct rj_log_store *store)
         }
         rj_queue_destroy(store->shelves[index].logs);
     }
-    rj_queue_destroy(store->errands);
+    rj_queue_destroy(store->chores);
     rj_bell_destroy(&store->bell);
     free(store);
 }

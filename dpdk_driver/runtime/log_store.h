@@ -4,7 +4,7 @@
  * A log from the pool is announced under its path in pool/, and is deleted, never used again. */
 #pragma once
 
-#include "dpdk_driver/runtime/errands.h"
+#include "dpdk_driver/runtime/chores.h"
 #include "dpdk_driver/runtime/storage.h"
 #include "dpdk_driver/runtime/thread.h"
 
@@ -14,7 +14,7 @@ struct rj_log_store;
 struct rj_log_store_parts {
     const struct rj_settings *settings;
     struct rj_storage *storage;
-    struct rj_errands *errands;
+    struct rj_chores *chores;
     struct rj_statistics statistics;
     int numa_nodes[RJ_PATH_COUNT]; /* where each path's logs should lie, or RJ_ANY_NODE */
     bool has_huge_pages;           /* cnc.dat got some */
@@ -34,8 +34,8 @@ void rj_log_store_destroy(struct rj_log_store *store);
 
 /* On the conductor's thread, with no system call: finishes an RJ_JOB_MAKE_LOG from the pool, if it
  * can. `listing` must then come back through rj_log_store_submit(). */
-bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_errand *listing);
+bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_chore *listing);
 
 /* From the housekeeper: a listing, or a job to make or free a log. False if there is no room yet.
- * While the thread is not running, the errand is done before this returns. */
-bool rj_log_store_submit(struct rj_log_store *store, const struct rj_errand *errand);
+ * While the thread is not running, the chore is done before this returns. */
+bool rj_log_store_submit(struct rj_log_store *store, const struct rj_chore *chore);

@@ -18,14 +18,14 @@ struct rj_network_jobs {
     int64_t next_subnets_ns;
 };
 
-static void post_subnets(struct rj_errands *errands)
+static void post_subnets(struct rj_chores *chores)
 {
     struct rj_kernel_interfaces interfaces;
     struct rj_fault ignored;
     if (!rj_kernel_interfaces_read(&interfaces, &ignored)) {
         return;
     }
-    struct rj_kernel_subnets *subnets = rj_errands_begin_subnets(errands);
+    struct rj_kernel_subnets *subnets = rj_chores_begin_subnets(chores);
     if (subnets != NULL) {
         subnets->count = 0;
         for (int32_t index = 0; index < interfaces.count; index++) {
@@ -35,7 +35,7 @@ static void post_subnets(struct rj_errands *errands)
                     (struct rj_kernel_subnet){entry->address, entry->prefix};
             }
         }
-        rj_store_release(&errands->subnets_state, RJ_SUBNETS_POSTED);
+        rj_store_release(&chores->subnets_state, RJ_SUBNETS_POSTED);
     }
     rj_kernel_interfaces_free(&interfaces);
 }
@@ -69,7 +69,7 @@ static void on_answer(void *context, struct rj_job *job)
     if (job->kind == RJ_JOB_FIND_INTERFACE && !job->has_failed) {
         job->has_failed = !find_interface(jobs, job);
     }
-    rj_errands_finish(jobs->parts.errands, job);
+    rj_chores_finish(jobs->parts.chores, job);
 }
 
 struct rj_network_jobs *rj_network_jobs_create(const struct rj_network_jobs_parts *parts)
@@ -83,7 +83,7 @@ struct rj_network_jobs *rj_network_jobs_create(const struct rj_network_jobs_part
         .answer = on_answer,
         .context = jobs,
     });
-    post_subnets(parts->errands);
+    post_subnets(parts->chores);
     return jobs;
 }
 
@@ -132,7 +132,7 @@ void rj_network_jobs_start(struct rj_network_jobs *jobs, struct rj_job *job, int
         rj_resolver_ask(jobs->resolver, job, now_ns);
     } else {
         job->has_failed = !carry_out(jobs, job);
-        rj_errands_finish(jobs->parts.errands, job);
+        rj_chores_finish(jobs->parts.chores, job);
     }
 }
 
@@ -164,7 +164,7 @@ int rj_network_jobs_work(struct rj_network_jobs *jobs, struct rj_now now)
     /* With no DPDK port, everything goes to the kernel whatever its subnets are. */
     if (now.ns >= jobs->next_subnets_ns && rj_settings_have_port(jobs->parts.settings)) {
         jobs->next_subnets_ns = now.ns + SUBNET_INTERVAL_NS;
-        post_subnets(jobs->parts.errands);
+        post_subnets(jobs->parts.chores);
     }
     return rj_resolver_work(jobs->resolver, now.ns);
 }

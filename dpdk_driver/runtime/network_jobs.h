@@ -5,7 +5,7 @@
 #include "dpdk_driver/names/names.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/port/kernel.h"
-#include "dpdk_driver/runtime/errands.h"
+#include "dpdk_driver/runtime/chores.h"
 #include "dpdk_driver/runtime/socket_jobs.h"
 
 struct rj_network_jobs;
@@ -13,7 +13,7 @@ struct rj_network_jobs;
 /* All that it points to outlives it. */
 struct rj_network_jobs_parts {
     const struct rj_settings *settings;
-    struct rj_errands *errands;
+    struct rj_chores *chores;
     const struct rj_socket_jobs *sockets;
     struct rj_kernel *kernel;
     struct rj_names *names;
@@ -27,7 +27,7 @@ struct rj_network_jobs *rj_network_jobs_create(const struct rj_network_jobs_part
 void rj_network_jobs_stop(struct rj_network_jobs *jobs);
 void rj_network_jobs_destroy(struct rj_network_jobs *jobs);
 
-/* Any job but a log's. It goes back through rj_errands_finish(), now or from a later call. */
+/* Any job but a log's. It goes back through rj_chores_finish(), now or from a later call. */
 void rj_network_jobs_start(struct rj_network_jobs *jobs, struct rj_job *job, int64_t now_ns);
 
 /* Starts the driver-to-driver resolver on its socket, which is attached to the net. */

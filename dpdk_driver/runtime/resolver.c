@@ -7,12 +7,12 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/runtime/errands.h"
+#include "dpdk_driver/runtime/chores.h"
 #include "dpdk_driver/runtime/thread.h"
 #include "shm/list.h"
 
-/* Hung look-ups must leave room among the errands for sockets and logs. */
-#define MOST_WAITERS (RJ_MOST_ERRANDS / 2)
+/* Hung look-ups must leave room among the chores for sockets and logs. */
+#define MOST_WAITERS (RJ_MOST_CHORES / 2)
 
 /* Shared by the resolver and a thread; whichever lets go last frees it. */
 struct look_up {

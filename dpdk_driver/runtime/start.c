@@ -76,7 +76,7 @@ static bool create_log_store(struct rj_driver *driver, struct rj_fault *fault)
     struct rj_log_store_parts parts = {
         .settings = &driver->settings,
         .storage = &driver->storage,
-        .errands = &driver->errands,
+        .chores = &driver->chores,
         .statistics = driver->counters.statistics,
         .has_huge_pages = driver->files.is_huge,
     };
@@ -96,7 +96,7 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
     rj_socket_jobs_init(&driver->sockets, &driver->settings, driver->paths.ports, random_seed());
     driver->network = rj_network_jobs_create(&(struct rj_network_jobs_parts){
         .settings = &driver->settings,
-        .errands = &driver->errands,
+        .chores = &driver->chores,
         .sockets = &driver->sockets,
         .kernel = driver->paths.kernel,
         .names = driver->names,
@@ -106,7 +106,7 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .clock = &driver->clock,
         .logger = &driver->logger,
         .journals = driver->journals,
-        .errands = &driver->errands,
+        .chores = &driver->chores,
         .network = driver->network,
         .logs = driver->logs,
         .paths = &driver->paths,
@@ -115,7 +115,7 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .presence = &driver->directory.presence,
     });
     driver->host = (struct rj_real_host){
-        .errands = &driver->errands,
+        .chores = &driver->chores,
         .sockets = &driver->sockets,
         .logs = driver->logs,
         .names = driver->names,
@@ -286,7 +286,7 @@ struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
     struct rj_driver *driver = rj_allocate_lines(sizeof(*driver));
     rj_clock_init(&driver->clock);
     rj_logger_init(&driver->logger, options->log, options->log_context, RJ_SEVERITY_INFO);
-    rj_errands_init(&driver->errands);
+    rj_chores_init(&driver->chores);
     struct rj_fault fault = {0};
     cpu_set_t own_cpus;
     sched_getaffinity(0, sizeof(own_cpus), &own_cpus);
