@@ -1,0 +1,19 @@
+interop_peer = executable(
+  'peer',
+  'c/counter.c',
+  'c/peer.c',
+  'c/publisher.c',
+  'c/subscriber.c',
+  dependencies: libramjet,
+)
+
+# It mostly waits, so it starts first and other suites run beside it.
+test(
+  'interop',
+  find_program('run'),
+  args: [meson.project_build_root(), '-q', '-rs'],
+  depends: [ramjetd, interop_peer],
+  suite: 'interop',
+  priority: 100,
+  timeout: 900,
+)

@@ -4,7 +4,7 @@ import pytest
 from bed import cnc
 from bed.bed import over_dpdk
 from bed.host import TERM_LENGTH
-from bed.peer import udp
+from bed.peer import port_of, udp
 from bed.process import wait
 
 
@@ -77,7 +77,7 @@ def test_min_drops_a_silent_receiver(bed, hosts):
     publication, heard, silent = cast(source, sink, "min,t:1s", {}, {})
     wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [2], "both receivers")
     with over_dpdk(source, sink, 300):
-        bed.switch.drop(sink, "udp sport " + silent.status.address.split(":")[1])
+        bed.switch.drop(sink, f"udp sport {port_of(silent.status.address)}")
         heard.has_all(publication.deliver(300, heard))
     wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [1], "one receiver")
 

@@ -4,7 +4,7 @@ import pytest
 from bed import cnc
 from bed.bed import over_dpdk
 from bed.host import TERM_LENGTH
-from bed.peer import udp
+from bed.peer import port_of, udp
 from bed.process import wait
 
 STRETCH = 300  # messages, or seven terms
@@ -44,12 +44,12 @@ def manual_mdc(source, sender, sink, receiver):
     publication.trickle()
     publication.remove(channels[1])
     wait(lambda: source.values(cnc.DESTINATIONS) == [2], "the destination to go")
-    cut_off = publication.status.sent
-    stays.until(lambda status: status.next > cut_off + 2, "messages after the removal")
     last = goes.status
-    assert (last.gaps, last.faults) == (0, 0) and last.next <= cut_off
-    goes.close()
+    assert (last.gaps, last.faults) == (0, 0)
+    strays = source.bed.switch.watch(source, f"udp dport {port_of(channels[1])}")
+    goes.close()  # or it would go on holding the others back
     publication.deliver(STRETCH, stays, late)
+    assert strays() == 0
     return publication, stays
 
 

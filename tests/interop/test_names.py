@@ -7,7 +7,7 @@ from bed.process import wait
 
 def test_static_table(own_bed):
     sink = own_bed.stock
-    source = own_bed.add_ramjet("ramjet", {"STATIC": f"exchange={sink.address()}"})
+    source = own_bed.add_ramjet("ramjet", {"ramjet.names": f"exchange={sink.address()}"})
     with over_dpdk(source, sink, 100):
         subscription = sink.libramjet.subscribe(udp(endpoint=f"{sink.address()}:9000"))
         publication = source.libramjet.publish(udp(endpoint="exchange:9000"))

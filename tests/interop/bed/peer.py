@@ -134,3 +134,7 @@ def udp(**parameters):
     """udp(control_mode="manual") is "aeron:udp?control-mode=manual"."""
     return "aeron:udp?" + "|".join(
         f"{key.replace('_', '-')}={value}" for key, value in parameters.items())
+
+
+def port_of(address):
+    return address.rpartition(":")[2]
