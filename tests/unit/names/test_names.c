@@ -30,7 +30,6 @@ struct rj_lane {
 };
 
 static struct rj_lane drivers[DRIVERS];
-static struct rj_now now;
 
 static void deliver(struct rj_lane *to, const struct rj_address *source, const void *payload,
                     int32_t length)
@@ -41,9 +40,9 @@ static void deliver(struct rj_lane *to, const struct rj_address *source, const v
     to->waiting++;
 }
 
-int rj_lane_receive(struct rj_lane *lane, struct rj_now at, const struct rj_datagram **datagrams)
+int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams)
 {
-    (void)at;
+    (void)now;
     int count = lane->waiting;
     *datagrams = lane->inbox;
     lane->waiting = 0;
@@ -68,12 +67,14 @@ bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payloa
     return true;
 }
 
-int rj_lane_flush(struct rj_lane *lane, struct rj_now at)
+int rj_lane_flush(struct rj_lane *lane, struct rj_now now)
 {
     (void)lane;
-    (void)at;
+    (void)now;
     return 0;
 }
+
+static struct rj_now now;
 
 static struct rj_host_port host_port(const char *text)
 {
