@@ -126,15 +126,16 @@ static bool is_same_device(const char *a, const char *b)
     return length == strcspn(b, ",") && strncmp(a, b, length) == 0;
 }
 
-static bool check_port(const struct conclusion *work, int32_t number)
+static bool check_port(const struct conclusion *work, struct rj_setting_key given)
 {
+    int32_t number = given.port;
     static const char off_link[] = "needs a next hop that is another host in the subnet of";
     const struct rj_port_settings *ports = work->settings->network.ports;
     const struct rj_interface *interface = &ports[number].interface;
     struct rj_setting_key device = key_of("ramjet.port.N.device", number);
     struct rj_setting_key address = key_of("ramjet.port.N.address", number);
     if (ports[number].device.device[0] == '\0' || interface->address == 0) {
-        return refuse_keys(work, first_given(work, number), "also needs",
+        return refuse_keys(work, given, "also needs",
                            ports[number].device.device[0] == '\0' ? device : address);
     }
     /* Clouds give a host a /32, and a gateway outside it. */
@@ -164,11 +165,12 @@ static bool conclude_network(const struct conclusion *work)
     int32_t first_path = RJ_PATH_KERNEL;
     for (int32_t number = 0; number < RJ_MAX_PORTS; number++) {
         struct rj_port_settings *port = &network->ports[number];
-        port->is_used = first_given(work, number).setting != NULL;
+        struct rj_setting_key given = first_given(work, number);
+        port->is_used = given.setting != NULL;
         port->device.number = number;
         port->device.address = port->interface.address;
         port->device.vlan = port->interface.vlan;
-        if (port->is_used && !check_port(work, number)) {
+        if (port->is_used && !check_port(work, given)) {
             return false;
         }
         first_path = port->is_used ? (int32_t)rj_min(first_path, number) : first_path;

@@ -39,9 +39,10 @@ void rj_settings_print(const struct rj_settings_reader *reader, FILE *output)
 {
     fputs("# Ramjet's settings. Those that are commented out have their defaults.\n", output);
     for (const struct rj_setting_group *group = rj_setting_groups; group->title != NULL; group++) {
-        for (int32_t port = 0; port < rj_setting_copies(group->rows); port++) {
+        bool is_of_port = group->rows == rj_port_rows;
+        for (int32_t port = 0; port < (is_of_port ? RJ_MAX_PORTS : 1); port++) {
             /* A port's first row is its device. */
-            if (rj_setting_is_of_port(group->rows) &&
+            if (is_of_port &&
                 rj_settings_given(reader, (struct rj_setting_key){group->rows, port}).value ==
                     NULL) {
                 continue;

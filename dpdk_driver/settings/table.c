@@ -55,7 +55,7 @@ struct rj_setting_name rj_setting_name(struct rj_setting_key key)
 /* Levenshtein's distance, over as much of `name` as could be a setting's. */
 static int32_t count_edits(struct rj_text name, const char *other)
 {
-    int32_t row[RJ_SETTING_NAME_SIZE];
+    int32_t row[RJ_SETTING_NAME_SIZE] = {0};
     int32_t length = (int32_t)rj_min(name.length, RJ_SETTING_NAME_SIZE - 1);
     for (int32_t i = 0; i <= length; i++) {
         row[i] = i;

@@ -149,14 +149,12 @@ enum rj_channel_use {
 };
 
 /* Makes every check that needs only the text and the defaults. The fault points at what is wrong
- * and says what would be right; it does not repeat the URI, which the caller adds. */
+ * and says what would be right; it does not repeat the URI, which the caller adds.
+ *
+ * With session-id=tag:N the lengths are the tagged publication's, so the caller replaces them, sets
+ * the window, and checks term-offset. */
 bool rj_channel_parse(struct rj_channel *channel, struct rj_text uri, enum rj_channel_use use,
                       const struct rj_channel_defaults *defaults, struct rj_fault *fault);
-
-/* For session-id=tag:N, whose lengths are those of the tagged publication: replaces them, works out
- * the window again, and makes the checks of term-offset and pub-wnd that parsing had to put off. */
-bool rj_channel_adopt_lengths(struct rj_channel *channel, int32_t term_length, int32_t mtu,
-                              const struct rj_channel_defaults *defaults, struct rj_fault *fault);
 
 static inline bool rj_host_is_given(const struct rj_host_port *where)
 {

@@ -111,17 +111,6 @@ static bool fit_to_term(struct rj_channel *channel, int32_t window_bound, struct
     return true;
 }
 
-bool rj_channel_adopt_lengths(struct rj_channel *channel, int32_t term_length, int32_t mtu,
-                              const struct rj_channel_defaults *defaults, struct rj_fault *fault)
-{
-    channel->options.term_length = term_length;
-    channel->options.mtu = mtu;
-    return fit_to_term(channel,
-                       channel->is_ipc ? defaults->ipc_publication_window
-                                       : defaults->options.publication_window,
-                       fault);
-}
-
 /* g:<tag>, g:<tag>/<count> or g:/<count>, after the "g:". */
 static bool read_group(struct rj_text text, struct rj_flow_options *flow)
 {

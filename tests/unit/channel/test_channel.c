@@ -153,17 +153,13 @@ static void repeated_keys_follow_aeron(void **state)
     assert_int_equal(channel.options.mtu, 64);
 }
 
-static void a_tagged_session_is_checked_against_the_adopted_lengths(void **state)
+static void a_tagged_session_is_not_held_to_the_default_term_length(void **state)
 {
     (void)state;
-    struct rj_fault fault;
     struct rj_channel channel =
         parse(UDP "|session-id=tag:9|init-term-id=1|term-id=1|term-offset=33554432", PUBLISH);
     assert_int_equal(channel.session_tag, 9);
-    assert_true(rj_channel_adopt_lengths(&channel, 64 << 20, 4096, &defaults, &fault));
-    assert_int_equal(channel.options.publication_window, 32 << 20);
-    assert_false(rj_channel_adopt_lengths(&channel, 65536, 4096, &defaults, &fault));
-    assert_contains(fault.text, "term-offset");
+    assert_int_equal(channel.term_offset, 32 << 20);
 }
 
 static void a_response_prototype_has_the_shortest_term(void **state)
@@ -374,7 +370,7 @@ int main(void)
         cmocka_unit_test(every_subscription_parameter_is_read),
         cmocka_unit_test(what_is_not_meant_for_this_side_is_ignored),
         cmocka_unit_test(repeated_keys_follow_aeron),
-        cmocka_unit_test(a_tagged_session_is_checked_against_the_adopted_lengths),
+        cmocka_unit_test(a_tagged_session_is_not_held_to_the_default_term_length),
         cmocka_unit_test(a_response_prototype_has_the_shortest_term),
         cmocka_unit_test(each_refusal_points_at_its_cause),
         cmocka_unit_test(lengths_are_limited),
