@@ -14,6 +14,25 @@ foreach name : ['runtime', 'directory', 'hugepages']
   )
 endforeach
 
+command_support = declare_dependency(
+  link_with: static_library('command_support', 'command_support.c', dependencies: test_stream),
+  dependencies: test_stream,
+)
+foreach name : ['command_faults', 'command_life', 'command_storm']
+  test(
+    name,
+    executable(
+      name,
+      name + '.c',
+      c_args: '-DTEST_EXAMPLES="@0@"'.format(meson.project_build_root() / 'examples'),
+      dependencies: command_support,
+    ),
+    depends: [ramjetd, examples],
+    suite: 'system',
+    timeout: 300,
+  )
+endforeach
+
 embedding_test = executable(
   'embedding_test',
   'embedding_test.c',
