@@ -94,12 +94,21 @@ static void be_lapped(struct rj_client *client)
     rj_client_give_up(client, &error);
 }
 
+/* Faulting in a large log is slow, and a run of them must not hold up the heartbeat. */
+static bool maps_log(int32_t type)
+{
+    return type == RJ_EVENT_AVAILABLE_IMAGE || type == RJ_EVENT_PUBLICATION_READY ||
+           type == RJ_EVENT_EXCLUSIVE_PUBLICATION_READY;
+}
+
 int rj_client_read_events(struct rj_client *client)
 {
     struct rj_attachment *attachment = client->attachment;
     int64_t cursor = client->watch.event_cursor;
     int count = 0;
-    for (; count < RJ_CLIENT_EVENT_BATCH && client->cause.code == RJ_ERROR_NONE; count++) {
+    bool is_tick_due = false;
+    for (; count < RJ_CLIENT_EVENT_BATCH && client->cause.code == RJ_ERROR_NONE && !is_tick_due;
+         count++) {
         struct rj_record header;
         struct rj_event event;
         enum rj_broadcast_result result = rj_broadcast_read(
@@ -115,6 +124,8 @@ int rj_client_read_events(struct rj_client *client)
             (header.type == RJ_EVENT_ERROR && header.length == sizeof(client->event))) {
             dispatch(client, &event);
         }
+        is_tick_due =
+            maps_log(header.type) && rj_client_coarse_now(client) >= client->watch.tick_ns;
     }
     if (count > 0) {
         rj_store_relaxed(&client->watch.event_cursor, cursor);

@@ -33,7 +33,7 @@ struct rj_image *rj_image_open(struct rj_client *client, const struct rj_event *
 {
     struct rj_counter *counter = rj_attachment_counter(client->attachment, event->counter_id);
     int64_t position = counter != NULL ? rj_counter_get(counter) : -1;
-    if (position < 0 || position % RJ_FRAME_ALIGNMENT != 0) {
+    if (position < 0 || position > INT64_MAX / 2 || position % RJ_FRAME_ALIGNMENT != 0) {
         rj_error_set(error, RJ_ERROR_DAMAGED, "the driver gave it counter %d and position %" PRId64,
                      event->counter_id, position);
         return NULL;

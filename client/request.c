@@ -154,9 +154,12 @@ struct rj_request *rj_request_remove(struct rj_holding *holding, int32_t type, i
         rj_request_enqueue(request);
         rj_request_flush(client);
     } else {
-        bool has_lost_driver = client->state == RJ_CLIENT_DETACHED && !client->options.reconnect;
+        /* Closing the client has removed it, but not revoked it. Reconnecting will leave it out. */
+        bool is_done = rj_client_is_closed(client) ? flags == 0 : client->options.reconnect;
+        struct rj_error cause;
+        is_attached(client, &cause);
         rj_holding_forget(holding);
-        rj_request_end(request, has_lost_driver ? &client->cause : NULL);
+        rj_request_end(request, is_done ? NULL : &cause);
     }
     return request;
 }

@@ -69,6 +69,20 @@ static void it_keeps_its_seat_and_heartbeat_fresh(void **state)
     assert_contains(label, "name=100%s version=");
 }
 
+static void mapping_many_logs_does_not_stop_the_heartbeat(void **state)
+{
+    struct fixture *fixture = *state;
+    struct mock *mock = fixture->mock;
+    for (int at = 0; at < 20; at++) {
+        assert_non_null(rj_client_add_publication_async(fixture->client, "aeron:ipc", at, NULL));
+    }
+    mock_work(mock);
+    mock->map_ns = RJ_SECOND;
+    int64_t started_ms = mock->platform.epoch_ms(mock);
+    rj_client_do_work(fixture->client);
+    assert_int_equal(mock->heartbeats[0]->value, started_ms + 1000);
+}
+
 static void a_stopped_driver_is_waited_for_and_a_dead_one_is_not(void **state)
 {
     struct fixture *fixture = *state;
@@ -272,6 +286,7 @@ static void close_sends_queued_rejections_and_drops_queued_adds(void **state)
     struct mock *mock = fixture->mock;
     struct rj_client *client = fixture->client;
     struct rj_publication *publication = publish(fixture, 1);
+    struct rj_publication *other = publish(fixture, 3);
     struct rj_image *image = rj_subscription_image_at(subscribe(fixture, 1), 0);
     struct rj_request *written =
         rj_publication_add_destination_async(publication, DESTINATION, NULL);
@@ -293,7 +308,9 @@ static void close_sends_queued_rejections_and_drops_queued_adds(void **state)
     assert_int_equal(rj_publication_offer(publication, "x", 1), RJ_OFFER_CLOSED);
     assert_false(rj_publication_remove_destination(publication, DESTINATION, 0, &fixture->error));
     assert_int_equal(fixture->error.code, RJ_ERROR_CLOSING);
-    assert_true(rj_publication_close(publication, TIMEOUT, NULL));
+    assert_true(rj_publication_close(other, TIMEOUT, NULL));
+    assert_false(rj_publication_revoke(publication, TIMEOUT, &fixture->error));
+    assert_int_equal(fixture->error.code, RJ_ERROR_CLOSING);
 }
 
 int run_connection_tests(void)
@@ -302,6 +319,7 @@ int run_connection_tests(void)
         TEST(each_failure_to_attach_has_its_own_error),
         TEST(options_are_checked),
         TEST(it_keeps_its_seat_and_heartbeat_fresh),
+        TEST(mapping_many_logs_does_not_stop_the_heartbeat),
         TEST(a_stopped_driver_is_waited_for_and_a_dead_one_is_not),
         TEST(a_stock_driver_is_judged_by_its_heartbeat),
         TEST(an_old_driver_is_not_sent_what_it_cannot_answer),

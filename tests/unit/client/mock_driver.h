@@ -47,6 +47,7 @@ struct mock {
     bool is_deaf;         /* beats, but leaves the ring alone */
     int cnc_error;        /* what mapping cnc.dat fails with */
     int log_error;        /* the same for logs */
+    int64_t map_ns;       /* how long a mapping takes */
     int32_t refused_type; /* every such command is refused */
 
     struct rj_mapping file;
@@ -77,7 +78,7 @@ void mock_free(struct mock *mock);
 void mock_start(struct mock *mock);
 
 /* One duty cycle; fits a client's idle hook. */
-int mock_work(void *mock);
+int mock_work(void *context);
 
 void mock_emit(struct mock *mock, struct rj_event event);
 void mock_time_out(struct mock *mock, int64_t client_id);

@@ -39,6 +39,9 @@ static bool map(void *context, const char *path, enum rj_mapping_access access,
                                             rj_log_file_length(MOCK_TERM, RJ_PAGE_MIN)}
                       : mock->file;
     rj_fetch_add(&mock->mapped, 1);
+    if (mock->map_ns > 0) {
+        pause_for(mock, mock->map_ns);
+    }
     return true;
 }
 

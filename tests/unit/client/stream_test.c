@@ -43,8 +43,8 @@ static const uint8_t *pattern(size_t start)
 static void drain(struct rj_subscription *subscription, struct inbox *inbox)
 {
     /* A poll that only passes a term's padding returns 0 too. */
-    while (rj_subscription_poll(subscription, keep, inbox, 2) > 0 ||
-           rj_subscription_poll(subscription, keep, inbox, 2) > 0) {
+    for (int empty_polls = 0; empty_polls < 2;) {
+        empty_polls += rj_subscription_poll(subscription, keep, inbox, 2) == 0;
     }
 }
 
