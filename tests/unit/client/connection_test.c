@@ -78,9 +78,9 @@ static void mapping_many_logs_does_not_stop_the_heartbeat(void **state)
     }
     mock_work(mock);
     mock->map_ns = RJ_SECOND;
-    int64_t started_ms = mock->platform.epoch_ms(mock);
-    rj_client_do_work(fixture->client);
-    assert_int_equal(mock->heartbeats[0]->value, started_ms + 1000);
+    run_for(fixture, 1);
+    assert_int_equal(mock->mapped, 21);
+    assert_in_range(mock->longest_silence_ms, 1000, 1100);
 }
 
 static void a_stopped_driver_is_waited_for_and_a_dead_one_is_not(void **state)

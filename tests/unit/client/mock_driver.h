@@ -67,6 +67,7 @@ struct mock {
     int command_counts[RJ_COMMAND_LAST + 1];
     int32_t history[4096]; /* the stream id of each of the first commands */
     int history_count;
+    int64_t longest_silence_ms; /* of the first client, as seen after each slow mapping */
     int mapped;
     int retired;
 };

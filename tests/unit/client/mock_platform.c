@@ -41,6 +41,8 @@ static bool map(void *context, const char *path, enum rj_mapping_access access,
     rj_fetch_add(&mock->mapped, 1);
     if (mock->map_ns > 0) {
         pause_for(mock, mock->map_ns);
+        mock->longest_silence_ms =
+            rj_max(mock->longest_silence_ms, epoch_ms(mock) - mock->heartbeats[0]->value);
     }
     return true;
 }
