@@ -57,6 +57,7 @@ subdir('client')
 subdir('dpdk_driver')
 subdir('tools')
 subdir('examples')
+subdir('deploy')
 if get_option('tests')
   subdir('tests')
 endif
