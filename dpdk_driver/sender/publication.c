@@ -249,9 +249,9 @@ static void send_setup(struct rj_sender *sender, struct rj_tx_publication *publi
     };
     rj_tx_publication_cast(sender, publication, &setup, sizeof(setup));
     publication->last_setup_ns = sender->now.ns;
-    /* With a receiver, heartbeats or data are going out, and whoever missed this will ask again. */
+    /* After the first receiver, heartbeats go out for good, and whoever missed this asks again. */
     publication->setup_ns =
-        publication->flow.live_count > 0 ? RJ_NEVER : sender->now.ns + RJ_SETUP_INTERVAL_NS;
+        publication->has_had_receiver ? RJ_NEVER : sender->now.ns + RJ_SETUP_INTERVAL_NS;
 }
 
 void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
@@ -280,6 +280,10 @@ static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publi
         rj_repairs_expire(&publication->repairs, now_ns);
         rj_flow_control_expire(&publication->flow, now_ns);
         rj_tx_publication_show_flow(publication);
+    }
+    /* A receiver that has seen the end would take a late SETUP for a new stream. */
+    if (publication->has_had_receiver && publication->position >= publication->end_position) {
+        publication->setup_ns = RJ_NEVER;
     }
     if (now_ns >= publication->setup_ns) {
         send_setup(sender, publication);
