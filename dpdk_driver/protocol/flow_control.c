@@ -76,7 +76,7 @@ static bool is_eligible(const struct rj_flow_control *control, const struct rj_f
 static bool may_admit(const struct rj_flow_control *control, const struct rj_flow_report *report)
 {
     return is_eligible(control, report) &&
-           (control->tracked_count == 0 ||
+           (control->tracked_count == 0 || report->is_in_reach ||
             report->position + 2 * (int64_t)report->window >= nearest_edge(control));
 }
 

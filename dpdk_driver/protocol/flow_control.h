@@ -36,6 +36,7 @@ struct rj_flow_report {
     int64_t position;
     int32_t window;
     bool is_leaving;
+    bool is_in_reach; /* near enough to the sender to be repaired, whatever its window */
     bool has_group_tag;
     int64_t group_tag;
 };

@@ -28,9 +28,12 @@ void rj_tx_greet_destination(struct rj_sender *sender, struct rj_tx_endpoint *en
 static struct rj_flow_report report_of(const struct rj_tx_publication *publication,
                                        const struct rj_status_frame *status)
 {
+    const struct rj_log *log = &publication->plan.log;
+    int64_t position = rj_log_position(log, status->term_id, status->term_offset);
     return (struct rj_flow_report){
         .receiver_id = status->receiver_id,
-        .position = rj_log_position(&publication->plan.log, status->term_id, status->term_offset),
+        .position = position,
+        .is_in_reach = publication->position - position <= log->term_length / 2,
         .window = status->window,
         .is_leaving = (status->header.flags & RJ_STATUS_FLAG_END) != 0,
         .has_group_tag = rj_status_has_group_tag(status),
