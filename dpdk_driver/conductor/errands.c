@@ -1,5 +1,6 @@
 #include "dpdk_driver/conductor/errands.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
@@ -21,6 +22,9 @@ static void finish(struct rj_conductor *conductor, struct rj_errand *errand)
     errand->is_finished = true;
     if (!job->has_failed && job->fault.code != RJ_FAULT_NONE) {
         rj_report_warning(conductor, "%s", job->fault.text);
+    }
+    if (job->has_failed && job->kind == RJ_JOB_OPEN_SOCKET && job->fault.os_error == EMFILE) {
+        rj_counter_add_shared(&conductor->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
     }
     if (!errand->is_disposable) {
         return;

@@ -218,9 +218,11 @@ bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *re
     }
     struct slot *slot = RJ_LIST_FIRST(&binder->free_slots, struct slot, link);
     if (slot == NULL) {
-        return rj_fail(fault, RJ_FAULT_GENERIC,
-                       "all %d sockets are in use; close a channel, or raise ramjet.limit.sockets",
-                       binder->socket_limit);
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0,
+                     "all %d sockets are in use; close a channel, or raise ramjet.limit.sockets",
+                     binder->socket_limit);
+        fault->os_error = EMFILE;
+        return false;
     }
     struct rj_socket opened = {
         .index = (int32_t)(slot - binder->slots),
