@@ -1,0 +1,32 @@
+/* A network card: a struct rj_port with real mbufs on one side, and the switch on the other. */
+#pragma once
+
+#include "dpdk_driver/port/port.h"
+#include "tests/sim/network.h"
+
+struct sim_adapter {
+    struct rj_port port;
+    struct sim_station station;
+    struct sim_world *world;
+    bool is_on;               /* a driver has it open */
+    int64_t jammed_until_ns;  /* it takes nothing to transmit */
+    int64_t starved_until_ns; /* its pool is empty */
+    int64_t down_until_ns;    /* its link is down */
+    double refusal_chance;    /* that it takes only part of a burst */
+    int64_t missed;           /* packets that found the receive ring full, or no mbuf */
+
+    struct rte_mbuf **ring;
+    uint32_t ring_head;
+    uint32_t ring_tail;
+    struct rte_mbuf **hoard;
+    uint32_t hoard_count;
+};
+
+struct sim_adapter *sim_adapter_create(struct sim_world *world, uint32_t address,
+                                       uint16_t receive_ring, uint16_t transmit_queues);
+
+/* Starts and ends the faults that the deadlines above describe. */
+void sim_adapter_work(struct sim_adapter *adapter);
+
+/* Empties the receive ring, and returns how many mbufs the driver still has. */
+unsigned sim_adapter_drain(struct sim_adapter *adapter);

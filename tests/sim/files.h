@@ -1,0 +1,33 @@
+/* Files in memory. One lasts until it is unlinked and its last user has let go, so that under ASan
+ * a later touch is caught. */
+#pragma once
+
+#include "shm/mapping.h"
+#include "tests/sim/world.h"
+
+struct sim_file {
+    struct rj_list link;
+    struct rj_mapping mapping;
+    int users;
+    bool is_linked;
+    /* For a cnc.dat, which stands for its directory's lock file too: who holds each byte. */
+    const void **locks;
+    bool has_unlocked;
+    char path[];
+};
+
+/* Zeroed, and with one user. */
+struct sim_file *sim_file_create(struct sim_world *world, const char *path, int64_t length);
+
+/* Adds a user. NULL if there is no such file. */
+struct sim_file *sim_file_open(struct sim_world *world, const char *path);
+
+struct sim_file *sim_file_at(struct sim_world *world, const void *memory);
+void sim_file_close(struct sim_file *file);
+
+/* The creator's close. */
+void sim_file_delete(struct sim_file *file);
+
+/* For a process that is killed: what it writes to the file while its memory is freed is undone. */
+void *sim_file_save(const struct sim_file *file);
+void sim_file_restore(struct sim_file *file, void *saved);

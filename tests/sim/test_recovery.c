@@ -1,0 +1,203 @@
+/* How long it takes to get over a loss, and what becomes of frames that are not sound. */
+#include "tests/sim/scenario.h"
+
+#define HERE "10.0.0.1:9000"
+
+/* A connected pair whose messages each fill one datagram. */
+static struct pair quiet_pair(const char *subscription_options)
+{
+    struct pair pair = unicast_pair("", subscription_options);
+    world->longest_step_ns = 20 * US;
+    pair.writer->shortest = pair.writer->longest = 1000;
+    deliver(pair.writer, pair.reader, 10);
+    pass(300 * MS);
+    return pair;
+}
+
+static void deliver_within(int64_t duration_ns, struct pair pair, int64_t count)
+{
+    pair.writer->unsent += count;
+    WITHIN(duration_ns, sim_has_caught_up(pair.reader, pair.writer));
+    world->longest_step_ns = 2 * MS;
+}
+
+SCENARIO(a_lost_last_packet_is_repaired_within_1_ms)
+{
+    struct pair pair = quiet_pair("");
+    WATCH(.kind = SIM_DATA, .drops = 1);
+    deliver_within(MS, pair, 1);
+    assert_int_equal(sim_system_counter(pair.source, RJ_SYSTEM_RETRANSMITS_SENT), 1);
+}
+
+SCENARIO(a_loss_in_mid_stream_is_repaired_within_100_us_and_reported)
+{
+    struct pair pair = quiet_pair("");
+    WATCH(.kind = SIM_DATA, .drops = 1);
+    deliver_within(100 * US, pair, 5);
+    pass(2 * SECONDS);
+    struct rj_loss_report report = pair.sink->loss_report;
+    struct rj_loss_entry entry;
+    assert_true(rj_loss_report_next(&report, &entry));
+    assert_int_equal(entry.record.count, 1);
+    assert_int_equal(entry.record.bytes, 1056);
+    assert_int_equal(entry.record.stream_id, STREAM);
+}
+
+SCENARIO(a_lost_nak_and_a_lost_heartbeat_cost_under_2_ms)
+{
+    struct pair pair = quiet_pair("");
+    WATCH(.kind = SIM_DATA, .drops = 1);
+    WATCH(.kind = SIM_HEARTBEAT, .drops = 1);
+    WATCH(.kind = SIM_NAK, .drops = 1);
+    deliver_within(2 * MS, pair, 1);
+}
+
+SCENARIO(a_lost_repair_costs_under_15_ms)
+{
+    struct pair pair = quiet_pair("");
+    WATCH(.kind = SIM_DATA, .drops = 2);
+    deliver_within(15 * MS, pair, 1);
+}
+
+SCENARIO(lost_status_messages_at_a_full_window_cost_under_2_ms)
+{
+    struct pair pair = quiet_pair("|rcv-wnd=8k");
+    sim_path(world, "10.0.0.2", "10.0.0.1")->cut_until_ns = world->now.ns + 100 * US;
+    deliver_within(2 * MS, pair, 50);
+}
+
+SCENARIO(a_stream_is_whole_after_a_partition_and_after_a_link_flap)
+{
+    struct pair pair = unicast_pair("", "");
+    pair.writer->unsent = 3000;
+    WITHIN(SECONDS, pair.reader->received > 500);
+    cut("10.0.0.1", "10.0.0.2", 7 * SECONDS);
+    pass(7 * SECONDS);
+    assert_false(is_connected(pair.writer));
+    WITHIN(400 * MS, pair.reader->received > 1500);
+    pair.source->adapters[0]->down_until_ns = world->now.ns + 2 * SECONDS;
+    WITHIN(2400 * MS, sim_has_caught_up(pair.reader, pair.writer));
+    assert_int_equal(pair.reader->received, 3000);
+}
+
+SCENARIO(a_stream_is_whole_after_its_card_jams_and_runs_out_of_mbufs)
+{
+    struct pair pair = unicast_pair("", "");
+    pair.writer->unsent = 3000;
+    WITHIN(SECONDS, pair.reader->received > 500);
+    pair.source->adapters[0]->jammed_until_ns = world->now.ns + 50 * MS;
+    WITHIN(100 * MS, pair.reader->received > 1500);
+    pair.source->adapters[0]->starved_until_ns = world->now.ns + 50 * MS;
+    WITHIN(400 * MS, sim_has_caught_up(pair.reader, pair.writer));
+    assert_int_equal(pair.reader->received, 3000);
+    assert_true(sim_port_counter(pair.source, RJ_PORT_TRANSMIT_FULL) > 0);
+}
+
+SCENARIO(an_unreliable_reader_skips_what_is_lost_and_never_splices_messages)
+{
+    struct pair pair = unicast_pair("", "|reliable=false");
+    make_weather_bad();
+    pair.reader->may_skip = true;
+    deliver(pair.writer, pair.reader, 3000);
+    assert_in_range(pair.reader->received, 300, 2999);
+    assert_int_equal(sim_system_counter(pair.sink, RJ_SYSTEM_NAKS_SENT), 0);
+    assert_true(sim_system_counter(pair.sink, RJ_SYSTEM_GAP_FILLS) > 0);
+}
+
+struct source {
+    struct sim_reader *reader;
+    struct sim_node *node;
+    struct sim_peer *peer;
+    struct sim_ledger *stream;
+};
+
+static struct source hand_made_source(void)
+{
+    struct sim_reader *reader = subscribe(machine(), "aeron:udp?endpoint=" HERE);
+    pass(MS);
+    return (struct source){reader, reader->app->node, sim_peer(world, "10.0.0.100:7000"),
+                           sim_ledger(world, STREAM, 1234, INT32_MAX)};
+}
+
+static void set_up(struct source source)
+{
+    sim_peer_set_up(source.peer, HERE, source.stream);
+    pass(10 * MS);
+}
+
+SCENARIO(the_next_setup_succeeds_after_an_image_could_not_be_made)
+{
+    struct source source = hand_made_source();
+    source.node->host.logs_to_refuse = 1;
+    set_up(source);
+    assert_int_equal(source.reader->images_begun, 0);
+    assert_int_equal(sim_errors_with(source.node, "no space"), 1);
+    pass(RJ_SETUP_INTERVAL_NS);
+    set_up(source);
+    assert_int_equal(source.reader->images_begun, 1);
+}
+
+SCENARIO(setups_that_no_sender_may_send_make_no_image)
+{
+    struct source source = hand_made_source();
+    struct rj_setup_frame setups[7];
+    for (size_t index = 0; index < RJ_COUNT_OF(setups); index++) {
+        setups[index] = sim_setup_frame(source.stream);
+    }
+    setups[0].term_length = 100000;
+    setups[1].term_length = RJ_TERM_MAX; /* past ramjet.limit.remote.term.length */
+    setups[2].mtu = 1400;
+    setups[3].mtu = RJ_MTU_MAX;
+    setups[4].term_offset = 2 * RJ_TERM_MIN;
+    setups[5].term_offset = 8;
+    setups[6].term_id--;
+    for (size_t index = 0; index < RJ_COUNT_OF(setups); index++) {
+        sim_peer_send(source.peer, HERE, &setups[index], sizeof(setups[index]));
+        pass(RJ_SETUP_INTERVAL_NS);
+    }
+    assert_int_equal(source.node->host.log_count, 0);
+    set_up(source);
+    assert_int_equal(source.reader->images_begun, 1);
+}
+
+SCENARIO(end_of_stream_is_seen_beside_another_flag)
+{
+    struct source source = hand_made_source();
+    set_up(source);
+    sim_peer_publish(source.peer, HERE, source.stream, 0, 3);
+    sim_peer_beat(source.peer, HERE, source.stream, 3, RJ_HEARTBEAT_FLAG_END | 0x01);
+    WITHIN(4 * SECONDS, source.reader->latest->was_complete);
+}
+
+SCENARIO(a_datagram_whose_second_frame_runs_past_its_end_is_dropped_whole)
+{
+    struct source source = hand_made_source();
+    set_up(source);
+    uint8_t frames[2 * SIM_HAND_MADE_FRAME];
+    sim_make_frame(source.stream, 0, frames);
+    sim_make_frame(source.stream, 1, frames + SIM_HAND_MADE_FRAME);
+    sim_peer_send(source.peer, HERE, frames, sizeof(frames) - RJ_FRAME_ALIGNMENT);
+    pass(10 * MS);
+    assert_int_equal(source.reader->received, 0);
+    assert_int_equal(sim_system_counter(source.node, RJ_SYSTEM_INVALID_PACKETS), 1);
+    sim_peer_send(source.peer, HERE, frames, sizeof(frames));
+    WITHIN(10 * MS, source.reader->received == 2);
+}
+
+SCENARIO(more_gaps_than_are_tracked_are_all_asked_for)
+{
+    struct source source = hand_made_source();
+    set_up(source);
+    struct sim_watch *naks = WATCH(.kind = SIM_NAK);
+    for (int index = 1; index < 200; index += 2) {
+        sim_peer_publish(source.peer, HERE, source.stream, index, 1);
+    }
+    while (source.reader->received < 200) {
+        int64_t seen = naks->count;
+        WITHIN(20 * MS, naks->count > seen || source.reader->received == 200);
+        const struct rj_nak_frame *nak = &naks->last.frame.nak;
+        sim_peer_publish(source.peer, HERE, source.stream, nak->term_offset / SIM_HAND_MADE_FRAME,
+                         nak->length / SIM_HAND_MADE_FRAME);
+    }
+    assert_int_equal(source.reader->images_begun, 1);
+}

@@ -1,0 +1,94 @@
+/* Response channels. */
+#include <inttypes.h>
+
+#include "tests/sim/scenario.h"
+
+#define REQUESTS "aeron:udp?endpoint=10.0.0.1:9000"
+#define RESPONSES "aeron:udp?control-mode=response|control=10.0.0.1:9001"
+#define RESPONSE_STREAM 8
+
+struct caller {
+    struct sim_writer *requests;
+    struct sim_reader *responses;
+};
+
+static struct caller call(struct sim_app *app, const char *requests, const char *responses)
+{
+    struct sim_reader *reader = subscribe_on(app, responses, RESPONSE_STREAM);
+    return (struct caller){
+        publish(app, TEXT("%s|response-correlation-id=%" PRId64, requests,
+                          rj_subscription_registration_id(reader->subscription))),
+        reader};
+}
+
+static struct sim_writer *answer(struct sim_reader *server, struct caller caller,
+                                 const char *responses)
+{
+    connect_to(server, caller.requests);
+    deliver(caller.requests, server, 10);
+    int64_t image_id = rj_image_id(sim_view_of(server, caller.requests)->image);
+    struct sim_writer *writer =
+        publish_on(server->app, TEXT("%s|response-correlation-id=%" PRId64, responses, image_id),
+                   RESPONSE_STREAM);
+    deliver(writer, caller.responses, 200);
+    return writer;
+}
+
+SCENARIO(each_caller_gets_its_own_responses_in_bad_weather)
+{
+    make_weather_bad();
+    struct sim_reader *server = subscribe(machine(), REQUESTS);
+    struct sim_app *shared = machine();
+    struct caller callers[] = {call(shared, REQUESTS, RESPONSES), call(shared, REQUESTS, RESPONSES),
+                               call(machine(), REQUESTS, RESPONSES)};
+    for (size_t index = 0; index < RJ_COUNT_OF(callers); index++) {
+        answer(server, callers[index], RESPONSES);
+    }
+    pass(SECONDS);
+    struct sim_watch *setups = WATCH(.kind = SIM_RESPONSE_SETUP);
+    pass(SECONDS);
+    assert_int_equal(setups->count, 0);
+    for (size_t index = 0; index < RJ_COUNT_OF(callers); index++) {
+        assert_int_equal(callers[index].responses->received, 200);
+        assert_int_equal(callers[index].responses->images_begun, 1);
+    }
+}
+
+SCENARIO(a_response_channel_connects_again_after_the_server_restarts)
+{
+    struct sim_node *node = NODE(0);
+    struct sim_app *app = sim_app(node);
+    struct caller caller = call(machine(), REQUESTS, RESPONSES);
+    caller.responses->may_be_cut = true;
+    answer(subscribe(app, REQUESTS), caller, RESPONSES);
+    sim_app_kill(app);
+    sim_node_stop(node, true);
+    sim_node_start(node);
+    answer(subscribe(sim_app(node), REQUESTS), caller, RESPONSES);
+    assert_int_equal(caller.responses->received, 400);
+}
+
+SCENARIO(ipc_has_response_channels_too)
+{
+    struct sim_node *node = NODE(0);
+    const char *responses = "aeron:ipc?control-mode=response";
+    struct sim_reader *server = subscribe(sim_app(node), "aeron:ipc");
+    struct caller one = call(sim_app(node), "aeron:ipc?alias=one", responses);
+    struct caller other = call(sim_app(node), "aeron:ipc?alias=other", responses);
+    answer(server, one, responses);
+    answer(server, other, responses);
+    assert_int_equal(one.responses->received, 200);
+    assert_int_equal(other.responses->received, 200);
+}
+
+SCENARIO(a_response_needs_an_image_that_asked_for_one)
+{
+    struct pair pair = unicast_pair("", "");
+    const char *channel = "aeron:udp?control-mode=response|control=10.0.0.2:9001";
+    refusal_to_publish(pair.reader->app, channel);
+    refusal_to_publish(pair.reader->app, TEXT("%s|response-correlation-id=999", channel));
+    refusal_to_publish(pair.reader->app, TEXT("%s|response-correlation-id=%" PRId64, channel,
+                                              rj_image_id(pair.reader->latest->image)));
+    assert_false(is_connected(
+        publish(pair.reader->app, TEXT("%s|response-correlation-id=prototype", channel))));
+}
