@@ -1,3 +1,5 @@
+device_string_sources = files('device_string.c')
+core_sources += device_string_sources
 core_sources += files(
   'device.c',
   'device_clock.c',
@@ -5,7 +7,6 @@ core_sources += files(
   'device_isolation.c',
   'device_probe.c',
   'device_setup.c',
-  'device_string.c',
   'device_tend.c',
   'eal.c',
   'eal_files.c',

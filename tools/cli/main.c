@@ -1,0 +1,61 @@
+/* ramjet: the operator's program. */
+#include <errno.h>
+
+#include "tools/cli/options.h"
+#include "tools/cli/text.h"
+#include "version.h"
+
+static const struct rj_cli_command *const commands[] = {
+    &rj_cli_doctor,
+};
+
+static void print_help(FILE *output)
+{
+    fputs("Usage: ramjet COMMAND [OPTION]...\n"
+          "Check a host, and see inside a Ramjet or stock Aeron media driver.\n\n",
+          output);
+    for (size_t index = 0; index < RJ_COUNT_OF(commands); index++) {
+        fprintf(output, "  %-12s%s\n", commands[index]->name, commands[index]->summary);
+    }
+    fputs("\nExamples:\n"
+          "  ramjet doctor /etc/ramjet/feed.properties\n"
+          "  ramjet COMMAND --help\n"
+          "  ramjet --version\n\n"
+          "Exit status: 0 done, 1 failed or unhealthy, 2 a bad command line.\n",
+          output);
+}
+
+static enum rj_cli_exit dispatch(int count, char **arguments)
+{
+    if (count < 2) {
+        print_help(stderr);
+        return RJ_CLI_USAGE;
+    }
+    const char *name = arguments[1];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_help(stdout);
+        return RJ_CLI_OK;
+    }
+    if (strcmp(name, "--version") == 0) {
+        puts("ramjet " RJ_RELEASE);
+        return RJ_CLI_OK;
+    }
+    for (size_t index = 0; index < RJ_COUNT_OF(commands); index++) {
+        if (strcmp(name, commands[index]->name) == 0) {
+            return rj_cli_run(commands[index], count - 1, arguments + 1);
+        }
+    }
+    rj_cli_complain("unknown command '%s'; see `ramjet --help`", name);
+    return RJ_CLI_USAGE;
+}
+
+int main(int count, char **arguments)
+{
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    enum rj_cli_exit status = dispatch(count, arguments);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        rj_cli_complain("cannot write the output: %s", strerror(errno));
+        return RJ_CLI_FAILED;
+    }
+    return (int)status;
+}
