@@ -1,0 +1,5 @@
+test(
+  'base',
+  executable('test_base', 'test_base.c', dependencies: [core, test_eal, cmocka]),
+  suite: 'unit',
+)
