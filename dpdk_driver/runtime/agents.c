@@ -1,13 +1,35 @@
 #include "dpdk_driver/runtime/agents.h"
 
+#include <stdlib.h>
+
+#include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/eal.h"
 
 #define START_POLL_NS (50 * RJ_MICROSECOND)
+#define WARM_BLOCKS 128
+#define WARM_BLOCK_SIZE 65536 /* small enough not to be given a mapping of its own */
+
+/* The conductor uses the heap for commands, and libc makes system calls to grow a thread's heap. So
+ * this grows and faults it in ahead of need. The block that it returns lies on top, and keeps libc
+ * from giving the rest back. */
+static void *warm_heap(void)
+{
+    void *blocks[WARM_BLOCKS];
+    for (int index = 0; index < WARM_BLOCKS; index++) {
+        blocks[index] = rj_allocate_lines(WARM_BLOCK_SIZE);
+    }
+    for (int index = 0; index < WARM_BLOCKS - 1; index++) {
+        free(blocks[index]);
+    }
+    return blocks[WARM_BLOCKS - 1];
+}
 
 static void *run(void *argument)
 {
     struct rj_runner *runner = argument;
+    void *heap_top = runner->warms_heap ? warm_heap() : NULL;
     bool has_joined = rj_eal_join();
+    rj_store_relaxed(&runner->duty.last_ns, rj_clock_read(runner->duty.clock).ns);
     rj_store_release(&runner->is_running, true);
     while (!rj_load_relaxed(&runner->is_stopping)) {
         rj_idle_after(&runner->idle, rj_duty_cycle(&runner->duty));
@@ -15,6 +37,7 @@ static void *run(void *argument)
     if (has_joined) {
         rj_eal_leave();
     }
+    free(heap_top);
     return NULL;
 }
 
@@ -32,6 +55,7 @@ bool rj_agents_start(struct rj_agents *agents, const struct rj_agents_parts *par
             .steps = plan->idle.steps,
             .descriptor = runner->duty.receiver != NULL ? parts->receive_descriptor : -1,
         };
+        runner->warms_heap = runner->duty.conductor != NULL && plan->cpu != RJ_NO_CPU;
         cpu_set_t cpus = plan->cpu != RJ_NO_CPU ? rj_one_cpu(plan->cpu) : placement->spare_cpus;
         if (plan->name != NULL &&
             !rj_thread_start(&runner->thread, plan->name, &cpus, run, runner, fault)) {

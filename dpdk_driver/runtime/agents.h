@@ -10,6 +10,7 @@ struct rj_runner {
     struct rj_idle idle;
     bool is_stopping;
     bool is_running;
+    bool warms_heap;
     struct rj_thread thread;
 };
 
