@@ -206,11 +206,21 @@ static bool has_more(struct rj_conductor *conductor, const struct rj_local_strea
             rj_load_acquire(&rj_log_frame(log, position)->length) > 0);
 }
 
+/* A group that is below its minimum size lets nothing through, and may never grow again. */
+static bool has_audience(const struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    if (rj_load_acquire(&local->link.is_connected)) {
+        local->connected_ns = conductor->now.ns;
+    }
+    int64_t since_ns = rj_max(local->connected_ns, local->stream.state_ns);
+    return rj_load_acquire(&local->link.has_receivers) &&
+           conductor->now.ns - since_ns <= conductor->config.image_liveness_ns;
+}
+
 static void tick_draining(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     struct rj_stream *stream = &local->stream;
-    bool is_sending =
-        rj_load_acquire(&local->link.has_receivers) && has_more(conductor, local, local->furthest);
+    bool is_sending = has_audience(conductor, local) && has_more(conductor, local, local->furthest);
     bool is_being_read =
         rj_stream_has_readers(stream) &&
         has_more(conductor, local,

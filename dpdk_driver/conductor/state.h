@@ -175,6 +175,7 @@ struct rj_local_stream {
     int64_t shunned_until_ns; /* IPC: no reader is linked while a rejection lasts; else 0 */
     int64_t stuck_position;
     int64_t stuck_ns;
+    int64_t connected_ns; /* the last tick of draining at which it had enough receivers */
 };
 
 struct rj_remote_stream {

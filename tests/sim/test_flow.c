@@ -83,6 +83,20 @@ SCENARIO(a_receiver_with_a_small_window_is_admitted_beside_one_with_a_large)
     assert_int_equal(small->received, PLENTY);
 }
 
+SCENARIO(a_closed_publication_does_not_wait_for_ever_for_its_group_to_grow)
+{
+    struct sim_writer *writer = publish(machine(), GROUP "|fc=min,g:/2");
+    struct sim_reader *leaver = subscribe(machine(), GROUP "|rcv-wnd=4k");
+    struct sim_reader *stayer = subscribe(machine(), GROUP);
+    assert_true(holds_back(leaver, stayer, writer));
+    sim_reader_close(leaver);
+    sim_writer_close(writer);
+    stayer->may_be_cut = true;
+    pass(10 * SECONDS);
+    assert_int_equal(writer->app->node->host.log_count, 1);
+    WITHIN(10 * SECONDS, writer->app->node->host.log_count == 0);
+}
+
 SCENARIO(a_receiver_that_leaves_releases_a_min_group_at_once)
 {
     struct sim_writer *writer = publish(machine(), GROUP "|fc=min");
