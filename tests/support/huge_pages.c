@@ -11,8 +11,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "tests/support/check.h"
 #include "tests/support/scratch.h"
+#include "tests/support/wait.h"
 
 #define POOL_FOLDER "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 #define POOL_LOCK "/run/lock/ramjet-hugepages.lock"
@@ -103,7 +103,8 @@ const char *test_huge_pages_mount(const char *name, int pages)
     const char *options = test_text("pagesize=2M,size=%dM,min_size=%dM", 2 * pages, 2 * pages);
     assert_true(has_private_mounts);
     assert_int_equal(mkdir(path, 0755), 0);
-    assert_return_code(mount("none", path, "hugetlbfs", 0, options), 0);
+    /* Until they are set aside, another test's driver may borrow the pages. */
+    WAIT_UNTIL(mount("none", path, "hugetlbfs", 0, options) == 0);
     return path;
 }
 

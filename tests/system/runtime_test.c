@@ -216,10 +216,10 @@ static void dedicated_agents_are_pinned_and_can_share_a_core(void **state)
     test_check_channel(a, b, LOOPBACK, MESSAGES / 5);
 }
 
-static struct test_daemon *start_with_mock_resolver(const char *const *arguments)
+static struct test_daemon *start_with_mock_resolver(const char *name, const char *const *arguments)
 {
     struct test_daemon *daemon = test_daemon_spawn(
-        "a", arguments,
+        name, arguments,
         TEST_WORDS("LD_PRELOAD=" TEST_MOCK_RESOLVER, "ASAN_OPTIONS=verify_asan_link_order=0",
                    test_text("MOCK_RESOLVER_RELEASE=%s/release", test_scratch())));
     test_daemon_await_ready(daemon);
@@ -233,7 +233,7 @@ static void a_hung_name_holds_up_only_its_own_clients(void **state)
         WAITERS = 20 /* more than there are resolver threads */
     };
     struct test_daemon *daemon =
-        start_with_mock_resolver(TEST_WORDS("-Dramjet.resolver.timeout=60s"));
+        start_with_mock_resolver("a", TEST_WORDS("-Dramjet.resolver.timeout=60s"));
     struct rj_request *requests[WAITERS];
     for (int index = 0; index < WAITERS; index++) {
         requests[index] = rj_client_add_subscription_async(
@@ -257,9 +257,10 @@ static void a_hung_name_holds_up_only_its_own_clients(void **state)
 static void a_hung_name_times_out_and_does_not_hold_up_a_stop(void **state)
 {
     (void)state;
-    struct test_daemon *daemon = start_with_mock_resolver(
-        TEST_WORDS("-Dramjet.resolver.timeout=200ms", "-Daeron.driver.name.resolver.threshold=10ms",
-                   "-Dramjet.names=hang-not.test=127.0.0.1"));
+    struct test_daemon *daemon =
+        start_with_mock_resolver("a", TEST_WORDS("-Dramjet.resolver.timeout=200ms",
+                                                 "-Daeron.driver.name.resolver.threshold=10ms",
+                                                 "-Dramjet.names=hang-not.test=127.0.0.1"));
     struct rj_client *client = test_connect(daemon->directory);
     assert_contains(
         refused_subscription(client, "aeron:udp?endpoint=hang.test:0", RJ_FAULT_UNKNOWN_HOST),
@@ -268,6 +269,49 @@ static void a_hung_name_times_out_and_does_not_hold_up_a_stop(void **state)
     refused_subscription(client, "aeron:udp?endpoint=unknown.invalid:0", RJ_FAULT_UNKNOWN_HOST);
     test_subscribe(client, "aeron:udp?endpoint=hang-not.test:0");
     assert_int_equal(test_daemon_stop(daemon), 0);
+}
+
+static const char *resolver_address(const struct test_daemon *daemon)
+{
+    const struct rj_counters *counters = &daemon->cnc.counters;
+    char label[RJ_COUNTER_LABEL_SIZE + 1] = "";
+    for (int32_t id = RJ_NO_COUNTER; (id = rj_counters_next(counters, id)) != RJ_NO_COUNTER;) {
+        if (counters->metadata[id].type == RJ_COUNTER_TYPE_RESOLVER_NEIGHBOURS) {
+            rj_counters_label(counters, id, label);
+        }
+    }
+    assert_contains(label, "bound 127.0.0.1:");
+    return test_text("%s", strrchr(label, ' ') + 1);
+}
+
+static void drivers_learn_each_others_names(void **state)
+{
+    (void)state;
+    const char *supplier = "-Daeron.name.resolver.supplier=driver";
+    const char *interface = "-Daeron.driver.resolver.interface=localhost:0";
+    struct test_daemon *a = start_with_mock_resolver(
+        "a", TEST_WORDS(supplier, interface, "-Daeron.driver.resolver.name=first"));
+    start_with_mock_resolver(
+        "b", TEST_WORDS(supplier, interface, "-Daeron.driver.resolver.name=second",
+                        test_text("-Daeron.driver.resolver.bootstrap.neighbor=first.test%s",
+                                  strchr(resolver_address(a), ':'))));
+    struct rj_client *client = test_connect(a->directory);
+    WAIT_UNTIL(rj_client_add_subscription(client, "aeron:udp?endpoint=second:0", 1,
+                                          TEST_PATIENCE_NS, NULL) != NULL);
+}
+
+static void multicast_finds_the_dpdk_port(void **state)
+{
+    (void)state;
+    const char *channel = "aeron:udp?endpoint=239.99.0.1:4000|interface=10.99.0.0/24";
+    struct test_daemon *pair[2];
+    test_daemon_start_pair(pair, TEST_WORDS("-Dramjet.kernel.path=off"));
+    struct rj_subscription *subscription =
+        test_subscribe(test_connect(pair[1]->directory), channel);
+    test_check_stream(test_publish(test_connect(pair[0]->directory), channel), subscription, 100);
+    assert_true(rj_subscription_close(subscription, TEST_PATIENCE_NS, NULL));
+    WAIT_UNTIL(test_port_counter(pair[1], 0, RJ_PORT_GROUPS) == 0);
+    assert_int_equal(test_daemon_stop(pair[0]), 0);
 }
 
 static bool is_notified(int listener, const char *expected)
@@ -311,6 +355,8 @@ int main(void)
         TEST(dedicated_agents_are_pinned_and_can_share_a_core),
         TEST(a_hung_name_holds_up_only_its_own_clients),
         TEST(a_hung_name_times_out_and_does_not_hold_up_a_stop),
+        TEST(drivers_learn_each_others_names),
+        TEST(multicast_finds_the_dpdk_port),
         TEST(the_service_manager_hears_of_readiness_and_progress),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
