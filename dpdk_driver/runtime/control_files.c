@@ -62,7 +62,7 @@ static struct rj_file_plan sparse_plan(const struct rj_storage *storage, int64_t
 }
 
 bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
-                           int numa_node, struct rj_fault *fault)
+                           int numa_node, bool is_sparse, struct rj_fault *fault)
 {
     const struct rj_file_settings *settings = storage->files;
     const char *directory = storage->directory->path;
@@ -70,11 +70,12 @@ bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *st
         .name = RJ_CNC_FILE,
         .length = rj_cnc_length(&settings->cnc, 1),
         .numa_node = numa_node,
-        .is_sparse = true,
+        .is_sparse = is_sparse,
     };
     int64_t loss_page_size = rj_max(settings->page_size, rj_huge_page_size(directory));
     struct rj_file_plan loss_plan =
         sparse_plan(storage, rj_align(settings->loss_report_length, loss_page_size));
+    loss_plan.is_sparse = is_sparse;
     if (!rj_storage_make(storage, &request, &files->cnc_file, fault) ||
         !rj_mapping_create(&files->loss_file, rj_path_join(directory, RJ_LOSS_REPORT_FILE).text,
                            &loss_plan, fault)) {

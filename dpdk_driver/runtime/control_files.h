@@ -12,9 +12,9 @@ struct rj_control_files {
     int32_t counters_touched; /* those below this id are faulted in */
 };
 
-/* On ordinary pages, only what is used from the start is faulted in. */
+/* Of sparse files on ordinary pages, only what is used from the start is faulted in. */
 bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
-                           int numa_node, struct rj_fault *fault);
+                           int numa_node, bool is_sparse, struct rj_fault *fault);
 
 /* Keeps the counters faulted in well ahead of those in use. */
 void rj_control_files_tend(struct rj_control_files *files);

@@ -57,7 +57,8 @@ static bool read_settings(struct rj_driver *driver, const struct rj_driver_optio
 static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
 {
     int numa_node = rj_paths_numa_node(&driver->paths, &driver->settings, RJ_PATH_KERNEL);
-    if (!rj_control_files_make(&driver->files, &driver->storage, numa_node, fault)) {
+    bool is_sparse = driver->settings.conductor.channel.options.is_sparse;
+    if (!rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault)) {
         return false;
     }
     rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings);

@@ -167,17 +167,26 @@ static void what_another_user_prepared_is_refused(void **state)
     assert_int_equal(test_count_matches(scratch("a/*")), 0);
 }
 
-static void ordinary_pages_are_touched_only_as_needed(void **state)
+static bool is_allocated(const struct test_daemon *daemon, const char *pattern)
+{
+    struct stat status;
+    assert_int_equal(stat(test_first_match(inside(daemon, pattern)), &status), 0);
+    return status.st_blocks * 512 >= status.st_size;
+}
+
+static void ordinary_files_are_sparse_unless_told_otherwise(void **state)
 {
     (void)state;
-    struct test_daemon *daemon = test_daemon_start("a", NULL);
-    test_publish(test_connect(daemon->directory), "aeron:ipc?term-length=1m|sparse=true");
-    const char *const *files = TEST_WORDS("cnc.dat", "publications/*");
-    for (; *files != NULL; files++) {
-        struct stat status;
-        assert_int_equal(stat(test_first_match(inside(daemon, *files)), &status), 0);
-        assert_true(status.st_blocks * 512 < status.st_size / 2 ||
-                    strstr(test_read_file("/proc/mounts"), "huge=") != NULL);
+    for (int is_sparse = 0; is_sparse < 2; is_sparse++) {
+        struct test_daemon *daemon =
+            test_daemon_start(is_sparse ? "sparse" : "full",
+                              TEST_WORDS(test_text("-Daeron.term.buffer.sparse.file=%d", is_sparse),
+                                         "-Daeron.counters.buffer.length=2m",
+                                         "-Daeron.loss.report.buffer.length=4m"));
+        test_publish(test_connect(daemon->directory), "aeron:ipc?term-length=2m");
+        assert_int_equal(is_allocated(daemon, "cnc.dat"), !is_sparse);
+        assert_int_equal(is_allocated(daemon, "loss-report.dat"), !is_sparse);
+        assert_int_equal(is_allocated(daemon, "publications/*"), !is_sparse);
     }
 }
 
@@ -218,7 +227,7 @@ int main(void)
         TEST(it_deletes_only_its_own_files),
         TEST(links_in_the_directory_are_not_followed),
         TEST(what_another_user_prepared_is_refused),
-        TEST(ordinary_pages_are_touched_only_as_needed),
+        TEST(ordinary_files_are_sparse_unless_told_otherwise),
         TEST(pooled_logs_are_listed_replaced_and_never_reused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
