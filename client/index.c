@@ -54,11 +54,11 @@ static void grow(struct rj_client_index *index)
 void rj_client_index_insert(struct rj_client_index *index, struct rj_client_entry *entry,
                             int64_t key)
 {
+    entry->key = key;
+    rj_list_append(bucket_of(index, key), &entry->link);
     if (++index->count > index->bucket_count) {
         grow(index);
     }
-    entry->key = key;
-    rj_list_append(bucket_of(index, key), &entry->link);
 }
 
 void rj_client_index_remove(struct rj_client_index *index, struct rj_client_entry *entry)
