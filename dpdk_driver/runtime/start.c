@@ -166,7 +166,8 @@ static bool find_gossip_address(struct rj_driver *driver, struct rj_address *add
 {
     const struct rj_interface_pattern *pattern = &driver->settings.names.gossip.interface;
     *address = pattern->where.address;
-    if (rj_address_is_set(address) && rj_address_is_wildcard(address)) {
+    /* A whole address is bound as written, as an endpoint is: no interface lists 127.0.0.2. */
+    if (rj_address_is_set(address) && (rj_address_is_wildcard(address) || pattern->prefix < 0)) {
         return true;
     }
     struct rj_job job = {

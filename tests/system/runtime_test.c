@@ -291,6 +291,8 @@ static void drivers_learn_each_others_names(void **state)
     const char *interface = "-Daeron.driver.resolver.interface=localhost:0";
     struct test_daemon *a = start_with_mock_resolver(
         "a", TEST_WORDS(supplier, interface, "-Daeron.driver.resolver.name=first"));
+    /* An address that can be bound, though no interface lists it. */
+    interface = "-Daeron.driver.resolver.interface=127.0.0.2:0";
     start_with_mock_resolver(
         "b", TEST_WORDS(supplier, interface, "-Daeron.driver.resolver.name=second",
                         test_text("-Daeron.driver.resolver.bootstrap.neighbor=first.test%s",
