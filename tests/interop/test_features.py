@@ -6,7 +6,7 @@ import pytest
 from bed import cnc
 from bed.bed import over_dpdk
 from bed.host import TERM_LENGTH
-from bed.peer import udp
+from bed.peer import Refused, port_of, udp
 from bed.process import wait
 
 
@@ -153,6 +153,18 @@ def test_wildcard_ports(hosts):
             udp(control=f"{source.address()}:0", control_mode="dynamic"))
         subscription = sink.java.subscribe(udp(control=publication.status.address))
         subscription.has_all(publication.deliver(50, subscription))
+
+
+def test_wildcard_ports_come_from_the_configured_range(own_bed):
+    sink = own_bed.add_ramjet("ramjet", {"aeron.receiver.wildcard.port.range": "9100 9101"})
+    wildcard = udp(endpoint=f"{sink.address()}:0")
+    subscriptions = [sink.libramjet.subscribe(wildcard) for _ in range(2)]
+    assert [port_of(each.status.address) for each in subscriptions] == ["9100", "9101"]
+    with pytest.raises(Refused, match="no available ports in range 9100 9101"):
+        sink.libramjet.subscribe(wildcard)
+    with over_dpdk(own_bed.stock, sink, 50):
+        publication = own_bed.stock.libramjet.publish(udp(endpoint=f"{sink.address()}:9101"))
+        subscriptions[1].has_all(publication.deliver(50, subscriptions[1]))
 
 
 def test_datagrams_longer_than_the_links_mtu(hosts):

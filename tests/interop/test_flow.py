@@ -97,24 +97,37 @@ def test_static_window_bounds_the_sender(hosts):
         subscription.has_all(300)
 
 
+def cubic(host, indicator):
+    return next(counter.value for counter in host.cnc.counters(cnc.IMAGE_INDICATOR)
+                if f"cubic-{indicator}" in counter.label)
+
+
 def test_cubic_narrows_its_window_on_loss(bed, hosts):
     source, sink = hosts
-
-    def window():
-        return next(counter.value for counter in sink.cnc.counters(cnc.IMAGE_INDICATOR)
-                    if "cubic-wnd" in counter.label)
-
     channel = udp(endpoint=sink.endpoint(), cc="cubic")
     with over_dpdk(source, sink, 300):
         subscription = sink.java.subscribe(channel)
         publication = source.java.publish(channel)
         publication.deliver(300, subscription)
-        wide = window()
+        wide = cubic(sink, "wnd")
         bed.switch.lose(source, percent=10)
         publication.trickle()
-        wait(lambda: window() < wide, "a narrower window")
+        wait(lambda: cubic(sink, "wnd") < wide, "a narrower window")
         bed.switch.clear()
         subscription.has_all(publication.deliver(50, subscription))
+
+
+def test_cubic_measures_round_trips_each_way(own_bed):
+    initial_ns = 1000  # less than any real round trip
+    settings = {"aeron.CubicCongestionControl.measureRtt": "true",
+                "aeron.CubicCongestionControl.initialRtt": initial_ns}
+    hosts = [own_bed.add_ramjet("ramjet", settings), own_bed.add_stock("stock", settings)]
+    for source, sink in (hosts, hosts[::-1]):
+        channel = udp(endpoint=sink.endpoint(), cc="cubic")
+        with over_dpdk(source, sink, 50):
+            subscription = sink.libramjet.subscribe(channel)
+            subscription.has_all(source.libramjet.publish(channel).deliver(50, subscription))
+            wait(lambda sink=sink: cubic(sink, "rtt") > initial_ns, "a measured round trip")
 
 
 def test_unreliable_stream_skips_what_is_lost(bed, hosts):

@@ -2,7 +2,7 @@
 import pytest
 
 from bed.cnc import KERNEL_PATH
-from bed.peer import udp
+from bed.peer import Refused, udp
 from bed.switch import DATA, MANAGEMENT, SECOND
 
 EVERY_PATH = (DATA, SECOND, KERNEL_PATH)
@@ -63,3 +63,10 @@ def test_local_traffic_turns_round_inside_the_driver(bed, network):
         publication = host.libramjet.publish(f"{channel}|interface={host.address(DATA)}")
         subscription.has_all(publication.deliver(300, subscription))
     assert on_the_wire() == 0
+
+
+def test_kernel_path_can_be_turned_off(own_bed):
+    host = own_bed.add_ramjet("ramjet", {"ramjet.kernel.path": "off"})
+    host.libramjet.subscribe(udp(endpoint=host.endpoint(DATA)))
+    with pytest.raises(Refused, match="ramjet.kernel.path"):
+        host.libramjet.subscribe(udp(endpoint=host.endpoint(MANAGEMENT)))
