@@ -52,6 +52,5 @@ ramjet_perf = executable(
     'rig/workspace.c',
   ),
   dependencies: [perf_core, client_internal, libramjet_driver, dependency('dl')],
-  build_by_default: false,
   install: true,
 )

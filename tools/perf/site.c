@@ -56,6 +56,8 @@ static void tune_port(struct perf_settings *settings, const struct perf_options 
     put(settings, "ramjet.port.0.rx.ring", "%" PRId64, options->ring);
     put(settings, "ramjet.port.0.tx.ring", "%" PRId64, options->ring);
     put(settings, "aeron.rcv.initial.window.length", "%" PRId64, window);
+    /* No window may exceed this, even where there is no socket. */
+    put(settings, "aeron.socket.so_rcvbuf", "%" PRId64, rj_max(window, SOCKET_BUFFER));
 }
 
 void perf_settings_tune(struct perf_settings *settings, const struct perf_options *options)
