@@ -156,7 +156,7 @@ static void create(struct rj_conductor *conductor, struct rj_task *task,
     struct rj_stream *stream = &remote->stream;
     stream->kind = RJ_STREAM_RECEIVED;
     stream->window = arrival->window;
-    stream->channel = rj_copy_text(rj_text_of(arrival->endpoint->uri));
+    stream->channel = rj_copy_text(rj_text_of(arrival->interest->channel));
     stream->source = rj_address_format(&task->notice.source);
     stream->endpoint = rj_endpoint_join(arrival->endpoint);
     struct rj_log_metadata metadata = metadata_for(conductor, arrival, task->notice.image_id);

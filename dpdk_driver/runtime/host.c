@@ -1,7 +1,5 @@
 #include "dpdk_driver/runtime/host.h"
 
-#include "dpdk_driver/runtime/resolver.h"
-
 static enum rj_job_start send_out(struct rj_real_host *host, struct rj_job *job)
 {
     rj_queue_push(host->chores->waiting, &(struct rj_chore){.kind = RJ_CHORE_JOB, .job = job});
@@ -38,16 +36,6 @@ static enum rj_job_start start_socket_job(struct rj_real_host *host, struct rj_j
     return RJ_JOB_FINISHED;
 }
 
-static bool is_known_name(struct rj_real_host *host, struct rj_job *job)
-{
-    /* What other drivers have told us is behind a lock. */
-    if (rj_names_gossip(host->names) != NULL) {
-        return false;
-    }
-    struct rj_name_answer answer = rj_names_look_up(host->names, &job->resolve.name);
-    return rj_resolver_settle(job, &answer);
-}
-
 static bool is_pooled(struct rj_real_host *host, struct rj_job *job)
 {
     struct rj_chore listing;
@@ -64,13 +52,12 @@ static enum rj_job_start begin(struct rj_real_host *host, struct rj_job *job)
     case RJ_JOB_OPEN_SOCKET:
     case RJ_JOB_CLOSE_SOCKET:
         return start_socket_job(host, job);
-    case RJ_JOB_RESOLVE:
-        return is_known_name(host, job) ? RJ_JOB_FINISHED : send_out(host, job);
     case RJ_JOB_FIND_INTERFACE:
         return rj_socket_jobs_find_interface(host->sockets, job) ? RJ_JOB_FINISHED
                                                                  : send_out(host, job);
     case RJ_JOB_MAKE_LOG:
         return is_pooled(host, job) ? RJ_JOB_FINISHED : send_out(host, job);
+    case RJ_JOB_RESOLVE:
     case RJ_JOB_FREE_LOG:
         break;
     }

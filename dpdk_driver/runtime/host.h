@@ -9,7 +9,7 @@ struct rj_real_host {
     struct rj_chores *chores;
     struct rj_socket_jobs *sockets;
     struct rj_log_store *logs;
-    struct rj_names *names;
+
     int32_t jobs_out;
     struct rj_housekeeper *stopped_housekeeper;
     struct rj_job *leftovers;

@@ -8,6 +8,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/runtime/chores.h"
+#include "dpdk_driver/runtime/clock.h"
 #include "dpdk_driver/runtime/thread.h"
 #include "shm/list.h"
 
@@ -129,7 +130,8 @@ static void fail(struct rj_job *job, const char *why)
                  question->port, why);
 }
 
-bool rj_resolver_settle(struct rj_job *job, const struct rj_name_answer *answer)
+/* Finishes an RJ_JOB_RESOLVE from the names' answer, unless that is to ask the system. */
+static bool settle(struct rj_job *job, const struct rj_name_answer *answer)
 {
     struct rj_address numeric;
     if (answer->outcome == RJ_NAME_FOUND) {
@@ -152,14 +154,25 @@ struct rj_resolver *rj_resolver_create(const struct rj_resolver_parts *parts)
     return resolver;
 }
 
+static void count_time(struct rj_resolver *resolver, int64_t waited_ns)
+{
+    struct rj_counter *system = resolver->parts.statistics.system;
+    rj_counter_raise_to(&system[RJ_SYSTEM_RESOLVER_MAX_TIME], waited_ns);
+    if (waited_ns > resolver->parts.config->threshold_ns) {
+        rj_counter_add(&system[RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS], 1);
+    }
+}
+
 void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t now_ns)
 {
+    int64_t asked_ns = rj_system_ns(CLOCK_MONOTONIC);
     struct rj_name_answer answer = {.outcome = RJ_NAME_ASK_SYSTEM, .host = question_of(job)->host};
     if (job->kind == RJ_JOB_RESOLVE) {
         answer = rj_names_look_up(resolver->parts.names, question_of(job));
     }
     job->has_failed = false;
-    if (rj_resolver_settle(job, &answer)) {
+    if (settle(job, &answer)) {
+        count_time(resolver, rj_system_ns(CLOCK_MONOTONIC) - asked_ns);
         resolver->parts.answer(resolver->parts.context, job);
     } else if (resolver->waiter_count >= MOST_WAITERS) {
         fail(job, "too many look-ups are waiting for the system's resolver");
@@ -175,11 +188,7 @@ void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t n
 
 static void dismiss(struct rj_resolver *resolver, struct waiter *waiter, int64_t waited_ns)
 {
-    struct rj_counter *system = resolver->parts.statistics.system;
-    rj_counter_raise_to(&system[RJ_SYSTEM_RESOLVER_MAX_TIME], waited_ns);
-    if (waited_ns > resolver->parts.config->threshold_ns) {
-        rj_counter_add(&system[RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS], 1);
-    }
+    count_time(resolver, waited_ns);
     struct rj_job *job = waiter->job;
     rj_list_remove(&waiter->link);
     resolver->waiter_count--;

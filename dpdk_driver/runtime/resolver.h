@@ -37,6 +37,3 @@ void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t n
 
 /* Answers what has finished or timed out, and returns how many. */
 int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns);
-
-/* Finishes an RJ_JOB_RESOLVE from the names' answer, unless that is to ask the system. No I/O. */
-bool rj_resolver_settle(struct rj_job *job, const struct rj_name_answer *answer);

@@ -119,7 +119,6 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .chores = &driver->chores,
         .sockets = &driver->sockets,
         .logs = driver->logs,
-        .names = driver->names,
     };
     return true;
 }

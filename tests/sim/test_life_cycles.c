@@ -210,3 +210,22 @@ SCENARIO(a_scribbled_log_does_not_disturb_another_stream)
     WITHIN(30 * SECONDS, victim->images_ended == 1);
     assert_int_equal(victim->received, 10);
 }
+
+SCENARIO(an_image_is_labelled_with_the_channel_of_its_own_subscription)
+{
+    struct pair pair = unicast_pair("", "|alias=first");
+    struct sim_reader *reader = subscribe_on(pair.reader->app, THERE "|alias=second", STREAM + 1);
+    connect_to(reader, publish_on(pair.writer->app, THERE, STREAM + 1));
+    const struct rj_counters *counters = &pair.sink->cnc.counters;
+    int count = 0;
+    for (int32_t id = RJ_NO_COUNTER; (id = rj_counters_next(counters, id)) != RJ_NO_COUNTER;) {
+        const struct rj_counter_metadata *metadata = &counters->metadata[id];
+        if (metadata->type == RJ_COUNTER_TYPE_RECEIVER_HIGH_WATER) {
+            assert_contains(metadata->label, metadata->key.stream.stream_id == STREAM
+                                                 ? "alias=first"
+                                                 : "alias=second");
+            count++;
+        }
+    }
+    assert_int_equal(count, 2);
+}

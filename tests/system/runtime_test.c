@@ -316,6 +316,16 @@ static void multicast_finds_the_dpdk_port(void **state)
     assert_int_equal(test_daemon_stop(pair[0]), 0);
 }
 
+static void a_name_from_a_table_is_timed_too(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon = start_with_mock_resolver("a", TEST_WORDS(
+        "-Daeron.driver.name.resolver.threshold=1ns", "-Dramjet.names=near.test=127.0.0.1"));
+    test_subscribe(test_connect(daemon->directory), "aeron:udp?endpoint=near.test:0");
+    assert_true(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_MAX_TIME) > 0);
+    assert_int_equal(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS), 1);
+}
+
 static bool is_notified(int listener, const char *expected)
 {
     char text[64] = "";
@@ -359,6 +369,7 @@ int main(void)
         TEST(a_hung_name_times_out_and_does_not_hold_up_a_stop),
         TEST(drivers_learn_each_others_names),
         TEST(multicast_finds_the_dpdk_port),
+        TEST(a_name_from_a_table_is_timed_too),
         TEST(the_service_manager_hears_of_readiness_and_progress),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
