@@ -21,12 +21,11 @@ static enum rj_step check_shared(struct rj_conductor *conductor, const struct rj
     } else if (channel->send_timestamp_offset != held->send_timestamp_offset) {
         key = "channel-snd-ts-offset";
     }
-    return key == NULL
-               ? RJ_STEP_DONE
-               : rj_refuse(
-                     conductor, RJ_FAULT_GENERIC,
-                     "its %s differs from that of %s, whose socket it would share; make them equal",
-                     key, endpoint->uri);
+    return key == NULL ? RJ_STEP_DONE
+                       : rj_refuse(conductor, RJ_FAULT_GENERIC,
+                                   "option conflicts with existing publication: its %s differs "
+                                   "from that of %s, whose socket it would share; make them equal",
+                                   key, endpoint->uri);
 }
 
 static enum rj_step check_send_buffer(struct rj_conductor *conductor,
