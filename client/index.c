@@ -5,24 +5,23 @@
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 #define GROWTH 4
 
-static struct rj_list *bucket_of(const struct rj_client_index *index, int64_t key)
+/* A bucket is zero until it is first used. */
+static struct rj_list *ready(struct rj_list *bucket)
 {
-    return &index->buckets[((uint64_t)key * GOLDEN_RATIO >> 32) & (index->bucket_count - 1)];
+    if (bucket->previous == NULL) {
+        rj_list_init(bucket);
+    }
+    return bucket;
 }
 
-static void use_buckets(struct rj_client_index *index, struct rj_list *buckets, size_t count)
+static struct rj_list *bucket_of(const struct rj_client_index *index, int64_t key)
 {
-    index->buckets = buckets;
-    index->bucket_count = count;
-    for (size_t at = 0; at < count; at++) {
-        rj_list_init(&buckets[at]);
-    }
+    return ready(&index->buckets[((uint64_t)key * GOLDEN_RATIO >> 32) & (index->bucket_count - 1)]);
 }
 
 void rj_client_index_init(struct rj_client_index *index)
 {
-    index->count = 0;
-    use_buckets(index, index->first_buckets, RJ_CLIENT_INDEX_FIRST_BUCKETS);
+    *index = (struct rj_client_index){index->first_buckets, RJ_CLIENT_INDEX_FIRST_BUCKETS};
 }
 
 void rj_client_index_free(struct rj_client_index *index)
@@ -36,13 +35,15 @@ static void grow(struct rj_client_index *index)
 {
     struct rj_list *old = index->buckets;
     size_t old_count = index->bucket_count;
-    struct rj_list *buckets = malloc(old_count * GROWTH * sizeof(*buckets));
+    struct rj_list *buckets = calloc(old_count * GROWTH, sizeof(*buckets));
     if (buckets == NULL) {
         return;
     }
-    use_buckets(index, buckets, old_count * GROWTH);
+    index->buckets = buckets;
+    index->bucket_count = old_count * GROWTH;
     for (size_t at = 0; at < old_count; at++) {
-        RJ_LIST_EACH (entry, &old[at], struct rj_client_entry, link) {
+        struct rj_list *bucket = ready(&old[at]);
+        RJ_LIST_EACH (entry, bucket, struct rj_client_entry, link) {
             rj_list_append(bucket_of(index, entry->key), &entry->link);
         }
     }
