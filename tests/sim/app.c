@@ -54,10 +54,10 @@ void sim_app_quit(struct sim_app *app)
 
 void sim_app_kill(struct sim_app *app)
 {
-    void *saved = sim_file_save(app->node->file);
+    sim_files_save(app->world, app->node->file->path);
     app->process.is_dying = true;
     sim_app_quit(app);
-    sim_file_restore(app->node->file, saved);
+    sim_files_restore(app->world);
 }
 
 static void end_app(void *object)

@@ -54,14 +54,25 @@ void sim_file_delete(struct sim_file *file)
     sim_file_close(file);
 }
 
-void *sim_file_save(const struct sim_file *file)
+void sim_files_save(struct sim_world *world, const char *path_prefix)
 {
-    size_t length = (size_t)file->mapping.length;
-    return memcpy(rj_allocate(length), file->mapping.memory, length);
+    RJ_LIST_EACH (file, &world->files, struct sim_file, link) {
+        if (strncmp(file->path, path_prefix, strlen(path_prefix)) == 0) {
+            size_t length = (size_t)file->mapping.length;
+            file->saved = memcpy(rj_allocate(length), file->mapping.memory, length);
+            file->users++;
+        }
+    }
 }
 
-void sim_file_restore(struct sim_file *file, void *saved)
+void sim_files_restore(struct sim_world *world)
 {
-    memcpy(file->mapping.memory, saved, (size_t)file->mapping.length);
-    free(saved);
+    RJ_LIST_EACH (file, &world->files, struct sim_file, link) {
+        if (file->saved != NULL) {
+            memcpy(file->mapping.memory, file->saved, (size_t)file->mapping.length);
+            free(file->saved);
+            file->saved = NULL;
+            sim_file_close(file);
+        }
+    }
 }

@@ -10,6 +10,7 @@ struct sim_file {
     struct rj_mapping mapping;
     int users;
     bool is_linked;
+    void *saved;
     /* For a cnc.dat, which stands for its directory's lock file too: who holds each byte. */
     const void **locks;
     bool has_unlocked;
@@ -28,6 +29,6 @@ void sim_file_close(struct sim_file *file);
 /* The creator's close. */
 void sim_file_delete(struct sim_file *file);
 
-/* For a process that is killed: what it writes to the file while its memory is freed is undone. */
-void *sim_file_save(const struct sim_file *file);
-void sim_file_restore(struct sim_file *file, void *saved);
+/* For a process that is killed: what it writes to these files while its memory is freed is undone. */
+void sim_files_save(struct sim_world *world, const char *path_prefix);
+void sim_files_restore(struct sim_world *world);

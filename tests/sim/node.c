@@ -185,13 +185,13 @@ static unsigned take_down(struct sim_node *node)
 void sim_node_stop(struct sim_node *node, bool is_killed)
 {
     SIM_TRACE(node->world, "%s %s", node->name, is_killed ? "is killed" : "stops");
-    void *saved = is_killed ? sim_file_save(node->file) : NULL;
+    if (is_killed) {
+        sim_files_save(node->world, node->name);
+    }
     unsigned mbufs = take_down(node);
     node->cnc.commands.trailer->heartbeat_epoch_ms = RJ_HEARTBEAT_SHUT_DOWN;
     node->file->locks[RJ_PRESENCE_DRIVER] = NULL;
-    if (is_killed) {
-        sim_file_restore(node->file, saved);
-    }
+    sim_files_restore(node->world);
     const struct sim_host *host = &node->host;
     SIM_REQUIRE(node->world,
                 mbufs == 0 && host->log_count == 0 && host->socket_count == 0 &&
