@@ -143,7 +143,7 @@ static void weigh_window(struct rj_conductor *conductor, struct rj_remote_stream
             conductor,
             "the receiver windows on port %d add up to %" PRId64
             " packets and its RX ring holds %d, so bursts "
-            "may be dropped and sent again; raise ramjet.port.%d.rx.descriptors, or lower rcv-wnd",
+            "may be dropped and sent again; raise ramjet.port.%d.rx.ring, or lower rcv-wnd",
             socket->path, packets, socket->receive_packets, socket->path);
     }
 }
