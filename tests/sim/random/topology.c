@@ -22,6 +22,7 @@ static const struct option driver_options[] = {
     {0.2, "aeron.nak.multicast.max.backoff=1ms\n"},
     {0.1, "aeron.cubiccongestioncontrol.measurertt=true\n"},
     {0.1, "ramjet.heartbeat.first.delay=100ms\n"},
+    {0.1, "ramjet.events.pace=20k\n"},
     {0.1, "aeron.sender.wildcard.port.range=20000 20063\n"},
 };
 
@@ -189,11 +190,28 @@ static void sketch_merger(struct run *run, struct sketch *sketch)
     add_network_sink(run, sketch, sink, "control-mode=manual")->destinations = sketch->destinations;
 }
 
+/* One dynamic cast, heard through two registrations. */
+static void sketch_registering_merger(struct run *run, struct sketch *sketch)
+{
+    struct machine *sink = pick_machine(run);
+    const char *control = TEXT("control=%s:%d", host_of(run, sketch->source), sketch->port);
+    sketch->channel = TEXT("aeron:udp?%s|control-mode=dynamic", control);
+    sketch->can_be_spied_on = true;
+    struct destinations *destinations =
+        &add_network_sink(run, sketch, sink, "control-mode=manual")->destinations;
+    for (int index = 1; index <= 2; index++) {
+        destinations->channels[destinations->count++] =
+            TEXT("aeron:udp?%s|endpoint=%s:%d", control, sink->node->address, sketch->port + index);
+    }
+    /* The sender takes up to a second to hear of a destination that is added again. */
+    sketch->feed->may_be_cut = run->climate != CALM;
+}
+
 static void add_feed(struct run *run)
 {
     static void (*const kinds[])(struct run *, struct sketch *) = {
         sketch_ipc,          sketch_unicast,     sketch_unicast, sketch_multicast,
-        sketch_dynamic_cast, sketch_manual_cast, sketch_merger};
+        sketch_dynamic_cast, sketch_manual_cast, sketch_merger, sketch_registering_merger};
     static const char *const mtus[] = {"", "", "", "|mtu=256", "|mtu=4k"};
     struct sim_world *world = run->world;
     struct feed *feed = &run->feeds[run->feed_count++];

@@ -1,6 +1,7 @@
 #include "tests/sim/random/run.h"
 
 #define UNUSED_STREAM 100
+#define FLOOD 300
 
 struct search {
     const char *channel;
@@ -217,6 +218,17 @@ static void burst_commands(struct run *run, struct target target)
     }
 }
 
+/* So much at once that the ring fills, and the client has to queue. */
+static void flood_commands(struct run *run, struct target target)
+{
+    struct sim_app *app = target.source->writer != NULL ? target.source->writer->app : NULL;
+    if (app != NULL && app->client != NULL && sim_chance(run->world, 0.2)) {
+        for (int count = 0; count < FLOOD; count++) {
+            rj_request_release(rj_client_next_session_id_async(app->client, UNUSED_STREAM, NULL));
+        }
+    }
+}
+
 static void quit_app(struct run *run, struct target target)
 {
     (void)target;
@@ -231,7 +243,7 @@ void do_some_work(struct run *run)
     static void (*const kinds[])(struct run *, struct target) = {
         offer_more,           offer_more,         offer_more,       offer_more,
         close_or_open_source, close_or_open_sink, pause_sink,       move_destination,
-        reject_image,         burst_commands,     move_destination, quit_app};
+        reject_image,         burst_commands,     move_destination, quit_app, flood_commands};
     struct target target = {.feed = &run->feeds[pick_below(run, run->feed_count)]};
     target.source = &target.feed->sources[pick_below(run, target.feed->source_count)];
     target.sink = &target.feed->sinks[pick_below(run, target.feed->sink_count)];
