@@ -117,19 +117,20 @@ static void send_status(struct rj_receiver *receiver, struct rj_rx_image *image)
                       rj_rx_connections_send(receiver, image, &status, status.header.length));
 }
 
-/* A NAK names part of one term. */
+/* A NAK names part of one term, and nothing that would be turned away. */
 static void send_naks(struct rj_receiver *receiver, struct rj_rx_image *image,
                       const struct rj_gap *gap)
 {
     const struct rj_log *log = &image->plan.log;
-    for (int64_t start = gap->start; start < gap->end; start += rj_log_term_remainder(log, start)) {
+    int64_t end = rj_min(gap->end, rj_rx_image_reach(image));
+    for (int64_t start = gap->start; start < end; start += rj_log_term_remainder(log, start)) {
         struct rj_nak_frame nak = {
             .header = RJ_WIRE_HEADER(RJ_FRAME_NAK, 0, sizeof(nak)),
             .session_id = log->session_id,
             .stream_id = log->stream_id,
             .term_id = rj_log_term_id(log, start),
             .term_offset = rj_log_term_offset(log, start),
-            .length = (int32_t)rj_min(gap->end - start, rj_log_term_remainder(log, start)),
+            .length = (int32_t)rj_min(end - start, rj_log_term_remainder(log, start)),
         };
         int sent = rj_rx_connections_send(receiver, image, &nak, sizeof(nak));
         rj_receiver_count(receiver, RJ_SYSTEM_NAKS_SENT, sent);

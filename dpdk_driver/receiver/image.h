@@ -22,3 +22,10 @@ void rj_rx_image_remove(struct rj_receiver *receiver, struct rj_rx_session *sess
 
 /* Gives every image that is due its turn. Returns how many had moved on. */
 int rj_rx_images_work(struct rj_receiver *receiver);
+
+/* How far data is taken. It is half a term, whatever the window: a group's sender follows its
+ * fastest receiver, and a merge takes live data while it catches up. */
+static inline int64_t rj_rx_image_reach(const struct rj_rx_image *image)
+{
+    return image->status_position + image->plan.log.term_length / 2;
+}

@@ -3,6 +3,7 @@
 #include "dpdk_driver/protocol/batch.h"
 #include "dpdk_driver/protocol/intake.h"
 #include "dpdk_driver/receiver/connection.h"
+#include "dpdk_driver/receiver/image.h"
 
 /* What an unreliable image lacks becomes padding, which subscribers step over. */
 static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int64_t start,
@@ -62,7 +63,11 @@ static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image
                          struct rj_rx_connection *connection, int64_t position, uint8_t flags)
 {
     rj_receiver_count(receiver, RJ_SYSTEM_HEARTBEATS_RECEIVED, 1);
-    image->heard_ns = receiver->now.ns;
+    /* A sender that is further on may no longer have what is missing, so that is no sign of life.
+     */
+    if (position <= rj_max(rj_rx_image_reach(image), image->complete)) {
+        image->heard_ns = receiver->now.ns;
+    }
     if (position > image->high_water) {
         open_gap(receiver, image, position);
         show_progress(receiver, image, position);
@@ -115,11 +120,10 @@ void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
         rj_count_invalid_packet(&receiver->statistics);
         return;
     }
-    /* Half a term is taken, whatever the window: a group's sender follows its fastest receiver, and
-     * a merge takes live data while it catches up. A heartbeat may lie further on, past padding. */
+    /* A heartbeat may lie past padding that starts within reach, and may be all that tells of it.
+     */
     int64_t position = rj_log_position(log, frame->term_id, frame->term_offset);
-    int64_t reach =
-        rj_max(image->status_position + log->term_length / 2, is_heartbeat ? image->high_water : 0);
+    int64_t reach = rj_align(rj_rx_image_reach(image), is_heartbeat ? log->term_length : 1);
     if (rj_unlikely(position + batch.length > reach)) {
         rj_receiver_count(receiver, RJ_SYSTEM_OVER_RUNS, 1);
         return;

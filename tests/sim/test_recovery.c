@@ -66,6 +66,26 @@ SCENARIO(lost_status_messages_at_a_full_window_cost_under_2_ms)
     deliver_within(2 * MS, pair, 50);
 }
 
+SCENARIO(lost_padding_that_reaches_past_the_window_is_repaired)
+{
+    struct pair pair = unicast_pair("", "");
+    struct sim_writer *writer = pair.writer;
+    /* Frames of 1056 bytes: the 31st ends at 32736, and 64 bytes are left after the 62nd. */
+    writer->shortest = writer->longest = 1000;
+    deliver(writer, pair.reader, 31);
+    pass(SECONDS);
+    pair.reader->paused_until_ns = RJ_NEVER;
+    writer->unsent = 31;
+    pass(SECONDS);
+    WATCH(.kind = SIM_DATA, .drops = 1);
+    writer->unsent = 1;
+    pass(20 * SECONDS);
+    assert_true(sim_system_counter(pair.sink, RJ_SYSTEM_NAKS_SENT) > 0);
+    pair.reader->paused_until_ns = 0;
+    deliver(writer, pair.reader, 100);
+    assert_int_equal(pair.reader->images_begun, 1);
+}
+
 SCENARIO(a_stream_is_whole_after_a_partition_and_after_a_link_flap)
 {
     struct pair pair = unicast_pair("", "");

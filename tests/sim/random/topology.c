@@ -211,7 +211,7 @@ static void add_feed(struct run *run)
 {
     static void (*const kinds[])(struct run *, struct sketch *) = {
         sketch_ipc,          sketch_unicast,     sketch_unicast, sketch_multicast,
-        sketch_dynamic_cast, sketch_manual_cast, sketch_merger, sketch_registering_merger};
+        sketch_dynamic_cast, sketch_manual_cast, sketch_merger,  sketch_registering_merger};
     static const char *const mtus[] = {"", "", "", "|mtu=256", "|mtu=4k"};
     struct sim_world *world = run->world;
     struct feed *feed = &run->feeds[run->feed_count++];

@@ -241,9 +241,9 @@ static void quit_app(struct run *run, struct target target)
 void do_some_work(struct run *run)
 {
     static void (*const kinds[])(struct run *, struct target) = {
-        offer_more,           offer_more,         offer_more,       offer_more,
-        close_or_open_source, close_or_open_sink, pause_sink,       move_destination,
-        reject_image,         burst_commands,     move_destination, quit_app, flood_commands};
+        offer_more,         offer_more, offer_more,       offer_more,   close_or_open_source,
+        close_or_open_sink, pause_sink, move_destination, reject_image, burst_commands,
+        move_destination,   quit_app,   flood_commands};
     struct target target = {.feed = &run->feeds[pick_below(run, run->feed_count)]};
     target.source = &target.feed->sources[pick_below(run, target.feed->source_count)];
     target.sink = &target.feed->sinks[pick_below(run, target.feed->sink_count)];
