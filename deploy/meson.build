@@ -21,10 +21,12 @@ foreach unit : ['ramjetd@.service', 'ramjet-setup.service']
 endforeach
 install_data('systemd/sysusers.conf', rename: 'ramjet.conf', install_dir: 'lib/sysusers.d')
 
-install_man('man/ramjet-setup.8', 'man/ramjetd.8')
+install_man('man/ramjet.1', 'man/ramjet-setup.8', 'man/ramjetd.8')
 install_data(
+  'completion/ramjet',
   'completion/ramjet-setup',
   'completion/ramjetd',
   install_dir: get_option('datadir') / 'bash-completion/completions',
 )
 install_subdir('examples', install_dir: get_option('datadir') / 'doc/ramjet')
+install_data('prometheus/alerts.yml', install_dir: get_option('datadir') / 'ramjet')

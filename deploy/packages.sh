@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian packages that Ramjet needs, and their installation. Source it.
 
-build_packages=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev libnuma-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev libnuma-dev
+    libmicrohttpd-dev)
 test_packages=(libcmocka-dev python3 python3-pytest default-jdk-headless maven iproute2 nftables
     ethtool util-linux mount procps)
 
@@ -30,4 +31,21 @@ install_packages() {
     echo "Cannot install them. Run this as root, and then try again:" >&2
     echo "    apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
     return 1
+}
+
+# Puts promtool on the PATH. Debian 12 has it only in the package of the Prometheus server, which
+# would start as a service, so there the one program is unpacked into build/ and nothing installed.
+provide_promtool() {
+    local folder=$PWD/build/promtool
+    PATH+=:$folder/usr/bin
+    if command -v promtool >/dev/null || ! command -v apt-get >/dev/null; then
+        return
+    fi
+    local package=prometheus
+    [[ $(apt-cache show promtool 2>/dev/null) != Package:* ]] || package=promtool
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq download "$package" 2>/dev/null &&
+        dpkg-deb --fsys-tarfile ./*.deb | tar -x ./usr/bin/promtool) ||
+        echo "Cannot fetch promtool, so the checks of metrics and alert rules will be skipped."
+    rm -f "$folder"/*.deb
 }

@@ -47,6 +47,7 @@ run_tests() {
     install_packages "${build_packages[@]}" "${test_packages[@]}"
     echo "Building in build/"
     configure -Dtests=true
+    provide_promtool
     meson compile -C build --ninja-args=--quiet
     local status=0 log=build/meson-logs/testlog.json
     rm -f "$log"

@@ -6,7 +6,8 @@
 #include "version.h"
 
 static const struct rj_cli_command *const commands[] = {
-    &rj_cli_doctor,
+    &rj_cli_stat,     &rj_cli_status, &rj_cli_errors, &rj_cli_loss,
+    &rj_cli_exporter, &rj_cli_pub,    &rj_cli_sub,    &rj_cli_doctor,
 };
 
 static void print_help(FILE *output)
@@ -19,6 +20,7 @@ static void print_help(FILE *output)
     }
     fputs("\nExamples:\n"
           "  ramjet doctor /etc/ramjet/feed.properties\n"
+          "  ramjet stat --dir /dev/shm/ramjet-feed\n"
           "  ramjet COMMAND --help\n"
           "  ramjet --version\n\n"
           "Exit status: 0 done, 1 failed or unhealthy, 2 a bad command line.\n",

@@ -27,7 +27,7 @@ static const struct {
     {'t', "timeout", "TIME", "give up after waiting this long, such as 10s (never)"},
     {'a', "stall", "TIME", "the heartbeat age that is a stall (1s; stock driver, 2.5s)"},
     {'q', "quiet", NULL, "print nothing; the exit status tells"},
-    {'l', "listen", "ADDRESS", "as IPV4:PORT or [IPV6]:PORT (127.0.0.1:9464)"},
+    {'l', "listen", "ADDRESS", "as IPV4:PORT or [IPV6]:PORT (127.0.0.1:19464)"},
     {'u', "user", "USER", "who will run the driver (you)"},
     {'s', "strict", NULL, "fail on a warning too"},
     {'r', "root", "PATH", "look for /sys, /proc and /dev under this folder"},
@@ -177,7 +177,7 @@ enum rj_cli_exit rj_cli_run(const struct rj_cli_command *command, int count, cha
     struct rj_cli_options options = {
         .directory = directory,
         .root = "",
-        .listen = "127.0.0.1:9464",
+        .listen = "127.0.0.1:19464",
         .interval_ns = RJ_SECOND,
         .operands = operands,
     };

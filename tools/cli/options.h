@@ -40,3 +40,10 @@ struct rj_cli_command {
 enum rj_cli_exit rj_cli_run(const struct rj_cli_command *command, int count, char **arguments);
 
 extern const struct rj_cli_command rj_cli_doctor;
+extern const struct rj_cli_command rj_cli_errors;
+extern const struct rj_cli_command rj_cli_exporter;
+extern const struct rj_cli_command rj_cli_loss;
+extern const struct rj_cli_command rj_cli_pub;
+extern const struct rj_cli_command rj_cli_stat;
+extern const struct rj_cli_command rj_cli_status;
+extern const struct rj_cli_command rj_cli_sub;

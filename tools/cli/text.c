@@ -143,3 +143,14 @@ int64_t rj_cli_integer_in(const json_t *object, const char *name)
 {
     return json_integer_value(json_object_get(object, name));
 }
+
+struct rj_text rj_cli_parameter(const char *channel, const char *name)
+{
+    for (const char *at = strchr(channel, '?'); at != NULL; at = strchr(at + 1, '|')) {
+        if (strncmp(at + 1, name, strlen(name)) == 0) {
+            const char *value = at + 1 + strlen(name);
+            return (struct rj_text){value, (int32_t)strcspn(value, "|,")};
+        }
+    }
+    return rj_text_of("");
+}

@@ -34,3 +34,6 @@ struct rj_cli_word rj_cli_date(int64_t epoch_ms); /* 2025-01-31T09:30:00.123Z */
 /* A member of an object, or "" or 0 if it is missing or null. */
 const char *rj_cli_text_in(const json_t *object, const char *name);
 int64_t rj_cli_integer_in(const json_t *object, const char *name);
+
+/* The first value of a channel's parameter, or empty. `name` ends with its '='. */
+struct rj_text rj_cli_parameter(const char *channel, const char *name);

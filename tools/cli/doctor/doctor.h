@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dpdk_driver/settings/settings.h"
-#include "tools/cli/doctor/host.h"
+#include "tools/cli/host.h"
 #include "tools/cli/text.h"
 
 #define RJ_DOCTOR_MOST_GROUPS 1024

@@ -1,4 +1,4 @@
-#include "tools/cli/doctor/host.h"
+#include "tools/cli/host.h"
 
 #include <ctype.h>
 #include <limits.h>

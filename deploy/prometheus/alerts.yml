@@ -1,0 +1,65 @@
+# Prometheus alert rules for the metrics of `ramjet exporter`. List this file under rule_files.
+groups:
+  - name: ramjet
+    rules:
+      - alert: RamjetDown
+        expr: ramjet_up == 0
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: No driver is running, or the exporter cannot read its directory
+          cure: Run `ramjet status` and `ramjet errors`, and read the driver's log.
+
+      - alert: RamjetAgentStalled
+        expr: ramjet_heartbeat_age_seconds > 2.5 and ramjet_up == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The conductor's heartbeat has stopped
+          cure: See whether the driver is stopped, or starved of its core.
+
+      - alert: RamjetAgentPaused
+        expr: increase(ramjet_agent_slow_cycles_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A duty cycle of the {{ $labels.agent }} took longer than its threshold
+          cure: Run `ramjet doctor` to check the isolation of its core.
+
+      - alert: RamjetRingFilling
+        expr: ramjet_ring_used_bytes / ramjet_ring_capacity_bytes > 0.5 and ramjet_up == 1
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: The command ring is more than half full
+          cure: Find the client that floods it, or that has stopped reading its events.
+
+      - alert: RamjetLoss
+        expr: increase(ramjet_naks_sent_total[5m]) > 0 or increase(ramjet_naks_received_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Packets were lost, and asked for again
+          cure: Run `ramjet loss` on the receiver, and look for drops in `ramjet stat`.
+
+      - alert: RamjetLinkDown
+        expr: ramjet_path_link_up{path!="kernel"} == 0 and ignoring (path) ramjet_up == 1
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: The link of {{ $labels.path }} is down
+          cure: Check the cable and the switch port.
+
+      - alert: RamjetHugePagesLow
+        expr: >-
+          ramjet_host_huge_pages_free{page_bytes="2097152"} / ramjet_host_huge_pages < 0.1
+          and ignoring (page_bytes) ramjet_up == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Under a tenth of the 2 MiB pages are free
+          cure: Reserve more with `ramjet-setup --hugepages`.
+
+      - alert: RamjetHugePagesMissed
+        expr: increase(ramjet_huge_page_fallbacks_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A log went on ordinary pages for want of huge ones
+          cure: Reserve more with `ramjet-setup --hugepages`.

@@ -1,0 +1,346 @@
+"""The operator's tools, against live drivers on IPC, loopback and memif."""
+import fcntl
+import http.client
+import json
+import os
+import pty
+import re
+import select
+import shutil
+import signal
+import struct
+import subprocess
+import termios
+import time
+from pathlib import Path
+
+import pytest
+
+RAMJET = os.environ["CLI"]
+SOURCE = Path(__file__).resolve().parents[2]
+PATIENCE = 60
+COMMANDS = ["stat", "status", "errors", "loss", "exporter", "pub", "sub", "doctor"]
+ALIAS = b'a"b\\c\nd\x1b[31m\xc2\x9b\xff%s'
+IPC = "aeron:ipc?term-length=64k"
+ANY_PORT = "aeron:udp?endpoint=127.0.0.1:0"
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def is_plain(output):
+    return re.fullmatch(rb"[ -~\n]*", output) is not None
+
+
+class Driver:
+    """A driver's directory, and every process that a test starts for it."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.environment = {"AERON_DIR": str(directory), "TERM": "xterm"}
+        self.processes = []
+
+    def spawn(self, *command, **streams):
+        self.processes.append(subprocess.Popen(command, env=self.environment, **streams))
+        return self.processes[-1]
+
+    def start(self, *settings, program=os.environ["CLI_DRIVER"]):
+        settings = ["ramjet.hugepages=off", "aeron.threading.mode=SHARED",
+                    "aeron.term.buffer.length=64k", "aeron.client.liveness.timeout=120s",
+                    "aeron.publication.unblock.timeout=180s", *settings]
+        self.process = self.spawn(program, *("-D" + setting for setting in settings),
+                                  stdout=subprocess.DEVNULL)
+        eventually(lambda: self.state() == "running")
+        return self
+
+    def run(self, *arguments, status=0, **options):
+        done = subprocess.run([RAMJET, *arguments], env=self.environment, capture_output=True,
+                              timeout=PATIENCE, **options)
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json", status=None).stdout)
+
+    def state(self):
+        return self.json("status")["state"]
+
+    def stat(self):
+        return self.json("stat", "--interval", "20ms")
+
+    def stream(self, kind, holder=None):
+        def find():
+            return [stream for stream in self.stat()["streams"] if stream["kind"] == kind and
+                    (holder is None or (stream["held_back_by"] or {}).get("kind") == holder)]
+        return eventually(find)[0]
+
+    def subscribe(self, channel, *options):
+        return self.spawn(RAMJET, "sub", channel, "7", *options, stdout=subprocess.PIPE)
+
+    def publish(self, channel):
+        """Publishes 1 MB, which is more than a pipe and every window hold."""
+        path = self.directory.with_suffix(".lines")
+        path.write_bytes(b"".join(b"%099d\n" % number for number in range(10000)))
+        with path.open() as lines:
+            return self.spawn(RAMJET, "pub", channel, "7", stdin=lines), path.read_bytes()
+
+    def bound_channel(self):
+        """The address that this driver's one subscription was given."""
+        def find():
+            return re.search(rb"rcv-local-sockaddr: \d+ (127.0.0.1:[1-9]\d*)",
+                             (self.directory / "cnc.dat").read_bytes())
+        return "aeron:udp?endpoint=" + eventually(find)[1].decode()
+
+
+@pytest.fixture
+def make_driver(tmp_path):
+    drivers = []
+
+    def make():
+        drivers.append(Driver(tmp_path / f"driver{len(drivers)}"))
+        return drivers[-1]
+    yield make
+    for driver in drivers:
+        for process in reversed(driver.processes):
+            process.kill()
+            process.wait()
+    shutil.rmtree(tmp_path)
+
+
+@pytest.fixture(params=["ramjet", "stock"])
+def either(request, make_driver):
+    if request.param == "ramjet":
+        return make_driver().start()
+    if "STOCK_BUILD" not in os.environ:
+        pytest.skip("STOCK_BUILD names no stock build")
+    return make_driver().start(program=os.environ["STOCK_BUILD"] + "/binaries/aeronmd")
+
+
+def promtool(*arguments, **options):
+    if shutil.which("promtool") is None:
+        pytest.skip("promtool is missing")
+    done = subprocess.run(["promtool", *arguments], capture_output=True, timeout=PATIENCE,
+                          **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_slow_subscriber_is_named_and_loses_nothing(either):
+    publisher, lines = either.publish(IPC)
+    assert either.stream("ipc", "no_subscriber")["connected"] is False
+    slow = either.subscribe(IPC, "--count", "10000")
+    stream = either.stream("ipc", "subscriber")
+    client = stream["held_back_by"]["subscriber"]["client"]
+    assert client["name"] == "ramjet sub" and client["pid"] in (slow.pid, None)
+    assert stream["lag_bytes"] > 0 and stream["path"] == "ipc" and stream["stream_id"] == 7
+    eventually(lambda: re.search(rb"held back by subscriber \d+ of client \d+.*: ramjet sub",
+                                 either.run("stat", "--interval", "20ms").stdout))
+    assert slow.communicate(timeout=PATIENCE)[0] == lines
+    assert publisher.wait(PATIENCE) == 0 and slow.returncode == 0
+
+
+def test_the_slower_of_two_is_blamed(make_driver):
+    driver = make_driver().start()
+    driver.spawn(RAMJET, "sub", IPC, "7", stdout=subprocess.DEVNULL)
+    slow = driver.subscribe(IPC)
+    driver.publish(IPC)
+    eventually(lambda: driver.stream("ipc", "subscriber")["held_back_by"]["subscriber"]["client"]
+               ["pid"] == slow.pid)
+
+
+def test_both_ends_of_a_udp_stream(either):
+    subscriber = either.subscribe(ANY_PORT, "--count", "10000")
+    channel = either.bound_channel()
+    _, lines = either.publish(channel)
+    sent = either.stream("send", "receiver")
+    assert channel.endswith(sent["held_back_by"]["address"]) and sent["path"] == "kernel"
+    received = either.stream("receive", "subscriber")
+    assert received["path"] == "kernel" and channel.endswith(received["sockets"][0]["address"])
+    assert received["session_id"] == sent["session_id"]
+    assert subscriber.communicate(timeout=PATIENCE)[0] == lines
+
+
+def test_ports_destinations_loss_and_a_missing_link(make_driver, tmp_path):
+    def start(role, host, *settings):
+        return make_driver().start(
+            f"ramjet.port.0.device=net_memif0,role={role},socket={tmp_path}/link",
+            f"ramjet.port.0.address=10.9.0.{host}/24", *settings)
+    sender = start("server", 1)
+    assert sender.json("status")["problems"] == ["the link of port0 is down"]
+    receiver = start("client", 2, "ramjet.loss.rate=5%", "ramjet.loss.frames=data")
+    eventually(lambda: sender.json("status")["healthy"])
+    assert receiver.run("loss").stdout == b"No loss.\n"
+
+    channel = "aeron:udp?endpoint=10.9.0.2:4001|control=10.9.0.1:4000|control-mode=dynamic"
+    subscriber = receiver.subscribe(channel, "--count", "10000")
+    _, lines = sender.publish("aeron:udp?control=10.9.0.1:4000|control-mode=dynamic")
+    sent = sender.stream("send", "receiver")
+    assert (sent["path"], sent["destinations"]) == ("port0", 1)
+    eventually(lambda: receiver.stream("receive")["gap_bytes"] > 0)
+    assert receiver.stream("receive")["path"] == "port0"
+    assert subscriber.communicate(timeout=PATIENCE)[0] == lines
+
+    [loss] = receiver.json("loss")["losses"]
+    assert (loss["channel"], loss["source"], loss["stream_id"]) == (channel, "10.9.0.1:4000", 7)
+    assert loss["gaps"] > 0 and channel.encode() in receiver.run("loss").stdout
+    port = {path["name"]: path for path in sender.stat()["paths"]}["port0"]
+    assert port["counters"]["sent_datagrams"] > 700 and "sent_datagrams" in port["per_second"]
+    metrics = b"".join(driver.run("stat", "--prometheus").stdout for driver in (sender, receiver))
+    rules = (SOURCE / "deploy/prometheus/alerts.yml").read_bytes()
+    for name in re.findall(rb"ramjet_\w+", rules):
+        assert re.search(b"^" + name + b"[ {]", metrics, re.MULTILINE), name
+    promtool("check", "metrics", input=receiver.run("stat", "--prometheus").stdout)
+
+
+def test_a_hostile_alias_stays_text(make_driver):
+    driver = make_driver().start()
+    driver.subscribe(IPC.encode() + b"|alias=" + ALIAS)
+    driver.publish(IPC.encode() + b"|alias=" + ALIAS)
+    assert driver.stream("ipc", "subscriber")["channel"].endswith(ALIAS.decode(errors="replace"))
+    refusal = driver.run("sub", b"aeron:udp?endpoint=|alias=" + ALIAS, "7", status=1).stderr
+    assert is_plain(refusal) and refusal.count(b"\n") == 1
+    [error] = driver.json("errors")["errors"]
+    assert error["count"] == 1 and "endpoint" in error["text"]
+    for command in ["stat", "--json"], ["errors"], ["errors", "--json"]:
+        assert is_plain(driver.run(*command).stdout)
+    assert rb'a"b\c\x0ad\x1b[31m' in driver.run("stat", "--interval", "1ms").stdout
+    metrics = driver.run("stat", "--prometheus").stdout
+    assert rb'a\"b\\c\\x0ad\\x1b[31m\\x9b' in metrics
+    promtool("check", "metrics", input=metrics)
+
+
+@pytest.mark.parametrize("columns", [80, 160])
+def test_the_live_view_fits_and_restores_the_terminal(make_driver, columns):
+    driver = make_driver().start()
+    driver.publish(IPC.encode() + b"|alias=" + ALIAS + b"x" * 200)
+    driver.stream("ipc")
+    near, far = pty.openpty()
+    fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    before = termios.tcgetattr(far)
+    view = driver.spawn(RAMJET, "stat", "--interval", "100ms", stdin=far, stdout=far)
+    shown = bytearray()
+
+    def shows(text, times):
+        if select.select([near], [], [], 0)[0]:
+            shown.extend(os.read(near, 65536))
+        return shown.count(text) >= times
+    eventually(lambda: shows(b"q quits", 2))
+    os.write(near, b"q")
+    eventually(lambda: shows(b"\x1b[?1049l", 1))
+    assert view.wait(PATIENCE) == 0 and termios.tcgetattr(far) == before
+    lines = re.findall(rb"\x1b\[K(.*?)\r\n", shown)
+    assert max(map(len, lines)) == columns and all(map(is_plain, lines))
+    assert (b"SESSION" in shown) == (columns == 160) and b"%" in shown
+
+
+def test_status_follows_a_drivers_life(make_driver):
+    driver = make_driver()
+    for command in "stat", "errors", "loss":
+        assert b"no driver in" in driver.run(command, status=1).stderr
+    assert b"no driver in" in driver.run("status", status=1).stdout
+    driver.start()
+    assert driver.run("status", "--quiet", "--stall", "60s").stdout == b""
+    subscriber = driver.subscribe(IPC)
+    publisher, _ = driver.publish(IPC + "|alias=kept")
+    driver.stream("ipc", "subscriber")
+    driver.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: driver.state() == "stalled")
+    driver.run("status", status=1)
+    driver.process.kill()
+    driver.process.wait()
+    assert driver.state() == "dead" and b"alias=kept" in driver.run("stat").stdout
+    subscriber.communicate(timeout=PATIENCE)
+    assert publisher.wait(PATIENCE) == 1 and subscriber.returncode == 1
+    driver.start().process.terminate()
+    driver.process.wait(PATIENCE)
+    assert driver.stat()["driver"]["state"] == "stopped"
+    driver.run("errors")
+    (driver.directory / "cnc.dat").write_bytes(b"\xff" * 4096)
+    driver.run("stat", status=1)
+
+
+def test_lines_at_their_limits(make_driver):
+    driver = make_driver().start()
+    assert b"no subscriber" in driver.run("pub", "--timeout", "50ms", IPC, "7", input=b"a\n",
+                                          status=1).stderr
+    assert b"no message" in driver.run("sub", "--timeout", "50ms", IPC, "8", status=1).stderr
+    subscriber = driver.subscribe(IPC, "--count", "5")
+    lines = b"\n\0\xff\r\n" + b"x" * 8192 + b"\nlast"
+    driver.run("pub", IPC, "7", input=lines)
+    assert b"line 2 is longer than 8192" in driver.run(
+        "pub", IPC, "7", input=b"last\n" + b"x" * 8193, status=1).stderr
+    assert subscriber.communicate(timeout=PATIENCE)[0] == lines + b"\nlast\n"
+
+
+def test_pipes(make_driver):
+    driver = make_driver().start()
+    reports = driver.run("stat", "--json", "--count", "3", "--interval", "5ms").stdout
+    assert [json.loads(line)["driver"]["pid"] for line in reports.splitlines()] == \
+        [driver.process.pid] * 3
+    cut = driver.spawn(RAMJET, "stat", "--count", "9999", "--interval", "5ms",
+                       stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    cut.stdout.close()
+    assert cut.wait(PATIENCE) == -signal.SIGPIPE and cut.stderr.read() == b""
+    with open("/dev/full", "w") as full:
+        assert driver.spawn(RAMJET, "errors", stdout=full).wait(PATIENCE) == 1
+
+
+def test_the_exporter_outlasts_drivers(make_driver):
+    driver = make_driver()
+    exporter = driver.spawn(RAMJET, "exporter", "--listen", "127.0.0.1:0", stdout=subprocess.PIPE)
+    address = re.search(r"//(.*)/metrics", exporter.stdout.readline().decode())[1]
+
+    def ask(method, path):
+        connection = http.client.HTTPConnection(address, timeout=PATIENCE)
+        connection.request(method, path)
+        response = connection.getresponse()
+        return response.status, response.read()
+    assert ask("GET", "/metrics")[1].endswith(b"\nramjet_up 0\n")
+    assert (ask("GET", "/")[0], ask("POST", "/metrics")[0]) == (404, 405)
+    driver.start()
+    status, metrics = ask("GET", "/metrics")
+    assert status == 200 and b"\nramjet_up 1\n" in metrics
+    driver.process.kill()
+    eventually(lambda: b"\nramjet_up 0\n" in ask("GET", "/metrics")[1])
+    assert b"in use" in driver.run("exporter", "--listen", address, status=1).stderr
+    exporter.terminate()
+    assert exporter.wait(PATIENCE) == 0
+    promtool("check", "metrics", input=metrics)
+
+
+def test_the_alert_rules():
+    promtool("check", "rules", SOURCE / "deploy/prometheus/alerts.yml")
+    promtool("test", "rules", SOURCE / "tests/system/cli_alerts.yml")
+
+
+def completions(*words):
+    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _ramjet "$1"; ' \
+             'echo "${COMPREPLY[@]}"'
+    return subprocess.check_output(["bash", "-c", script, "-", SOURCE / "deploy/completion/ramjet",
+                                    RAMJET, *words], text=True, timeout=PATIENCE).split()
+
+
+def test_help_manual_and_completion_agree(make_driver):
+    driver = make_driver()
+    manual = (SOURCE / "deploy/man/ramjet.1").read_text().replace("\\-", "-")
+    assert completions("") == COMMANDS + ["--help", "--version"]
+    assert re.fullmatch(rb"ramjet \d+\.\d+\.\d+\n", driver.run("--version").stdout)
+    for command in COMMANDS:
+        text = driver.run(command, "--help").stdout.decode()
+        assert "Examples:" in text and "Exit status:" in text
+        assert max(map(len, text.splitlines())) <= 80
+        options = completions(command, "--")
+        assert "--help" in options and all(word in manual for word in [command, *options])
+
+
+@pytest.mark.parametrize("line", [
+    "", "top", "stat extra", "stat --listen x", "stat --dir", "stat --interval 0",
+    "stat --interval nan", "stat --count 1x", "stat --json --prometheus", "pub aeron:ipc",
+    "sub aeron:ipc 4294967296", "exporter --listen 80", "exporter --listen 127.0.0.1:65536"])
+def test_a_bad_command_line(make_driver, line):
+    done = make_driver().run(*line.split(), status=2)
+    assert done.stdout == b"" and done.stderr != b""

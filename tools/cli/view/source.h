@@ -1,0 +1,37 @@
+/* A driver's directory, opened for reading. The driver may be Ramjet or stock, alive or not. It is
+ * never written to, and the driver does not know that it is being read. */
+#pragma once
+
+#include <jansson.h>
+
+#include "shm/cnc.h"
+#include "shm/mapping.h"
+
+struct rj_source {
+    const char *directory;
+    struct rj_mapping mapping;
+    struct rj_cnc cnc;
+};
+
+/* Close it soon: a mapping keeps a dead driver's huge pages. */
+bool rj_source_open(struct rj_source *source, const char *directory, struct rj_fault *fault);
+void rj_source_close(struct rj_source *source);
+
+/* "running", "stalled", "dead" or "stopped". A `stall_ns` of 0 suits the kind of driver. */
+const char *rj_source_state(const struct rj_source *source, int64_t stall_ns,
+                            int64_t *heartbeat_age_ns);
+
+/* Arrays with an object for each distinct error, and for each stream that has had a gap. The
+ * second is NULL if the loss report cannot be read. */
+json_t *rj_source_errors(const struct rj_source *source);
+json_t *rj_source_losses(const struct rj_source *source, struct rj_fault *fault);
+
+/* A private copy of one counter. */
+struct rj_reading {
+    struct rj_counter counter;
+    struct rj_counter_metadata metadata;
+    char label[RJ_COUNTER_LABEL_SIZE + 1];
+};
+
+/* Copies the first counter after *id, which starts at RJ_NO_COUNTER. False at the end. */
+bool rj_source_next(const struct rj_source *source, int32_t *id, struct rj_reading *reading);
