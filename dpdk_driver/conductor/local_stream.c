@@ -238,7 +238,10 @@ static bool has_lingered(const struct rj_conductor *conductor, const struct rj_l
     }
     bool is_unwanted = !local->is_group && rj_load_acquire(&local->link.has_receiver_ended) &&
                        !rj_load_acquire(&local->link.has_receivers);
-    return is_unwanted || conductor->now.ns - local->stream.state_ns >= local->linger_ns;
+    /* However short its linger, it stays until the sender has had time to show its end. */
+    int64_t least_ns = local->signals_end ? 2 * RJ_HEARTBEAT_INTERVAL_NS : 0;
+    return is_unwanted ||
+           conductor->now.ns - local->stream.state_ns >= rj_max(local->linger_ns, least_ns);
 }
 
 int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream *local)

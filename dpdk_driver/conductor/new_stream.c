@@ -96,6 +96,7 @@ struct rj_local_stream *rj_local_stream_create(struct rj_conductor *conductor, s
     local->entity_tag = channel->entity_tag;
     local->response_id = channel->response_id;
     local->linger_ns = channel->options.linger_ns;
+    local->signals_end = channel->signals_end;
     local->end_position = INT64_MAX;
 
     struct rj_log_metadata metadata = metadata_for(conductor, command, channel, local);

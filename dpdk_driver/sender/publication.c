@@ -45,6 +45,9 @@ void rj_tx_publication_end(struct rj_sender *sender, struct rj_tx_publication *p
 {
     publication->end_position = is_revoked ? publication->position : end_position;
     publication->is_revoked = is_revoked;
+    /* Not at once. Aeron's Archive loses track of a replay that ends before it has seen it begin,
+     * as stock drivers take about this long. */
+    publication->end_ns = sender->now.ns + RJ_HEARTBEAT_INTERVAL_NS;
     rj_tx_publication_hasten_heartbeat(sender, publication);
 }
 
@@ -212,7 +215,7 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
     if (publication->is_revoked) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END | RJ_HEARTBEAT_FLAG_REVOKED;
     } else if (publication->position >= publication->end_position &&
-               publication->plan.signals_end) {
+               publication->plan.signals_end && sender->now.ns >= publication->end_ns) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END;
     }
     if (rj_tx_publication_cast(sender, publication, &heartbeat, sizeof(heartbeat))) {
@@ -221,6 +224,9 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
     int64_t slower = rj_max(publication->heartbeat_delay_ns, RJ_MICROSECOND) * HEARTBEAT_SLOWING;
     publication->heartbeat_delay_ns = rj_min(slower, RJ_HEARTBEAT_INTERVAL_NS);
     publication->heartbeat_ns = sender->now.ns + publication->heartbeat_delay_ns;
+    if (sender->now.ns < publication->end_ns) {
+        publication->heartbeat_ns = rj_min(publication->heartbeat_ns, publication->end_ns);
+    }
 }
 
 void rj_tx_publication_hasten_setup(struct rj_sender *sender, struct rj_tx_publication *publication)

@@ -229,3 +229,16 @@ SCENARIO(an_image_is_labelled_with_the_channel_of_its_own_subscription)
     }
     assert_int_equal(count, 2);
 }
+
+/* Aeron's Archive needs the pause. */
+SCENARIO(the_end_of_a_stream_shows_after_a_pause_even_with_no_linger)
+{
+    struct sim_node *source = NODE("aeron.timer.interval=5ms");
+    struct sim_writer *writer = publish(sim_app(source), THERE "|linger=0");
+    struct sim_reader *reader = subscribe(machine(), THERE);
+    deliver(writer, reader, 10);
+    sim_writer_close(writer);
+    pass(90 * MS);
+    assert_false(rj_image_is_end_of_stream(reader->latest->image));
+    WITHIN(20 * MS, rj_image_is_end_of_stream(reader->latest->image));
+}
