@@ -53,3 +53,13 @@ foreach name : ['cli_doctor', 'cli_tools']
     timeout: 300,
   )
 endforeach
+
+test(
+  'perf',
+  find_program('/usr/bin/python3', 'python3'),
+  args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files('perf_test.py')],
+  env: {'PERF': ramjet_perf.full_path(), 'DAEMON': ramjetd.full_path()},
+  depends: [ramjet_perf, ramjetd],
+  suite: 'system',
+  timeout: 600,
+)

@@ -1,6 +1,6 @@
 """ramjet-perf as a user runs it. These tests assert function, never speed.
 
-RAMJET_PERF and RAMJETD name the programs. STOCK_BUILD may name a build of Aeron's C driver.
+PERF and DAEMON name the programs. STOCK_BUILD may name a build of Aeron's C driver.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-PERF = os.environ["RAMJET_PERF"]
+PERF = os.environ["PERF"]
 SHORT = ["--duration", "50ms", "--warm-up", "0", "--pages", "ordinary"]
 PATIENCE = 120
 
@@ -105,7 +105,7 @@ def test_loss_is_injected_and_repaired():
 
 
 def test_recovery_records_only_round_trips_that_were_repaired():
-    result = measure("recovery", "--duration", "500ms")
+    result = measure("recovery", "--duration", "1s")
     assert 0 < result["samples"] < result["messages"]
 
 
@@ -156,7 +156,7 @@ def test_attached_drivers(tmp_path):
     with contextlib.ExitStack() as stack:
         for number, role in ((2, "server"), (1, "client")):
             stack.enter_context(background(
-                os.environ["RAMJETD"], f"-Daeron.dir={tmp_path / role}", "-Dramjet.hugepages=off",
+                os.environ["DAEMON"], f"-Daeron.dir={tmp_path / role}", "-Dramjet.hugepages=off",
                 f"-Dramjet.port.0.device={memif(tmp_path, role)}",
                 f"-Dramjet.port.0.address=10.9.0.{number}/24"))
             wait_for((tmp_path / role / "cnc.dat").exists)

@@ -102,6 +102,17 @@ static void time_one_by_one(struct bench *bench, int64_t duration_ns)
     } while (perf_pause(end, 1) && perf_continues(bench->near, perf_now(end), finish));
 }
 
+/* Runs the driver only if the reply is not there yet. */
+static void collect_reply(struct perf_end *end, struct perf_command *command)
+{
+    enum perf_reply reply =
+        end->is_halted ? PERF_FAILED : end->backend->reply(end->host, command, end->fault);
+    end->is_halted = reply == PERF_FAILED;
+    if (reply == PERF_PENDING) {
+        finish_command(end, command);
+    }
+}
+
 /* Many adds at once, then their removals, for send and receive destinations in turn. */
 static void time_pipeline(struct bench *bench, int64_t duration_ns)
 {
@@ -118,7 +129,7 @@ static void time_pipeline(struct bench *bench, int64_t duration_ns)
                 start_command(end, &commands[index]);
             }
             for (int index = 0; index < PIPELINE_DEPTH; index++) {
-                finish_command(end, &commands[index]);
+                collect_reply(end, &commands[index]);
             }
         }
         round += PIPELINE_DEPTH;
