@@ -53,7 +53,7 @@ test(
     'random/workload.c',
     dependencies: simulator,
   ),
-  args: ['1', get_option('b_sanitize') == 'none' ? '300' : '100'],
+  args: ['1', get_option('b_sanitize') == 'none' ? '2500' : '300'],
   suite: 'sim',
   timeout: 600,
 )

@@ -58,7 +58,9 @@ static void stall_agent(struct run *run, struct fault fault)
 {
     struct sim_node *node = fault.machine->node;
     struct sim_actor *agents[] = {&node->conductor, &node->sender, &node->receiver};
-    SIM_PICK(run->world, agents)->stalled_until_ns = fault.until_ns;
+    for (int count = 1 + pick_below(run, RJ_COUNT_OF(agents)); count > 0; count--) {
+        SIM_PICK(run->world, agents)->stalled_until_ns = fault.until_ns;
+    }
 }
 
 static void stall_app(struct run *run, struct fault fault)

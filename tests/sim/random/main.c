@@ -1,6 +1,7 @@
 /* Usage: test_random FIRST_SEED [COUNT]
  *
- * Runs each seed, and some of them twice to see that they repeat. It goes on after a failure. */
+ * Runs each seed, and some of them twice to see that they repeat. It goes on after a failure.
+ * SIGINT and SIGTERM end it after the seed in hand. */
 #include <errno.h>
 #include <inttypes.h>
 #include <setjmp.h>
@@ -18,6 +19,7 @@
 
 static jmp_buf escape;
 static char replay[RJ_FAULT_TEXT_SIZE];
+static volatile sig_atomic_t is_interrupted;
 
 static struct {
     uint64_t seeds;
@@ -40,6 +42,11 @@ static void on_crash(int number)
     }
     signal(number, SIG_DFL);
     raise(number);
+}
+
+static void on_interrupt(int number)
+{
+    is_interrupted = number;
 }
 
 static void on_failure(void)
@@ -102,8 +109,10 @@ int main(int count, char **arguments)
     for (size_t index = 0; index < RJ_COUNT_OF(crashes); index++) {
         signal(crashes[index], on_crash);
     }
+    signal(SIGINT, on_interrupt);
+    signal(SIGTERM, on_interrupt);
     uint64_t last_hash = 0;
-    while (totals.seeds < seeds && totals.failures < MOST_FAILURES) {
+    while (totals.seeds < seeds && totals.failures < MOST_FAILURES && !is_interrupted) {
         uint64_t seed = first + totals.seeds++;
         uint64_t hash = run_seed(seed);
         if (hash != 0 && seed % REPEAT_EVERY == 0 &&
@@ -121,5 +130,5 @@ int main(int count, char **arguments)
         last_hash = hash;
     }
     print_totals();
-    return totals.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return totals.failures == 0 && totals.seeds == seeds ? EXIT_SUCCESS : EXIT_FAILURE;
 }

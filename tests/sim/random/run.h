@@ -43,6 +43,11 @@ struct role {
     bool is_exclusive;
     bool is_untethered;
     bool is_unreliable;
+    /* The two sources of a response channel name a sink's subscription, or its image of a source.
+     */
+    const struct role *named_sink;
+    const struct role *named_source;
+    int64_t named_id;
     struct sim_writer *writer;
     struct sim_reader *reader;
 };

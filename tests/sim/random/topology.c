@@ -27,7 +27,6 @@ static const struct option driver_options[] = {
 };
 
 static const struct option publication_options[] = {
-    {0.15, "|term-length=128k"},
     {0.1, "|pub-wnd=8k"},
     {0.1, "|max-resend=1"},
     {0.25, "|init-term-id=2147483000|term-id=2147483646|term-offset=61440"},
@@ -207,6 +206,42 @@ static void sketch_registering_merger(struct run *run, struct sketch *sketch)
     sketch->feed->may_be_cut = run->climate != CALM;
 }
 
+static struct sketch begin_feed(struct run *run, struct machine *source)
+{
+    struct feed *feed = &run->feeds[run->feed_count++];
+    feed->stream_id = run->feed_count;
+    return (struct sketch){
+        .feed = feed,
+        .source = source,
+        .port = FIRST_PORT + PORTS_PER_FEED * feed->stream_id,
+        .subscription_options =
+            choose(run, subscription_options, RJ_COUNT_OF(subscription_options)),
+        .destinations.withdrawn = -1,
+    };
+}
+
+/* Two feeds: requests, and the responses to them. */
+static void add_conversation(struct run *run)
+{
+    struct sketch requests = begin_feed(run, pick_machine(run));
+    struct sketch responses = begin_feed(run, pick_machine(run));
+    const char *server = responses.source->node->address;
+    const char *there = TEXT("endpoint=%s:%d", server, requests.port);
+    const char *back = TEXT("control-mode=response|control=%s:%d", server, responses.port);
+    struct role *listener = add_network_sink(run, &requests, responses.source, there);
+    struct role *caller = add_network_sink(run, &responses, requests.source, back);
+    requests.feed->source_count = responses.feed->source_count = 1;
+    requests.feed->sources[0] = (struct role){.machine = requests.source,
+                                              .channel = TEXT("aeron:udp?%s", there),
+                                              .is_exclusive = true,
+                                              .named_sink = caller};
+    responses.feed->sources[0] = (struct role){.machine = responses.source,
+                                               .channel = TEXT("aeron:udp?%s", back),
+                                               .is_exclusive = true,
+                                               .named_sink = listener,
+                                               .named_source = &requests.feed->sources[0]};
+}
+
 static void add_feed(struct run *run)
 {
     static void (*const kinds[])(struct run *, struct sketch *) = {
@@ -214,14 +249,8 @@ static void add_feed(struct run *run)
         sketch_dynamic_cast, sketch_manual_cast, sketch_merger,  sketch_registering_merger};
     static const char *const mtus[] = {"", "", "", "|mtu=256", "|mtu=4k"};
     struct sim_world *world = run->world;
-    struct feed *feed = &run->feeds[run->feed_count++];
-    feed->stream_id = run->feed_count;
-    struct sketch sketch = {.feed = feed,
-                            .source = pick_machine(run),
-                            .port = FIRST_PORT + PORTS_PER_FEED * feed->stream_id,
-                            .destinations.withdrawn = -1};
-    sketch.subscription_options =
-        choose(run, subscription_options, RJ_COUNT_OF(subscription_options));
+    struct sketch sketch = begin_feed(run, pick_machine(run));
+    struct feed *feed = sketch.feed;
     SIM_PICK(world, kinds)(run, &sketch);
 
     const char *options = choose(run, publication_options, RJ_COUNT_OF(publication_options));
@@ -233,7 +262,9 @@ static void add_feed(struct run *run)
             feed->may_be_cut = true;
         }
     }
-    const char *channel = TEXT("%s%s%s", sketch.channel, options, SIM_PICK(world, mtus));
+    const char *term = sim_chance(world, 0.15) ? "|term-length=128k" : "";
+    term = sim_chance(world, 0.02) ? "|term-length=1m" : term;
+    const char *channel = TEXT("%s%s%s%s", sketch.channel, options, term, SIM_PICK(world, mtus));
     feed->source_count = 1 + pick_below(run, MOST_SOURCES);
     for (int index = 0; index < feed->source_count; index++) {
         feed->sources[index] = (struct role){.machine = sketch.source,
@@ -250,7 +281,10 @@ void build_topology(struct run *run)
     for (int64_t count = sim_between(run->world, 2, MOST_MACHINES); count > 0; count--) {
         add_machine(run, has_second_ports);
     }
-    for (int64_t count = sim_between(run->world, 1, MOST_FEEDS); count > 0; count--) {
+    if (sim_chance(run->world, 0.15)) {
+        add_conversation(run);
+    }
+    for (int64_t count = sim_between(run->world, 1, MOST_FEEDS); run->feed_count < count;) {
         add_feed(run);
     }
 }

@@ -1,5 +1,7 @@
 #include "tests/sim/random/run.h"
 
+#include <inttypes.h>
+
 #define UNUSED_STREAM 100
 #define FLOOD 300
 
@@ -50,10 +52,42 @@ static struct sim_app *app_for(struct run *run, const struct role *role)
     return *app;
 }
 
-static void check_refusal(const struct run *run, const struct sim_app *app, bool was_open)
+static void check_refusal(const struct run *run, const struct sim_app *app, bool is_excused)
 {
-    SIM_REQUIRE(run->world, run->climate == SAVAGE || was_open || app->client == NULL,
+    SIM_REQUIRE(run->world, run->climate == SAVAGE || is_excused || app->client == NULL,
                 "an add is refused: %s", app->last_error.message);
+}
+
+/* The role's response-correlation-id, or -1 while there is nothing for it to name. */
+static int64_t id_to_name(const struct role *role)
+{
+    const struct sim_reader *reader = role->named_sink->reader;
+    if (reader == NULL || reader->subscription == NULL) {
+        return -1;
+    }
+    if (role->named_source == NULL) {
+        return rj_subscription_registration_id(reader->subscription);
+    }
+    const struct sim_writer *writer = role->named_source->writer;
+    const struct sim_view *view = writer != NULL ? sim_view_of(reader, writer) : NULL;
+    return view != NULL ? rj_image_id(view->image) : -1;
+}
+
+/* NULL while it cannot be written yet. A writer whose channel is out of date is closed. */
+static const char *channel_for(struct run *run, struct role *role)
+{
+    if (role->named_sink == NULL) {
+        return role->channel;
+    }
+    int64_t id = id_to_name(role);
+    if (role->writer != NULL && id != role->named_id) {
+        sim_writer_close(role->writer);
+        role->writer = NULL;
+    }
+    role->named_id = id;
+    return id < 0 || role->writer != NULL
+               ? NULL
+               : sim_text(run->world, "%s|response-correlation-id=%" PRId64, role->channel, id);
 }
 
 static void fill_source(struct run *run, const struct feed *feed, struct role *role)
@@ -61,13 +95,15 @@ static void fill_source(struct run *run, const struct feed *feed, struct role *r
     struct sim_world *world = run->world;
     struct sim_writer *writer = role->writer;
     if (writer != NULL && writer->request == NULL && writer->publication == NULL) {
-        check_refusal(run, writer->app, writer->ledger != NULL);
+        check_refusal(run, writer->app, role->named_sink != NULL);
         sim_writer_close(writer);
         role->writer = NULL;
     }
-    struct sim_app *app = role->writer == NULL && !role->is_resting ? app_for(run, role) : NULL;
+    const char *channel = channel_for(run, role);
+    bool is_wanted = channel != NULL && role->writer == NULL && !role->is_resting;
+    struct sim_app *app = is_wanted ? app_for(run, role) : NULL;
     if (app != NULL) {
-        writer = sim_writer_begin(app, role->channel, feed->stream_id, role->is_exclusive);
+        writer = sim_writer_begin(app, channel, feed->stream_id, role->is_exclusive);
         writer->longest = (int32_t)sim_scaled(world, 64, SIM_LONGEST_MESSAGE / 2);
         writer->shortest = sim_chance(world, 0.5) ? 0 : writer->longest / 2;
         writer->pause_ns = sim_chance(world, 0.5) ? 0 : sim_scaled(world, 10000, 50000000);
