@@ -16,13 +16,16 @@ resize_huge_pool() (
 # Fails, having reserved nothing, unless the kernel gives all $1 pages of 2 MiB.
 reserve_huge_pages() {
     [[ -w $huge_pool/nr_hugepages ]] || return 1
-    # No signal may come between the change and the note of it.
-    local traps
+    # A signal is put off, so that none comes between the change and the note of it.
+    local traps signal=
     traps=$(trap -p HUP INT TERM)
-    trap '' HUP INT TERM
-    borrowed_huge_pages=$(resize_huge_pool "$1") || borrowed_huge_pages=0
+    trap signal=HUP HUP
+    trap signal=INT INT
+    trap signal=TERM TERM
+    borrowed_huge_pages=$(trap '' HUP INT TERM && resize_huge_pool "$1") || borrowed_huge_pages=0
     trap - HUP INT TERM
     eval "$traps"
+    [[ -z $signal ]] || kill -s "$signal" $$
     if ((borrowed_huge_pages < $1)); then
         release_huge_pages
         return 1

@@ -122,11 +122,11 @@ def test_tags_share_endpoints_and_sessions(hosts):
     with over_dpdk(source, sink, 200):
         first = sink.java.subscribe(udp(endpoint=endpoint, tags=1001))
         second = sink.java.subscribe(udp(tags=1001), stream=2)
-        leader = source.java.publish(udp(endpoint=endpoint, tags="2001,2002"))
+        leader = source.java.publish(udp(endpoint=endpoint, tags="2001,2002", session_id=21))
         follower = source.java.publish(udp(tags=2001, session_id="tag:2002"), stream=2)
         first.has_all(leader.deliver(100, first))
         second.has_all(follower.deliver(100, second))
-    assert first.status.session == second.status.session == leader.status.session
+    assert first.status.session == second.status.session == 21
     assert first.status.source == second.status.source
 
 
