@@ -26,10 +26,12 @@ def test_demo(ending):
                           start_new_session=True,
                           preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as demo:
         assert any(line.startswith("Casting") for line in demo.stdout)
+        os.killpg(demo.pid, signal.SIGSTOP)  # or it might finish first
         directory = next(word for word in arguments_in_group(demo.pid) if "-Daeron.dir=" in word)
         scratch = pathlib.Path(directory.partition("=")[2]).parent
         if ending:
             os.killpg(demo.pid, ending)
+        os.killpg(demo.pid, signal.SIGCONT)
         output = demo.stdout.read()
 
     assert demo.returncode == (128 + ending if ending else 0)

@@ -63,3 +63,13 @@ test(
   suite: 'system',
   timeout: 600,
 )
+
+test(
+  'demo',
+  find_program('/usr/bin/python3', 'python3'),
+  args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', files('demo_test.py')],
+  env: {'BUILD': meson.project_build_root()},
+  depends: [ramjetd, ramjet_demo],
+  suite: 'system',
+  timeout: 300,
+)
