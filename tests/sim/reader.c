@@ -89,7 +89,8 @@ static void end_view(struct sim_reader *reader, struct sim_view *view)
     int32_t stream_id = view->ledger->stream_id;
     view->was_revoked = rj_image_is_revoked(view->image);
     view->was_complete = rj_image_is_end_of_stream(view->image) && !view->was_revoked;
-    SIM_REQUIRE(world, !view->was_revoked || view->ledger->is_revoked,
+    /* A revocation during reconnection ends a new, empty stream, which the writer never saw. */
+    SIM_REQUIRE(world, !view->was_revoked || view->ledger->is_revoked || view->ledger->count == 0,
                 "stream %d seems revoked, and is not", stream_id);
     SIM_REQUIRE(world, !view->was_complete || has_read_all(view) || reader->may_skip,
                 "stream %d seems complete at %" PRId64 ", and is not", stream_id, view->position);
