@@ -1,19 +1,5 @@
 #include "shm/codec.h"
 
-void rj_codec_bytes(struct rj_codec *codec, void *field, int64_t size)
-{
-    if (codec->output != NULL) {
-        memcpy(codec->output + codec->offset, field, (size_t)size);
-    } else if (codec->input != NULL) {
-        codec->is_short |= size > codec->length - codec->offset;
-        if (codec->is_short) {
-            return;
-        }
-        memcpy(field, codec->input + codec->offset, (size_t)size);
-    }
-    codec->offset += size;
-}
-
 void rj_codec_pad(struct rj_codec *codec, int64_t length)
 {
     if (codec->input != NULL || length <= codec->offset) {

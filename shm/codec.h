@@ -30,7 +30,19 @@ struct rj_codec {
     bool is_short; /* the input ended inside a field */
 };
 
-void rj_codec_bytes(struct rj_codec *codec, void *field, int64_t size);
+static inline void rj_codec_bytes(struct rj_codec *codec, void *field, int64_t size)
+{
+    if (codec->output != NULL) {
+        memcpy(codec->output + codec->offset, field, (size_t)size);
+    } else if (codec->input != NULL) {
+        codec->is_short |= size > codec->length - codec->offset;
+        if (codec->is_short) {
+            return;
+        }
+        memcpy(field, codec->input + codec->offset, (size_t)size);
+    }
+    codec->offset += size;
+}
 
 static inline void rj_codec_i32(struct rj_codec *codec, int32_t *field)
 {

@@ -1,7 +1,8 @@
 #include "dpdk_driver/base/address.h"
 
 #include <arpa/inet.h>
-#include <stdio.h>
+
+#include "dpdk_driver/base/pen.h"
 
 bool rj_address_same_host(const struct rj_address *a, const struct rj_address *b)
 {
@@ -62,13 +63,17 @@ struct rj_address_text rj_address_format_host(const struct rj_address *address)
 struct rj_address_text rj_address_format(const struct rj_address *address)
 {
     struct rj_address_text result;
-    const uint8_t *bytes = address->bytes;
+    struct rj_pen pen = rj_pen_on(result.text, sizeof(result.text));
     if (address->family == RJ_FAMILY_IPV6) {
-        snprintf(result.text, sizeof(result.text), "[%s]:%u", rj_address_format_host(address).text,
-                 address->port);
+        rj_pen_character(&pen, '[');
+        rj_pen_text(&pen, rj_address_format_host(address).text);
+        rj_pen_text(&pen, "]:");
     } else {
-        snprintf(result.text, sizeof(result.text), "%u.%u.%u.%u:%u", bytes[0], bytes[1], bytes[2],
-                 bytes[3], address->port);
+        for (int index = 0; index < 4; index++) {
+            rj_pen_number(&pen, address->bytes[index]);
+            rj_pen_character(&pen, index < 3 ? '.' : ':');
+        }
     }
+    rj_pen_number(&pen, address->port);
     return result;
 }

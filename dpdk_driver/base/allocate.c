@@ -5,6 +5,8 @@
 
 /* Neighbouring lines are fetched in pairs. */
 #define LINE_PAIR (2 * RJ_CACHE_LINE)
+/* glibc serves malloc() of up to this from a cache of the thread's own, but never calloc(). */
+#define LONGEST_CACHED 1024
 
 static void *checked(void *memory, size_t size)
 {
@@ -20,7 +22,12 @@ static void *checked(void *memory, size_t size)
 
 void *rj_allocate(size_t size)
 {
-    return checked(calloc(1, size), size);
+    if (size > LONGEST_CACHED) {
+        return checked(calloc(1, size), size);
+    }
+    void *memory = checked(malloc(size), size);
+    __asm__("" : "+r"(memory)); /* or the compiler would make a calloc() of these two calls */
+    return memset(memory, 0, size);
 }
 
 void *rj_allocate_lines(size_t size)

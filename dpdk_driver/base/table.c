@@ -1,73 +1,62 @@
 #include "dpdk_driver/base/table.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include <rte_errno.h>
-#include <rte_hash.h>
-#include <rte_hash_crc.h>
-#include <rte_memory.h>
-
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/base/random.h"
 
-#define LEAST_CAPACITY 16
-
-struct rj_table {
-    struct rte_hash *hash;
-};
-
-struct rj_table *rj_table_create(int32_t capacity, struct rj_fault *fault)
+struct rj_table *rj_table_create(int32_t capacity, uint64_t seed)
 {
-    struct rj_table *table = RJ_NEW(struct rj_table);
-    /* DPDK wants a name that is unique in the process. */
-    char name[RTE_HASH_NAMESIZE];
-    snprintf(name, sizeof(name), "rj%p", (void *)table);
-    table->hash = rte_hash_create(&(struct rte_hash_parameters){
-        .name = name,
-        .entries = (uint32_t)rj_max(capacity, LEAST_CAPACITY),
-        .key_len = sizeof(struct rj_key),
-        .hash_func = rte_hash_crc,
-        .socket_id = SOCKET_ID_ANY,
-        .extra_flag = RTE_HASH_EXTRA_FLAGS_EXT_TABLE,
-    });
-    if (table->hash == NULL) {
-        rj_fault_set(fault, RJ_FAULT_GENERIC, 0,
-                     "DPDK has no memory for a table of %d entries (%s); give EAL more with -m, or "
-                     "lower the "
-                     "ramjet.limit settings",
-                     capacity, rte_strerror(rte_errno));
-        free(table);
-        return NULL;
+    int bits = 1;
+    while ((INT64_C(1) << bits) < capacity) {
+        bits++;
     }
+    size_t chains = (size_t)1 << bits;
+    struct rj_table *table = RJ_NEW(struct rj_table);
+    table->chains = rj_allocate_lines(chains * sizeof(uint32_t));
+    table->entries = rj_allocate(((size_t)capacity + 1) * sizeof(struct rj_table_entry));
+    table->multiplier = rj_random_next(&(struct rj_random){seed}) | 1;
+    table->mask = (uint32_t)(chains - 1);
+    table->shift = 64 - bits;
+    table->capacity = capacity;
     return table;
 }
 
 void rj_table_destroy(struct rj_table *table)
 {
     if (table != NULL) {
-        rte_hash_free(table->hash);
+        free(table->chains);
+        free(table->entries);
         free(table);
     }
 }
 
-void *rj_table_get(const struct rj_table *table, struct rj_key key)
-{
-    void *value = NULL;
-    rte_hash_lookup_data(table->hash, &key, &value);
-    return value;
-}
-
 bool rj_table_put(struct rj_table *table, struct rj_key key, void *value)
 {
-    return rte_hash_add_key_data(table->hash, &key, value) == 0;
+    uint32_t *link = rj_table_link(table, key);
+    if (*link != 0) {
+        table->entries[*link].value = value;
+        return true;
+    }
+    if (table->count == table->capacity) {
+        return false;
+    }
+    uint32_t index = table->first_free != 0 ? table->first_free : (uint32_t)++table->ever_used;
+    table->first_free = table->entries[index].next;
+    table->entries[index] = (struct rj_table_entry){.key = key, .value = value};
+    table->count++;
+    *link = index;
+    return true;
 }
 
 void rj_table_remove(struct rj_table *table, struct rj_key key)
 {
-    rte_hash_del_key(table->hash, &key);
-}
-
-int32_t rj_table_count(const struct rj_table *table)
-{
-    return rte_hash_count(table->hash);
+    uint32_t *link = rj_table_link(table, key);
+    uint32_t index = *link;
+    if (index != 0) {
+        *link = table->entries[index].next;
+        table->entries[index].next = table->first_free;
+        table->first_free = index;
+        table->count--;
+    }
 }

@@ -23,16 +23,12 @@ static int32_t index_capacity(const struct rj_limits *limits)
         2 * (with_topics + limits->clients + limits->sockets) + limits->destinations, INT32_MAX);
 }
 
-struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts, struct rj_now now,
-                                         struct rj_fault *fault)
+struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts, struct rj_now now)
 {
-    struct rj_table *index = rj_table_create(index_capacity(&parts->limits), fault);
-    if (index == NULL) {
-        return NULL;
-    }
+
     struct rj_conductor *conductor = rj_allocate_lines(sizeof(*conductor));
     conductor->now = now;
-    conductor->index = index;
+    conductor->index = rj_table_create(index_capacity(&parts->limits), 0);
     conductor->config = parts->config;
     conductor->limits = parts->limits;
     conductor->system_buffers = parts->system_buffers;

@@ -56,8 +56,7 @@ struct rj_conductor_parts {
     uint64_t seed;
 };
 
-struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts, struct rj_now now,
-                                         struct rj_fault *fault);
+struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts, struct rj_now now);
 
 /* Call it once the pipelines have stopped for good, and once the host finishes every job at once
  * and has every started job ready to collect. It frees each log and socket through the host. */

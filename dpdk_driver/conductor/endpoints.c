@@ -5,20 +5,25 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/base/pen.h"
 #include "dpdk_driver/conductor/labels.h"
 #include "dpdk_driver/conductor/needs.h"
 #include "dpdk_driver/conductor/report.h"
 #include "dpdk_driver/conductor/send_endpoint.h"
 
 /* A name counts as it is written, so that an identity stays the same when the name moves. */
-static int write_identity_half(char *text, const struct rj_host_port *written,
-                               const struct rj_address *resolved)
+static void write_identity_half(struct rj_pen *pen, const struct rj_host_port *written,
+                                const struct rj_address *resolved)
 {
     if (written != NULL && rj_host_is_given(written)) {
-        return sprintf(text, "%s:%u|", written->host, written->port);
+        rj_pen_text(pen, written->host);
+        rj_pen_character(pen, ':');
+        rj_pen_number(pen, written->port);
+    } else {
+        bool is_open = rj_address_is_wildcard(resolved) && resolved->port == 0;
+        rj_pen_text(pen, is_open ? "*" : rj_address_format(resolved).text);
     }
-    bool is_open = rj_address_is_wildcard(resolved) && resolved->port == 0;
-    return sprintf(text, "%s|", is_open ? "*" : rj_address_format(resolved).text);
+    rj_pen_character(pen, '|');
 }
 
 enum rj_step rj_need_place(struct rj_conductor *conductor, struct rj_task *task,
@@ -33,10 +38,9 @@ enum rj_step rj_need_place(struct rj_conductor *conductor, struct rj_task *task,
     }
     RJ_REQUIRE(rj_need_addresses(conductor, task, channel, &place->addresses));
     bool is_multicast = rj_address_is_multicast(&addresses->endpoint);
-    int used = write_identity_half(place->identity, is_multicast ? NULL : &channel->control,
-                                   &addresses->interface);
-    write_identity_half(place->identity + used, is_multicast ? NULL : &channel->endpoint,
-                        &addresses->endpoint);
+    struct rj_pen pen = rj_pen_on(place->identity, sizeof(place->identity));
+    write_identity_half(&pen, is_multicast ? NULL : &channel->control, &addresses->interface);
+    write_identity_half(&pen, is_multicast ? NULL : &channel->endpoint, &addresses->endpoint);
 
     bool has_endpoint = rj_host_is_given(&channel->endpoint);
     bool has_control = rj_host_is_given(&channel->control);

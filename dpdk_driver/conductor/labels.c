@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "dpdk_driver/base/pen.h"
+
 typedef char label_text[RJ_COUNTER_LABEL_SIZE + 1];
 
 static int32_t copy_cut(char *to, size_t size, const char *from)
@@ -96,11 +98,16 @@ struct rj_counter *rj_address_counter(struct rj_conductor *conductor,
     struct rj_address_text address = rj_address_format(&socket->local);
     key.address_length = copy_cut(key.address, sizeof(address.text), address.text);
     /* The path is there for operators: it shows whether a channel bypasses the kernel. */
-    char port[] = {'p', 'o', 'r', 't', (char)('0' + socket->path), '\0'};
     label_text label;
-    snprintf(label, sizeof(label), "%s-local-sockaddr: %d %s path=%s",
-             endpoint->is_sending ? "snd" : "rcv", key.status_counter_id, address.text,
-             socket->path == RJ_PATH_KERNEL ? "kernel" : port);
+    struct rj_pen pen = rj_pen_on(label, sizeof(label));
+    rj_pen_text(&pen, endpoint->is_sending ? "snd-local-sockaddr: " : "rcv-local-sockaddr: ");
+    rj_pen_number(&pen, (uint32_t)key.status_counter_id);
+    rj_pen_character(&pen, ' ');
+    rj_pen_text(&pen, address.text);
+    rj_pen_text(&pen, socket->path == RJ_PATH_KERNEL ? " path=kernel" : " path=port");
+    if (socket->path != RJ_PATH_KERNEL) {
+        rj_pen_number(&pen, (uint32_t)socket->path);
+    }
     return rj_counter_store_allocate(conductor->counters,
                                      &(struct rj_counter_description){
                                          .type = RJ_COUNTER_TYPE_LOCAL_ADDRESS,

@@ -34,14 +34,13 @@ static uint32_t interest_index(const struct rj_path *path, uint32_t address)
     return rj_path_key_index(rj_path_key(path->id, address, 0), RJ_NEIGHBOURS_INTEREST_BITS);
 }
 
-bool rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, struct rj_fault *fault)
+void rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, uint64_t seed)
 {
     rj_list_init(&neighbours->known);
     rj_list_init(&neighbours->unknown);
     neighbours->due_ns = RJ_NEVER;
     rj_pool_init(&neighbours->pool, sizeof(struct rj_neighbour), limit);
-    neighbours->table = rj_table_create(limit, fault);
-    return neighbours->table != NULL;
+    neighbours->table = rj_table_create(limit, seed);
 }
 
 void rj_neighbours_destroy(struct rj_neighbours *neighbours)

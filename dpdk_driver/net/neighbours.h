@@ -46,7 +46,7 @@ struct rj_neighbours {
     _Alignas(RJ_CACHE_LINE) uint32_t interest[1 << RJ_NEIGHBOURS_INTEREST_BITS];
 };
 
-bool rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, struct rj_fault *fault);
+void rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, uint64_t seed);
 
 /* Also safe on one that is all zeros. */
 void rj_neighbours_destroy(struct rj_neighbours *neighbours);

@@ -63,8 +63,8 @@ static void init_mailboxes(struct rj_lane *lane, bool agents_share_thread)
     lane->watched_mailboxes = lane->always_watched;
 }
 
-static bool init_lane(struct rj_net *net, enum rj_lane_id id, const struct rj_net_config *config,
-                      struct rj_random *random, struct rj_fault *fault)
+static void init_lane(struct rj_net *net, enum rj_lane_id id, const struct rj_net_config *config,
+                      struct rj_random *random)
 {
     struct rj_lane *lane = &net->lanes[id];
     lane->net = net;
@@ -86,8 +86,9 @@ static bool init_lane(struct rj_net *net, enum rj_lane_id id, const struct rj_ne
     }
     lane->polled_paths = id == RJ_LANE_RECEIVER ? paths : 0;
     lane->device_paths = paths & (uint16_t) ~(1U << RJ_PATH_KERNEL);
-    return lane->device_paths == 0 ||
-           rj_neighbours_init(&lane->neighbours, config->neighbour_limit, fault);
+    if (lane->device_paths != 0) {
+        rj_neighbours_init(&lane->neighbours, config->neighbour_limit, rj_random_next(random));
+    }
 }
 
 struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault *fault)
@@ -100,7 +101,7 @@ struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault
         is_sound = init_path(net, id, config, &random, fault);
     }
     for (enum rj_lane_id id = 0; is_sound && id < RJ_LANE_COUNT; id++) {
-        is_sound = init_lane(net, id, config, &random, fault);
+        init_lane(net, id, config, &random);
     }
     if (!is_sound) {
         rj_net_destroy(net);

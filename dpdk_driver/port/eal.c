@@ -20,8 +20,9 @@
 #define MOST_USER_WORDS 128
 #define MOST_WORDS (MOST_USER_WORDS + 2 * RJ_MAX_PORTS * RJ_DEVICE_MOST_MEMBERS + 16)
 /* Ordinary memory cannot grow later and costs little until it is used, so there is room in it for
- * the tables of this many drivers. */
-#define DRIVERS_IN_A_PROCESS 6
+ * the rings of several drivers. */
+#define ORDINARY_HEAP (128 * MEBIBYTE)
+#define BASE_HEAP (8 * MEBIBYTE) /* for DPDK itself, whatever the ports */
 
 struct command {
     const struct rj_eal_config *config;
@@ -145,14 +146,9 @@ static size_t free_huge_memory(void)
     return bytes;
 }
 
-static size_t table_memory(const struct rj_eal_config *config)
-{
-    return config->table_memory != 0 ? config->table_memory : 32 * MEBIBYTE;
-}
-
 size_t rj_eal_memory_needed(const struct rj_eal_config *config)
 {
-    size_t bytes = table_memory(config);
+    size_t bytes = BASE_HEAP;
     for (int index = 0; index < config->device_count; index++) {
         bytes += rj_device_memory_needed(&config->devices[index]);
     }
@@ -186,9 +182,7 @@ static bool add_memory(struct command *command, bool is_private, struct rj_fault
     add(command, "--no-shconf");
     if (!user_gave(config, "-m")) {
         /* A NIC pins all of it. The mbufs of virtual devices are not taken from it. */
-        size_t bytes = command->has_pci
-                           ? 2 * needed
-                           : DRIVERS_IN_A_PROCESS * table_memory(config) + 16 * MEBIBYTE;
+        size_t bytes = command->has_pci ? 2 * needed : ORDINARY_HEAP;
         add(command, "-m%zu", bytes / MEBIBYTE);
     }
     return true;

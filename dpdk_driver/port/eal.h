@@ -24,7 +24,6 @@ struct rj_eal_config {
     const struct rj_device_config *devices;
     int device_count;
     enum rj_eal_pages pages;
-    size_t table_memory; /* bytes of DPDK's heap that the caller needs for itself; 0 for 32 MiB */
     const cpu_set_t *helper_cpus; /* for DPDK's own threads; NULL for the caller's CPUs */
     /* NULL for a private EAL, which makes no file. With a name, DPDK's telemetry socket and the
      * files that its tools attach to are kept under that --file-prefix until the process ends. */

@@ -14,8 +14,7 @@
 #define SESSIONS_PER_IMAGE 2
 #define CONNECTIONS_PER_IMAGE 4
 
-struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts,
-                                       struct rj_fault *fault)
+struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts)
 {
     const struct rj_limits *limits = &parts->limits;
     struct rj_receiver *receiver = rj_allocate_lines(sizeof(*receiver));
@@ -36,15 +35,11 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts,
     rj_pool_init(&receiver->image_pool, sizeof(struct rj_rx_image), limits->images);
     rj_pool_init(&receiver->connection_pool, sizeof(struct rj_rx_connection),
                  CONNECTIONS_PER_IMAGE * limits->images + limits->sockets);
-    receiver->endpoints_by_id = rj_table_create(limits->sockets, fault);
-    receiver->transports_by_id = rj_table_create(limits->sockets, fault);
-    receiver->interests = rj_table_create(limits->registrations, fault);
-    receiver->sessions_by_stream = rj_table_create(SESSIONS_PER_IMAGE * limits->images, fault);
-    if (receiver->endpoints_by_id == NULL || receiver->transports_by_id == NULL ||
-        receiver->interests == NULL || receiver->sessions_by_stream == NULL) {
-        rj_receiver_destroy(receiver);
-        return NULL;
-    }
+    receiver->endpoints_by_id = rj_table_create(limits->sockets, 0);
+    receiver->transports_by_id = rj_table_create(limits->sockets, 0);
+    receiver->interests = rj_table_create(limits->registrations, 0);
+    receiver->sessions_by_stream =
+        rj_table_create(SESSIONS_PER_IMAGE * limits->images, rj_random_next(&receiver->random));
     return receiver;
 }
 

@@ -32,8 +32,7 @@ struct rj_receiver_parts {
     uint64_t seed;
 };
 
-struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts,
-                                       struct rj_fault *fault);
+struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts);
 void rj_receiver_destroy(struct rj_receiver *receiver);
 
 /* One duty cycle. Returns 0 if there was nothing to do. */

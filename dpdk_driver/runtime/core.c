@@ -118,8 +118,8 @@ static bool create_net(struct rj_core *core, const struct rj_core_parts *parts,
     return core->net != NULL;
 }
 
-static bool create_receiver(struct rj_core *core, const struct rj_core_parts *parts,
-                            struct rj_random *random, struct rj_fault *fault)
+static void create_receiver(struct rj_core *core, const struct rj_core_parts *parts,
+                            struct rj_random *random)
 {
     struct rj_receiver_parts receiver = {
         .config = parts->settings->receiver,
@@ -130,12 +130,10 @@ static bool create_receiver(struct rj_core *core, const struct rj_core_parts *pa
         .statistics = parts->counters->statistics,
         .seed = rj_random_next(random),
     };
-    core->receiver = rj_receiver_create(&receiver, fault);
-    return core->receiver != NULL;
+    core->receiver = rj_receiver_create(&receiver);
 }
 
-static bool create_sender(struct rj_core *core, const struct rj_core_parts *parts,
-                          struct rj_fault *fault)
+static void create_sender(struct rj_core *core, const struct rj_core_parts *parts)
 {
     struct rj_sender_parts sender = {
         .config = parts->settings->sender,
@@ -145,12 +143,11 @@ static bool create_sender(struct rj_core *core, const struct rj_core_parts *part
         .lane = rj_net_lane(core->net, RJ_LANE_SENDER),
         .statistics = parts->counters->statistics,
     };
-    core->sender = rj_sender_create(&sender, fault);
-    return core->sender != NULL;
+    core->sender = rj_sender_create(&sender);
 }
 
-static bool create_conductor(struct rj_core *core, const struct rj_core_parts *parts,
-                             struct rj_random *random, struct rj_now now, struct rj_fault *fault)
+static void create_conductor(struct rj_core *core, const struct rj_core_parts *parts,
+                             struct rj_random *random, struct rj_now now)
 {
     struct rj_conductor_parts conductor = {
         .config = parts->settings->conductor,
@@ -165,8 +162,7 @@ static bool create_conductor(struct rj_core *core, const struct rj_core_parts *p
         .journal = parts->conductor_journal,
         .seed = rj_random_next(random),
     };
-    core->conductor = rj_conductor_create(&conductor, now, fault);
-    return core->conductor != NULL;
+    core->conductor = rj_conductor_create(&conductor, now);
 }
 
 bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, struct rj_now now,
@@ -174,30 +170,22 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
 {
     struct rj_random random = {parts->seed};
     *core = (struct rj_core){.mail = rj_mail_create(MAIL_CAPACITY)};
-    if (create_net(core, parts, &random, fault) && create_receiver(core, parts, &random, fault) &&
-        create_sender(core, parts, fault) && create_conductor(core, parts, &random, now, fault)) {
-        return true;
+    if (!create_net(core, parts, &random, fault)) {
+        rj_core_destroy(core);
+        return false;
     }
-    rj_core_destroy(core);
-    return false;
+    create_receiver(core, parts, &random);
+    create_sender(core, parts);
+    create_conductor(core, parts, &random, now);
+    return true;
 }
 
 void rj_core_destroy(struct rj_core *core)
 {
-    if (core->sender != NULL) {
-        rj_sender_destroy(core->sender);
-    }
-    if (core->receiver != NULL) {
-        rj_receiver_destroy(core->receiver);
-    }
-    if (core->conductor != NULL) {
-        rj_conductor_destroy(core->conductor);
-    }
-    if (core->net != NULL) {
-        rj_net_destroy(core->net);
-    }
-    if (core->mail != NULL) {
-        rj_mail_destroy(core->mail);
-    }
+    rj_sender_destroy(core->sender);
+    rj_receiver_destroy(core->receiver);
+    rj_conductor_destroy(core->conductor);
+    rj_net_destroy(core->net);
+    rj_mail_destroy(core->mail);
     *core = (struct rj_core){0};
 }

@@ -2,21 +2,9 @@
 
 #include <rte_lcore.h>
 
-#define MIB ((size_t)1024 * 1024)
-#define BYTES_PER_LIMIT 256 /* a thing is in a few tables, each of which has room to spare */
-
 static void journal_eal_line(void *context, enum rj_severity severity, const char *line)
 {
     rj_journal_write(context, severity, "%s", line);
-}
-
-static size_t table_memory(const struct rj_settings *settings)
-{
-    const struct rj_limits *limits = &settings->limits;
-    int64_t things = (int64_t)limits->clients + limits->publications + limits->images +
-                     limits->registrations + limits->sockets + limits->destinations +
-                     limits->receivers + settings->network.neighbour_limit;
-    return 16 * MIB + (size_t)things * BYTES_PER_LIMIT;
 }
 
 static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings,
@@ -39,7 +27,6 @@ static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings
         .argument_count = eal->argument_count,
         .devices = devices,
         .pages = pages[settings->memory.hugepages],
-        .table_memory = table_memory(settings),
         .helper_cpus = &placement->helper_cpus,
         .log = journal_eal_line,
         .log_context = paths->eal_journal,

@@ -9,7 +9,7 @@
 
 #define REPAIRS_IN_ALL 8192
 
-struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts, struct rj_fault *fault)
+struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
 {
     const struct rj_limits *limits = &parts->limits;
     struct rj_sender *sender = rj_allocate_lines(sizeof(*sender));
@@ -27,14 +27,9 @@ struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts, struct r
     rj_pool_init(&sender->publication_pool, sizeof(struct rj_tx_publication), limits->publications);
     rj_pool_init(&sender->receiver_pool, sizeof(struct rj_flow_receiver), limits->receivers);
     rj_pool_init(&sender->repair_pool, sizeof(struct rj_repair), REPAIRS_IN_ALL);
-    sender->endpoints_by_id = rj_table_create(limits->sockets, fault);
-    sender->destinations_by_id = rj_table_create(limits->destinations, fault);
-    sender->publications_by_stream = rj_table_create(limits->publications, fault);
-    if (sender->endpoints_by_id == NULL || sender->destinations_by_id == NULL ||
-        sender->publications_by_stream == NULL) {
-        rj_sender_destroy(sender);
-        return NULL;
-    }
+    sender->endpoints_by_id = rj_table_create(limits->sockets, 0);
+    sender->destinations_by_id = rj_table_create(limits->destinations, 0);
+    sender->publications_by_stream = rj_table_create(limits->publications, 0);
     return sender;
 }
 

@@ -29,7 +29,7 @@ struct rj_sender_parts {
     struct rj_statistics statistics;
 };
 
-struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts, struct rj_fault *fault);
+struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts);
 void rj_sender_destroy(struct rj_sender *sender);
 
 /* One duty cycle. Returns 0 if there was nothing to do. */

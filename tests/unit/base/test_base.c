@@ -1,5 +1,6 @@
 #include "dpdk_driver/base/address.h"
 #include "dpdk_driver/base/journal.h"
+#include "dpdk_driver/base/pen.h"
 #include "dpdk_driver/base/pool.h"
 #include "dpdk_driver/base/queue.h"
 #include "dpdk_driver/base/rota.h"
@@ -83,8 +84,7 @@ static void a_table_holds_its_whole_capacity(void **state)
         CAPACITY = 1000
     };
     static int values[CAPACITY];
-    struct rj_fault fault;
-    struct rj_table *table = rj_table_create(CAPACITY, &fault);
+    struct rj_table *table = rj_table_create(CAPACITY, 0);
     for (int round = 0; round < 3; round++) {
         for (int index = 0; index < CAPACITY; index++) {
             assert_true(rj_table_put(table, rj_stream_key(round, -index, index), &values[index]));
@@ -98,6 +98,50 @@ static void a_table_holds_its_whole_capacity(void **state)
         assert_null(rj_table_get(table, rj_stream_key(round, 0, 0)));
     }
     rj_table_destroy(table);
+}
+
+static void a_full_table_refuses_only_new_keys(void **state)
+{
+    (void)state;
+    int values[2];
+    struct rj_table *table = rj_table_create(1, 0);
+    assert_true(rj_table_put(table, rj_id_key(7), &values[0]));
+    assert_false(rj_table_put(table, rj_id_key(9), &values[0]));
+    assert_true(rj_table_put(table, rj_id_key(7), &values[1]));
+    rj_table_remove(table, rj_id_key(9));
+    assert_ptr_equal(rj_table_get(table, rj_id_key(7)), &values[1]);
+    assert_null(rj_table_get(table, rj_id_key(9)));
+    rj_table_destroy(table);
+}
+
+static void sessions_that_differ_in_high_bits_alone_are_spread_out(void **state)
+{
+    (void)state;
+    enum {
+        CAPACITY = 1024
+    };
+    struct rj_table *table = rj_table_create(CAPACITY, 5);
+    for (int32_t index = 0; index < CAPACITY; index++) {
+        rj_table_put(table, rj_stream_key(1, index << 20, 1), table);
+    }
+    int used_chains = 0;
+    for (int index = 0; index < CAPACITY; index++) {
+        used_chains += table->chains[index] != 0;
+    }
+    assert_true(used_chains > CAPACITY / 4);
+    rj_table_destroy(table);
+}
+
+static void a_pen_cuts_what_does_not_fit(void **state)
+{
+    (void)state;
+    char text[8];
+    struct rj_pen pen = rj_pen_on(text, sizeof(text));
+    rj_pen_number(&pen, 0);
+    rj_pen_text(&pen, "ab");
+    rj_pen_number(&pen, UINT32_MAX);
+    rj_pen_text(&pen, "more");
+    assert_string_equal(text, "0ab4294");
 }
 
 static void a_full_journal_counts_what_it_drops(void **state)
@@ -173,6 +217,9 @@ int main(void)
         cmocka_unit_test(a_pool_is_bounded_and_gives_zeroed_objects),
         cmocka_unit_test(a_queue_keeps_order_and_refuses_when_full),
         cmocka_unit_test(a_table_holds_its_whole_capacity),
+        cmocka_unit_test(a_full_table_refuses_only_new_keys),
+        cmocka_unit_test(sessions_that_differ_in_high_bits_alone_are_spread_out),
+        cmocka_unit_test(a_pen_cuts_what_does_not_fit),
         cmocka_unit_test(a_full_journal_counts_what_it_drops),
         cmocka_unit_test(idle_streams_take_turns_beside_a_busy_one),
     };

@@ -26,9 +26,9 @@ static void faults_come_before_the_one_start(void **state)
     assert_false(rj_eal_start(&config, &fault));
     assert_contains(fault.text, "ramjet.port.3.device: there is no PCI device ffff:ff:1f.7");
 
-    device = (struct rj_device_config){.device = "net_memif0"};
+    device = (struct rj_device_config){.device = "net_memif0", .mbufs = INT32_MAX};
     config.pages = RJ_EAL_HUGE_PAGES_REQUIRE;
-    config.table_memory = (size_t)1 << 50;
+
     assert_false(rj_eal_start(&config, &fault));
     assert_contains(fault.text, "ramjet.hugepages=prefer");
 }

@@ -12,6 +12,7 @@
 
 #define MIB (INT64_C(1) << 20)
 #define GIB (INT64_C(1) << 30)
+#define DPDK_BASE_HEAP (8 * MIB)
 #define LARGEST_FILE_PAGE (32 * MIB) /* the driver passes over mounts with larger ones */
 #define ALL_NODES (-1)
 
@@ -128,14 +129,6 @@ static int64_t port_bytes(const struct rj_device_config *config)
     return mbufs * (frame + 640) + 4 * MIB;
 }
 
-static int64_t table_bytes(const struct rj_settings *settings)
-{
-    const struct rj_limits *limits = &settings->limits;
-    return 16 * MIB + 256 * ((int64_t)limits->clients + limits->publications + limits->images +
-                             limits->registrations + limits->sockets + limits->destinations +
-                             limits->receivers + settings->network.neighbour_limit);
-}
-
 static int64_t pool_bytes(const struct rj_settings *settings, int64_t page_size)
 {
     const struct rj_log_pool_plan *pool = &settings->memory.log_pool;
@@ -173,7 +166,7 @@ static struct need need_on(const struct rj_doctor *doctor, int node, int64_t pag
             need.vital = settings->memory.log_pool.is_automatic ? 0 : need.files;
             need.vital += rj_cnc_length(&settings->files.cnc, page_size);
             need.files += rj_cnc_length(&settings->files.cnc, page_size);
-            need.packets += rj_settings_have_port(settings) ? table_bytes(settings) : 0;
+            need.packets += rj_settings_have_port(settings) ? DPDK_BASE_HEAP : 0;
         } else if (settings->network.ports[path].is_used) {
             need.packets += port_bytes(&settings->network.ports[path].device);
         }
