@@ -75,7 +75,8 @@
     X(JOURNAL_DROPS, "Log lines dropped")                                       \
     X(CONDUCTOR_BUSY_NS, "Conductor time spent working in ns")                  \
     X(SENDER_BUSY_NS, "Sender time spent working in ns")                        \
-    X(RECEIVER_BUSY_NS, "Receiver time spent working in ns")
+    X(RECEIVER_BUSY_NS, "Receiver time spent working in ns")                    \
+    X(TRACE, "Trace switch")
 
 #define RJ_SYSTEM_COUNTER_ID(name, label) RJ_SYSTEM_##name,
 enum rj_system_counter {

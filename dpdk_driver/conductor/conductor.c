@@ -45,6 +45,7 @@ struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts,
     /* Above 0, which is a wildcard in round-trip probes, and far from overflow. */
     conductor->next_receiver_id = (int64_t)(rj_random_next(&conductor->random) >> 2) + 1;
     conductor->cnc.roster->held_command_limit = parts->limits.held_commands;
+    rj_counter_set(&conductor->statistics.driver[RJ_DRIVER_TRACE], parts->config.traces);
 
     rj_rota_init(&conductor->streams);
     rj_list_init(&conductor->accounts);

@@ -20,9 +20,13 @@ void rj_report_warning(struct rj_conductor *conductor, const char *format, ...) 
 bool rj_check_limit(struct rj_conductor *conductor, int64_t used, int64_t limit, const char *things,
                     const char *setting);
 
-#define rj_trace(conductor, ...)                                                    \
-    do {                                                                            \
-        if (rj_unlikely((conductor)->config.traces)) {                              \
-            rj_journal_write((conductor)->journal, RJ_SEVERITY_TRACE, __VA_ARGS__); \
-        }                                                                           \
+/* `ramjet trace` sets the switch, which is a counter. The log's level is fixed at the start, so a
+ * trace that is switched on later is written as information. */
+#define rj_trace(conductor, ...)                                                                  \
+    do {                                                                                          \
+        if (rj_unlikely(rj_counter_get(&(conductor)->statistics.driver[RJ_DRIVER_TRACE]) != 0)) { \
+            rj_journal_write((conductor)->journal,                                                \
+                             (conductor)->config.traces ? RJ_SEVERITY_TRACE : RJ_SEVERITY_INFO,   \
+                             __VA_ARGS__);                                                        \
+        }                                                                                         \
     } while (0)

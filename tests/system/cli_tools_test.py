@@ -19,7 +19,7 @@ import pytest
 RAMJET = os.environ["CLI"]
 SOURCE = Path(__file__).resolve().parents[2]
 PATIENCE = 60
-COMMANDS = ["stat", "status", "errors", "loss", "exporter", "pub", "sub", "doctor"]
+COMMANDS = ["stat", "status", "errors", "loss", "trace", "exporter", "pub", "sub", "doctor"]
 ALIAS = b'a"b\\c\nd\x1b[31m\xc2\x9b\xff%s'
 IPC = "aeron:ipc?term-length=64k"
 ANY_PORT = "aeron:udp?endpoint=127.0.0.1:0"
@@ -43,6 +43,7 @@ class Driver:
     def __init__(self, directory):
         self.directory = directory
         self.environment = {"AERON_DIR": str(directory), "TERM": "xterm"}
+        self.log = directory.with_suffix(".log")
         self.processes = []
 
     def spawn(self, *command, **streams):
@@ -53,8 +54,8 @@ class Driver:
         settings = ["ramjet.hugepages=off", "aeron.threading.mode=SHARED",
                     "aeron.term.buffer.length=64k", "aeron.client.liveness.timeout=120s",
                     "aeron.publication.unblock.timeout=180s", *settings]
-        self.process = self.spawn(program, *("-D" + setting for setting in settings),
-                                  stdout=subprocess.DEVNULL)
+        with self.log.open("w") as log:
+            self.process = self.spawn(program, *("-D" + text for text in settings), stdout=log)
         eventually(lambda: self.state() == "running")
         return self
 
@@ -133,12 +134,12 @@ def test_a_slow_subscriber_is_named_and_loses_nothing(either):
     publisher, lines = either.publish(IPC)
     assert either.stream("ipc", "no_subscriber")["connected"] is False
     slow = either.subscribe(IPC, "--count", "10000")
+    eventually(lambda: re.search(rb"held back by subscriber \d+ of client \d+.*: ramjet sub",
+                                 either.run("stat", "--interval", "20ms").stdout))
     stream = either.stream("ipc", "subscriber")
     client = stream["held_back_by"]["subscriber"]["client"]
     assert client["name"] == "ramjet sub" and client["pid"] in (slow.pid, None)
     assert stream["lag_bytes"] > 0 and stream["path"] == "ipc" and stream["stream_id"] == 7
-    eventually(lambda: re.search(rb"held back by subscriber \d+ of client \d+.*: ramjet sub",
-                                 either.run("stat", "--interval", "20ms").stdout))
     assert slow.communicate(timeout=PATIENCE)[0] == lines
     assert publisher.wait(PATIENCE) == 0 and slow.returncode == 0
 
@@ -263,6 +264,20 @@ def test_status_follows_a_drivers_life(make_driver):
     driver.run("stat", status=1)
 
 
+@pytest.mark.parametrize("setting", ["on", "off"])
+def test_the_trace_is_switched_while_running(make_driver, setting):
+    driver = make_driver().start("ramjet.trace=" + setting)
+    assert driver.run("trace").stdout.decode() == setting + "\n"
+    for switch, alias in ("off", "unseen"), ("on", "shown"):
+        driver.run("trace", switch)
+        driver.run("pub", f"{IPC}|alias={alias}", "7", input=b"")
+    eventually(lambda: "alias=shown" in driver.log.read_text())
+    assert "alias=unseen" not in driver.log.read_text()
+    driver.process.kill()
+    driver.process.wait()
+    assert b"is dead" in driver.run("trace", "off", status=1).stderr
+
+
 def test_lines_at_their_limits(make_driver):
     driver = make_driver().start()
     assert b"no subscriber" in driver.run("pub", "--timeout", "50ms", IPC, "7", input=b"a\n",
@@ -340,6 +355,7 @@ def test_help_manual_and_completion_agree(make_driver):
 @pytest.mark.parametrize("line", [
     "", "top", "stat extra", "stat --listen x", "stat --dir", "stat --interval 0",
     "stat --interval nan", "stat --count 1x", "stat --json --prometheus", "pub aeron:ipc",
+    "trace maybe",
     "sub aeron:ipc 4294967296", "exporter --listen 80", "exporter --listen 127.0.0.1:65536"])
 def test_a_bad_command_line(make_driver, line):
     done = make_driver().run(*line.split(), status=2)

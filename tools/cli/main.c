@@ -6,7 +6,7 @@
 #include "version.h"
 
 static const struct rj_cli_command *const commands[] = {
-    &rj_cli_stat,     &rj_cli_status, &rj_cli_errors, &rj_cli_loss,
+    &rj_cli_stat,     &rj_cli_status, &rj_cli_errors, &rj_cli_loss,   &rj_cli_trace,
     &rj_cli_exporter, &rj_cli_pub,    &rj_cli_sub,    &rj_cli_doctor,
 };
 

@@ -19,6 +19,7 @@ ramjet_cli = executable(
     'stat.c',
     'status.c',
     'text.c',
+    'trace.c',
     'view/holder.c',
     'view/metrics.c',
     'view/page.c',

@@ -47,3 +47,4 @@ extern const struct rj_cli_command rj_cli_pub;
 extern const struct rj_cli_command rj_cli_stat;
 extern const struct rj_cli_command rj_cli_status;
 extern const struct rj_cli_command rj_cli_sub;
+extern const struct rj_cli_command rj_cli_trace;

@@ -63,7 +63,7 @@ static enum rj_cli_exit report(const struct rj_cli_options *options, bool is_of_
     struct rj_source source;
     struct rj_fault fault;
     json_t *entries = NULL;
-    if (rj_source_open(&source, options->directory, &fault)) {
+    if (rj_source_open(&source, options->directory, RJ_MAP_READ_ONLY, &fault)) {
         entries = is_of_errors ? rj_source_errors(&source) : rj_source_losses(&source, &fault);
         rj_source_close(&source);
     }

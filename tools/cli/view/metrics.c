@@ -36,6 +36,7 @@ static const struct metric exceptions[] = {
     {"link_up", "path_link_up", "1 if the link is up"},
     {"link_speed", "path_link_bytes_per_second", "The link's speed", 125000},
     {"groups", "path_groups", "Multicast groups joined"},
+    {"trace", "trace_on", "1 while commands and events are traced"},
     {"ring_used"},
     {"idle_strategy_status"},
     {"control_protocol_version"},

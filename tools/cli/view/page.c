@@ -90,7 +90,8 @@ static void write_paths(FILE *output, const json_t *paths)
         int64_t speed = rj_cli_integer_in(counters, "link_speed");
         rj_cli_table_row(&table);
         rj_cli_table_cell(&table, "%s", rj_cli_text_in(path, "name"));
-        if (strcmp(rj_cli_text_in(path, "name"), "kernel") == 0) {
+        bool is_kernel = strcmp(rj_cli_text_in(path, "name"), "kernel") == 0; /* it has no device */
+        if (is_kernel) {
             rj_cli_table_cell(&table, "-");
         } else if (rj_cli_integer_in(counters, "link_up") == 0) {
             rj_cli_table_cell(&table, "DOWN");
@@ -101,8 +102,9 @@ static void write_paths(FILE *output, const json_t *paths)
         }
         rj_cli_table_number(&table, rates, "received_datagrams", rj_cli_count);
         rj_cli_table_number(&table, rates, "sent_datagrams", rj_cli_count);
-        rj_cli_table_number(&table, rates, "device_received_bytes", rj_cli_bytes);
-        rj_cli_table_number(&table, rates, "device_sent_bytes", rj_cli_bytes);
+        rj_cli_table_number(&table, is_kernel ? NULL : rates, "device_received_bytes",
+                            rj_cli_bytes);
+        rj_cli_table_number(&table, is_kernel ? NULL : rates, "device_sent_bytes", rj_cli_bytes);
         rj_cli_table_number(&table, path, "drops", rj_cli_count);
         rj_cli_table_number(&table, counters, "transmit_full", rj_cli_count);
     }
@@ -134,11 +136,12 @@ static void add_holder_note(struct rj_cli_table *table, const json_t *stream)
         const char *address = rj_cli_text_in(holder, "address");
         rj_cli_table_cell(table, "  held back by a receiver's window%s%s",
                           address[0] != '\0' ? ", at " : "", address);
+    } else if (strcmp(kind, "gap") == 0) {
+        rj_cli_table_cell(table, "  held back by a gap that awaits repair");
+    } else if (strcmp(kind, "driver") == 0) {
+        rj_cli_table_cell(table, "  held back by this driver or its link");
     } else {
-        rj_cli_table_cell(table, "  held back by %s",
-                          strcmp(kind, "gap") == 0      ? "a gap that awaits repair"
-                          : strcmp(kind, "driver") == 0 ? "this driver, or its link"
-                                                        : "having no subscriber");
+        rj_cli_table_cell(table, "  waiting for a subscriber");
     }
 }
 

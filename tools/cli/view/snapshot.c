@@ -160,7 +160,7 @@ static json_t *driver_of(const struct rj_source *source, int64_t stall_ns)
 json_t *rj_snapshot_take(const char *directory, int64_t stall_ns, struct rj_fault *fault)
 {
     struct rj_source source;
-    if (!rj_source_open(&source, directory, fault)) {
+    if (!rj_source_open(&source, directory, RJ_MAP_READ_ONLY, fault)) {
         return NULL;
     }
     const struct rj_command_ring *ring = &source.cnc.commands;

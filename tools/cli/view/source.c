@@ -14,17 +14,18 @@
 #define STOCK_DEATH_NS (10 * RJ_SECOND)
 
 static bool map_file(struct rj_mapping *mapping, const char *directory, const char *name,
-                     struct rj_fault *fault)
+                     enum rj_mapping_access access, struct rj_fault *fault)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/%s", directory, name);
-    return rj_mapping_open(mapping, path, RJ_MAP_READ_ONLY, fault);
+    return rj_mapping_open(mapping, path, access, fault);
 }
 
-bool rj_source_open(struct rj_source *source, const char *directory, struct rj_fault *fault)
+bool rj_source_open(struct rj_source *source, const char *directory, enum rj_mapping_access access,
+                    struct rj_fault *fault)
 {
     *source = (struct rj_source){.directory = directory};
-    if (!map_file(&source->mapping, directory, RJ_CNC_FILE, fault)) {
+    if (!map_file(&source->mapping, directory, RJ_CNC_FILE, access, fault)) {
         if (fault->os_error == ENOENT) {
             rj_fault_set(fault, RJ_FAULT_GENERIC, ENOENT,
                          "there is no driver in %s. Start one, or name its directory with --dir",
@@ -87,7 +88,7 @@ json_t *rj_source_errors(const struct rj_source *source)
 json_t *rj_source_losses(const struct rj_source *source, struct rj_fault *fault)
 {
     struct rj_mapping mapping;
-    if (!map_file(&mapping, source->directory, RJ_LOSS_REPORT_FILE, fault)) {
+    if (!map_file(&mapping, source->directory, RJ_LOSS_REPORT_FILE, RJ_MAP_READ_ONLY, fault)) {
         return NULL;
     }
     json_t *losses = json_array();

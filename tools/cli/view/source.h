@@ -1,5 +1,5 @@
-/* A driver's directory, opened for reading. The driver may be Ramjet or stock, alive or not. It is
- * never written to, and the driver does not know that it is being read. */
+/* A driver's directory, opened without attaching as a client. The driver may be Ramjet or stock,
+ * alive or not, and does not know that it is being read. */
 #pragma once
 
 #include <jansson.h>
@@ -14,7 +14,8 @@ struct rj_source {
 };
 
 /* Close it soon: a mapping keeps a dead driver's huge pages. */
-bool rj_source_open(struct rj_source *source, const char *directory, struct rj_fault *fault);
+bool rj_source_open(struct rj_source *source, const char *directory, enum rj_mapping_access access,
+                    struct rj_fault *fault);
 void rj_source_close(struct rj_source *source);
 
 /* "running", "stalled", "dead" or "stopped". A `stall_ns` of 0 suits the kind of driver. */
