@@ -160,18 +160,31 @@ static int catch_up(struct rj_conductor *conductor)
     return work;
 }
 
+/* Everything that no command or message waits for. */
+static __attribute__((noinline)) int make_rounds(struct rj_conductor *conductor)
+{
+    const struct rj_rota_pace pace = {.pass_ns = 2048, .cold_visit_ns = 1024};
+    int work = rj_rota_pass(&conductor->streams, pace, conductor->now.ns, visit, conductor);
+    int notices = take_notice(conductor, conductor->post.receiver.mailbox) +
+                  take_notice(conductor, conductor->post.sender.mailbox);
+    if (notices > 0) {
+        rj_rota_hasten(&conductor->streams);
+    }
+    if (conductor->now.ns >= conductor->chores_ns) {
+        do_chores(conductor);
+    }
+    return work + notices;
+}
+
 int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
 {
     conductor->now = now;
-    int work = rj_rota_cycle(&conductor->streams, now.ns, visit, conductor) + catch_up(conductor);
+    int work = rj_rota_is_due(&conductor->streams, now.ns) ? make_rounds(conductor) : 0;
+    work += catch_up(conductor);
     if (rj_command_reader_has_work(&conductor->ring.reader)) {
         work += rj_ring_take_commands(conductor);
     }
-    work += take_notice(conductor, conductor->post.receiver.mailbox) +
-            take_notice(conductor, conductor->post.sender.mailbox);
-    if (now.ns >= conductor->chores_ns) {
-        do_chores(conductor);
-    }
+
     return work;
 }
 

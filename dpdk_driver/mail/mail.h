@@ -28,11 +28,15 @@ void rj_mail_destroy(struct rj_mail *mail);
  */
 #define RJ_ORDERS_PER_CYCLE 8
 
+static inline bool rj_mailbox_has_orders(const struct rj_mailbox *mailbox)
+{
+    return rj_load_relaxed(&mailbox->orders_posted) > rj_load_relaxed(&mailbox->orders_done);
+}
+
 /* For the pipeline: takes the next order, if there is one. Call rj_mailbox_done() after it. */
 static inline bool rj_mailbox_take(struct rj_mailbox *mailbox, void *order)
 {
-    return rj_load_relaxed(&mailbox->orders_posted) > rj_load_relaxed(&mailbox->orders_done) &&
-           rj_queue_pop(mailbox->orders, order);
+    return rj_mailbox_has_orders(mailbox) && rj_queue_pop(mailbox->orders, order);
 }
 
 static inline void rj_mailbox_done(struct rj_mailbox *mailbox)

@@ -234,7 +234,8 @@ static int visit(void *context, struct rj_rota_entry *entry)
 
 int rj_rx_images_work(struct rj_receiver *receiver)
 {
-    return rj_rota_cycle(&receiver->rota, receiver->now.ns, visit, receiver);
+    const struct rj_rota_pace pace = {.pass_ns = 1024, .cold_visit_ns = 2048};
+    return rj_rota_pass(&receiver->rota, pace, receiver->now.ns, visit, receiver);
 }
 
 void rj_rx_image_reject(struct rj_receiver *receiver, struct rj_rx_image *image, const char *reason)

@@ -170,9 +170,8 @@ static void take_datagram(struct rj_receiver *receiver, const struct rj_datagram
     }
 }
 
-int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
+static __attribute__((noinline)) int take_orders(struct rj_receiver *receiver)
 {
-    receiver->now = now;
     int work = 0;
     struct rj_receiver_order order;
     for (; work < RJ_ORDERS_PER_CYCLE && rj_mailbox_take(receiver->mailbox, &order); work++) {
@@ -180,17 +179,31 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
         /* A farewell must be on its way before the conductor closes the socket that it leaves by.
          */
         if (order.kind == RJ_RECEIVE_REMOVE_IMAGE) {
-            rj_lane_flush(receiver->lane, now);
+            rj_lane_flush(receiver->lane, receiver->now);
         }
         rj_mailbox_done(receiver->mailbox);
     }
+    return work;
+}
+
+int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
+{
+    receiver->now = now;
+    int work = rj_mailbox_has_orders(receiver->mailbox) ? take_orders(receiver) : 0;
 
     const struct rj_datagram *datagrams;
     int count = rj_lane_receive(receiver->lane, now, &datagrams);
     for (int index = 0; index < count; index++) {
         take_datagram(receiver, &datagrams[index]);
     }
-    work += count + rj_rx_images_work(receiver);
-    rj_rx_transports_register(receiver);
+    if (rj_rota_is_due(&receiver->rota, now.ns)) {
+        work += rj_rx_images_work(receiver);
+        rj_rx_transports_register(receiver);
+    }
+    /* What a packet calls for, such as a NAK, waits one cycle, so that its data is read first. */
+    if (count > 0) {
+        rj_rota_hasten(&receiver->rota);
+        work += count;
+    }
     return work + rj_lane_flush(receiver->lane, now);
 }

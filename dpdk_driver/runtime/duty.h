@@ -5,7 +5,6 @@
 #include "dpdk_driver/runtime/clock.h"
 #include "dpdk_driver/runtime/core.h"
 
-/* In the order in which one thread runs them. */
 enum rj_agent {
     RJ_AGENT_RECEIVER,
     RJ_AGENT_SENDER,
@@ -52,8 +51,9 @@ static inline int rj_duty_cycle(struct rj_duty *duty)
     rj_store_relaxed(&duty->last_ns, now.ns);
     duty->spent_ns[duty->workers] += elapsed_ns;
 
-    int received = duty->receiver != NULL ? rj_receiver_work(duty->receiver, now) : 0;
+    /* An application that runs the driver offers just before this call, and polls just after it. */
     int sent = duty->sender != NULL ? rj_sender_work(duty->sender, now) : 0;
+    int received = duty->receiver != NULL ? rj_receiver_work(duty->receiver, now) : 0;
     int conducted = duty->conductor != NULL ? rj_conductor_work(duty->conductor, now) : 0;
 
     duty->workers = (unsigned)(received > 0) << RJ_AGENT_RECEIVER |

@@ -323,7 +323,9 @@ static int visit(void *context, struct rj_rota_entry *entry)
     if (rj_unlikely(publication->repairs.unsent_count > 0)) {
         work += send_repairs(sender, publication);
     }
-    if (rj_load_relaxed(&rj_log_frame(&publication->plan.log, publication->position)->length) > 0) {
+    const struct rj_frame *next = rj_log_frame(&publication->plan.log, publication->position);
+    entry->watched = next;
+    if (rj_load_relaxed(&next->length) > 0) {
         work += send_data(sender, publication);
         if (rj_unlikely(publication->flow.live_count == 0)) {
             work += follow_spies(publication);
@@ -338,5 +340,6 @@ static int visit(void *context, struct rj_rota_entry *entry)
 
 int rj_tx_publications_work(struct rj_sender *sender)
 {
-    return rj_rota_cycle(&sender->rota, sender->now.ns, visit, sender);
+    const struct rj_rota_pace pace = {.pass_ns = 0, .cold_visit_ns = 256};
+    return rj_rota_pass(&sender->rota, pace, sender->now.ns, visit, sender);
 }

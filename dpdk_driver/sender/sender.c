@@ -99,15 +99,21 @@ static void obey(struct rj_sender *sender, const struct rj_sender_order *order)
     }
 }
 
-int rj_sender_work(struct rj_sender *sender, struct rj_now now)
+static __attribute__((noinline)) int take_orders(struct rj_sender *sender)
 {
-    sender->now = now;
     int work = 0;
     struct rj_sender_order order;
     for (; work < RJ_ORDERS_PER_CYCLE && rj_mailbox_take(sender->mailbox, &order); work++) {
         obey(sender, &order);
         rj_mailbox_done(sender->mailbox);
     }
+    return work;
+}
+
+int rj_sender_work(struct rj_sender *sender, struct rj_now now)
+{
+    sender->now = now;
+    int work = rj_mailbox_has_orders(sender->mailbox) ? take_orders(sender) : 0;
 
     const struct rj_datagram *datagrams;
     int count = rj_lane_receive(sender->lane, now, &datagrams);

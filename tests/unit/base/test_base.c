@@ -191,17 +191,22 @@ static void idle_streams_take_turns_beside_a_busy_one(void **state)
         rj_rota_add(&rota, &streams[index].entry, 1);
     }
     int64_t now_ns = 2 * RJ_ROTA_COOLING_NS;
-    rj_rota_cycle(&rota, now_ns, visit, NULL);
+    const struct rj_rota_pace pace = {.pass_ns = 10, .cold_visit_ns = 100};
+    rj_rota_pass(&rota, pace, now_ns, visit, NULL);
+    assert_false(rj_rota_is_due(&rota, now_ns + 9));
+    assert_true(rj_rota_is_due(&rota, now_ns + 10));
     assert_int_equal(rota.cold_count, COUNT - 1);
 
     for (int index = 0; index < COUNT; index++) {
         streams[index].visits = 0;
     }
     streams[50].work = 1;
-    for (int cycle = 0; cycle < COUNT - 1; cycle++) {
-        rj_rota_cycle(&rota, ++now_ns, visit, NULL);
+    int passes = 2 * (COUNT - 1);
+    for (int pass = 0; pass < passes; pass++) {
+        now_ns += pace.cold_visit_ns * RJ_ROTA_BUSY_SHARE / 2;
+        rj_rota_pass(&rota, pace, now_ns, visit, NULL);
     }
-    assert_int_equal(streams[0].visits, COUNT - 1);
+    assert_int_equal(streams[0].visits, passes);
     assert_int_equal(streams[1].visits, 1);
     assert_int_equal(streams[COUNT - 1].visits, 1);
     assert_true(streams[50].visits > 1);
