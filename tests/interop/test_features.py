@@ -156,7 +156,8 @@ def test_wildcard_ports(hosts):
 
 
 def test_wildcard_ports_come_from_the_configured_range(own_bed):
-    sink = own_bed.add_ramjet("ramjet", {"aeron.receiver.wildcard.port.range": "9100 9101"})
+    sink = own_bed.add_ramjet("ramjet", {"aeron.receiver.wildcard.port.range": "9100 9101",
+                                         "aeron.sender.wildcard.port.range": "9200 9201"})
     wildcard = udp(endpoint=f"{sink.address()}:0")
     subscriptions = [sink.libramjet.subscribe(wildcard) for _ in range(2)]
     assert [port_of(each.status.address) for each in subscriptions] == ["9100", "9101"]
@@ -165,6 +166,9 @@ def test_wildcard_ports_come_from_the_configured_range(own_bed):
     with over_dpdk(own_bed.stock, sink, 50):
         publication = own_bed.stock.libramjet.publish(udp(endpoint=f"{sink.address()}:9101"))
         subscriptions[1].has_all(publication.deliver(50, subscriptions[1]))
+
+    publication = sink.libramjet.publish(udp(control=f"{sink.address()}:0", control_mode="dynamic"))
+    assert port_of(publication.status.address) == "9200"
 
 
 def test_datagrams_longer_than_the_links_mtu(hosts):

@@ -148,11 +148,23 @@ def test_unreliable_stream_skips_what_is_lost(bed, hosts):
     assert sink.count("NAKs sent") == naks
 
 
+def interceptor(name, arguments):
+    return {"aeron.udp.channel.incoming.interceptors": name,
+            f"aeron.udp.channel.transport.bindings.{name.replace('-', '.')}.args": arguments}
+
+
 def test_injected_loss_is_repaired(own_bed):
     source = own_bed.stock
-    sink = own_bed.add_ramjet("ramjet", {"ramjet.loss.rate": 0.05})
-    channel = udp(endpoint=sink.endpoint())
-    with over_dpdk(source, sink, 300), source.raises_count("Retransmits sent"):
-        subscription = sink.libramjet.subscribe(channel)
-        subscription.has_all(source.libramjet.publish(channel).deliver(300, subscription))
-    assert sink.count("Datagrams dropped by loss injection") > 0
+    for number, settings in enumerate([
+            {"ramjet.loss.rate": 0.05},
+            interceptor("loss", "rate=0.05|seed=7|recv-msg-mask=0x2"),
+            interceptor("fixed-loss", "term-id=2|term-offset=0|length=8192"),
+            interceptor("multi-gap-loss", "term-id=2|gap-radix=4096|gap-length=64|total-gaps=8")]):
+        sink = own_bed.add_ramjet(f"ramjet{number}", settings)
+        channel = udp(endpoint=sink.endpoint())
+        with over_dpdk(source, sink, 300), source.raises_count("Retransmits sent"):
+            subscription = sink.libramjet.subscribe(channel)
+            publication = source.libramjet.publish(
+                channel + "|init-term-id=1|term-id=1|term-offset=0", exclusive=True)
+            subscription.has_all(publication.deliver(300, subscription))
+        assert sink.count("Datagrams dropped by loss injection") > 0, settings

@@ -1,5 +1,6 @@
 """Multicast through a bridge that snoops IGMP, queries, and forwards only to members."""
 import itertools
+import time
 
 import pytest
 
@@ -37,6 +38,28 @@ def test_every_member_gets_everything(bed, hosts, lossy):
         subscription.has_all(600)
     if lossy:
         assert bed.switch.dropped(source) and source.count("NAKs received") > naks
+
+
+def test_nak_waits_and_goes_to_the_control_group(own_bed):
+    """In so large a group, about one wait in a million is below a tenth of the longest."""
+    source, group = own_bed.stock, Group()
+    sink = own_bed.add_ramjet("ramjet", {
+        "aeron.nak.multicast.group.size": 1_000_000,
+        "aeron.nak.multicast.max.backoff": "1s",
+        "aeron.udp.channel.incoming.interceptors": "fixed-loss",
+        "aeron.udp.channel.transport.bindings.fixed.loss.args": "term-id=1|term-offset=0|length=1"})
+    # A frame's type is the two bytes at offset 6 of the payload, low byte first.
+    naks = own_bed.switch.watch(sink, f"ip daddr {group.control} ip protocol udp @th,112,16 0x300")
+    with over_dpdk(source, sink, 5):
+        subscription = sink.libramjet.subscribe(group.on(sink))
+        publication = source.libramjet.publish(
+            group.on(source, init_term_id=1, term_id=1, term_offset=0), exclusive=True)
+        publication.connected()
+        subscription.joined()
+        start = time.monotonic()
+        subscription.has_all(publication.deliver(10, subscription))
+    assert time.monotonic() - start > 0.1
+    assert naks() > 0
 
 
 def test_member_on_the_senders_own_host(bed):

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from bed import cnc
+from bed.bed import over_dpdk
 from bed.host import CURRENT, OLDEST
 from bed.peer import Refused, udp
 from bed.process import run, wait
@@ -31,6 +33,37 @@ def test_aeron_stat_and_stream_stat(bed, version):
 
     assert re.search(f"sessionId={status.session} streamId=77 .*snd-pos:.*{status.position}",
                      tool(bed.ramjet, version, "StreamStat"))
+
+
+def test_system_counters_are_the_stock_drivers(bed):
+    """What follows a colon in a label describes the driver."""
+    ours, theirs = ({(counter.id, counter.label.partition(":")[0])
+                     for counter in host.cnc.counters(cnc.SYSTEM)}
+                    for host in (bed.ramjet, bed.stock))
+    assert len(theirs) > 40 and not theirs - ours
+    major, minor, patch = (int(part) for part in CURRENT.split("."))
+    assert bed.ramjet.count("Aeron software") == major << 16 | minor << 8 | patch
+
+
+def test_a_stream_each_way_has_the_same_counters_on_both_drivers(bed):
+    hosts = (bed.ramjet, bed.stock)
+    for source, sink in (hosts, hosts[::-1]):
+        channel = udp(endpoint=sink.endpoint())
+        with over_dpdk(source, sink, 100):
+            subscription = sink.java.subscribe(channel)
+            publication = source.java.publish(udp(control_mode="manual", fc="min"))
+            publication.add(channel)
+            publication.deliver(100, subscription)
+
+    def names(host):
+        return sorted((counter.type, re.match(r"[\w-]+", counter.label)[0])
+                      for counter in host.cnc.counters(*cnc.OF_STREAMS_AND_CHANNELS))
+
+    assert names(bed.ramjet) == names(bed.stock)
+    end = publication.status.position
+    for name in ("pub-pos", "snd-pos", "rcv-hwm", "rcv-pos", "sub-pos"):
+        wait(lambda name=name: [counter.value for host in hosts for counter in host.cnc.counters()
+                                if counter.label.startswith(name)] == [end, end], name)
 
 
 @both_releases

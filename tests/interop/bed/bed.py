@@ -18,17 +18,17 @@ class Bed:
         self.hosts = []
         self.switch = Switch(f"{self.prefix}-switch", igmp_version)
 
-    def _add(self, kind, name, settings, version=CURRENT):
+    def add(self, kind, name, settings, version=CURRENT):
         host = kind(self, name, len(self.hosts) + 1, version)
         self.hosts.append(host)
         host.start(settings or {})
         return host
 
     def add_ramjet(self, name, settings=None):
-        return self._add(Host if self.options.control else RamjetHost, name, settings)
+        return self.add(Host if self.options.control else RamjetHost, name, settings)
 
     def add_stock(self, name, settings=None):
-        return self._add(Host, name, settings)
+        return self.add(Host, name, settings)
 
     @functools.cached_property
     def ramjet(self):
@@ -46,7 +46,7 @@ class Bed:
 
     @functools.cached_property
     def old_stock(self):
-        return self._add(Host, "old_stock", None, OLDEST)
+        return self.add(Host, "old_stock", None, OLDEST)
 
     def application(self, place):
         """The host and the peer that "java@ramjet" names."""

@@ -197,12 +197,15 @@ class RamjetHost(Host):
 
     kernel_networks = (MANAGEMENT,)
 
-    def driver_command(self, chosen):
+    def with_ports(self, chosen):
         settings = {"ramjet.hugepages": "off"}
         for port in (DATA, SECOND):
             settings[f"ramjet.port.{port}.device"] = f"net_af_packet{port},iface=eth{port}"
             settings[f"ramjet.port.{port}.address"] = f"{self.address(port)}/24"
-        return [self.bed.options.ramjetd, *as_options(settings | chosen)]
+        return settings | chosen
+
+    def driver_command(self, chosen):
+        return [self.bed.options.ramjetd, *as_options(self.with_ports(chosen))]
 
     def datagrams(self):
         """Counts by path and statistic."""
