@@ -4,7 +4,7 @@
  * the first record that is UNUSED. */
 #pragma once
 
-#include "shm/atomic.h"
+#include "shm/address.h"
 
 #define RJ_COUNTER_KEY_SIZE 112
 #define RJ_COUNTER_LABEL_SIZE 380
@@ -84,7 +84,9 @@ struct rj_counter {
     int64_t registration_id;
     int64_t owner_id;
     int64_t reference_id;
-    uint8_t unused[96];
+    /* Ramjet's own, in a sender limit only: the receiver whose window sets it, if any. */
+    struct rj_shared_address receiver;
+    uint8_t unused[76];
 };
 RJ_ASSERT_SIZE(rj_counter, 128);
 

@@ -2,6 +2,7 @@ shm_library = static_library(
   'rj_shm',
   files(
     'broadcast.c',
+    'capture.c',
     'cnc.c',
     'codec.c',
     'command_reader.c',

@@ -76,7 +76,8 @@
     X(CONDUCTOR_BUSY_NS, "Conductor time spent working in ns")                  \
     X(SENDER_BUSY_NS, "Sender time spent working in ns")                        \
     X(RECEIVER_BUSY_NS, "Receiver time spent working in ns")                    \
-    X(TRACE, "Trace switch")
+    X(TRACE, "Trace switch")                                                    \
+    X(CAPTURES, "Captures asked for")
 
 #define RJ_SYSTEM_COUNTER_ID(name, label) RJ_SYSTEM_##name,
 enum rj_system_counter {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "shm/atomic.h"
+#include "shm/address.h"
 
 enum rj_family {
     RJ_FAMILY_NONE = 0, /* no address: all zeros */
@@ -46,6 +46,13 @@ static inline bool rj_address_equal(const struct rj_address *a, const struct rj_
 {
     return a->family == b->family && a->port == b->port &&
            memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
+
+static inline struct rj_shared_address rj_address_share(struct rj_address address)
+{
+    struct rj_shared_address shared = {address.family, address.port};
+    memcpy(shared.bytes, address.bytes, sizeof(shared.bytes));
+    return shared;
 }
 
 /* Equal but for the port. */

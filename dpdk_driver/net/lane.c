@@ -111,6 +111,9 @@ int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_dat
         int count = path->port->operations->receive(path->port, packets,
                                                     (uint16_t)room_for_datagrams(lane));
         if (count > 0) {
+            if (rj_lane_is_tapped(lane)) {
+                rj_lane_tap_received(lane, path, packets, count);
+            }
             rj_input_burst(lane, path, packets, count);
         }
     }

@@ -10,6 +10,7 @@
 #include "dpdk_driver/net/neighbours.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/net/outlet.h"
+#include "dpdk_driver/net/tap.h"
 
 /* Room for a burst from every path and mailbox, with several sockets on each group. */
 #define RJ_LANE_MOST_DATAGRAMS 1024
@@ -55,6 +56,7 @@ struct rj_lane {
     uint16_t ip_id_step; /* keeps the lanes' ids apart */
     int moved;           /* packets, since the last flush */
     int datagram_count;
+    struct rj_tap *tap; /* or NULL. Another thread sets it */
 
     struct rj_journal *journal;
     int64_t quiet_until_ns;
@@ -91,6 +93,17 @@ static inline bool rj_lane_post(struct rj_lane *lane, enum rj_lane_id to,
     }
     return rj_queue_push(other->mailboxes[lane->id], letter);
 }
+
+static inline bool rj_lane_is_tapped(const struct rj_lane *lane)
+{
+    return rj_unlikely(rj_load_relaxed(&lane->tap) != NULL);
+}
+
+__attribute__((cold)) void rj_lane_tap_received(const struct rj_lane *lane,
+                                                const struct rj_path *path,
+                                                struct rte_mbuf *const *packets, int count);
+__attribute__((cold)) void rj_lane_tap_outlet(const struct rj_lane *lane,
+                                              const struct rj_outlet *outlet);
 
 /* True at most once a second, so that the network cannot flood the log. */
 bool rj_lane_may_warn(struct rj_lane *lane);

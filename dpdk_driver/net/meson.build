@@ -14,4 +14,5 @@ core_sources += files(
   'outlet.c',
   'reassembly.c',
   'routing.c',
+  'tap.c',
 )

@@ -111,12 +111,35 @@ bool rj_neighbours_may_want(const struct rj_neighbours *neighbours, const struct
     return rj_load_relaxed(&neighbours->interest[interest_index(path, address)]) != 0;
 }
 
+static enum rj_neighbour_state state_of(const struct rj_neighbour *neighbour)
+{
+    if (neighbour->is_known) {
+        /* The latest request may still be on its way. */
+        return neighbour->unanswered > 1 ? RJ_NEIGHBOUR_SILENT : RJ_NEIGHBOUR_REACHABLE;
+    }
+    return neighbour->unanswered > QUICK_REQUESTS ? RJ_NEIGHBOUR_FAILED : RJ_NEIGHBOUR_ASKING;
+}
+
+static void show(const struct rj_neighbours *neighbours, const struct rj_neighbour *neighbour,
+                 enum rj_neighbour_state state)
+{
+    if (neighbours->rows != NULL) {
+        const struct rj_pool *pool = &neighbours->pool;
+        size_t index = (size_t)((const uint8_t *)neighbour - pool->objects) / pool->object_size;
+        union rj_neighbour_row row = {
+            {neighbour->address, neighbour->path->id, .state = (uint16_t)state}};
+        memcpy(row.mac, neighbour->mac, RJ_MAC_LENGTH);
+        rj_neighbour_row_write(&neighbours->rows[index], row);
+    }
+}
+
 /* No flow has its MAC: it is unknown, or has not been used since the last census. */
 static void forget(struct rj_lane *lane, struct rj_neighbour *neighbour)
 {
     struct rj_neighbours *neighbours = &lane->neighbours;
     release_held(lane, neighbour);
     add_interest(neighbours, neighbour, -1);
+    show(neighbours, neighbour, RJ_NEIGHBOUR_UNUSED);
     rj_table_remove(neighbours->table, key_of(neighbour->path, neighbour->address));
     rj_list_remove(&neighbour->link);
     rj_pool_give(&neighbours->pool, neighbour);
@@ -162,6 +185,7 @@ static void ask(struct rj_lane *lane, struct rj_neighbour *neighbour)
     if (neighbour->unanswered < UINT8_MAX) {
         neighbour->unanswered++;
     }
+    show(neighbours, neighbour, state_of(neighbour));
     schedule(neighbours, neighbour, lane->now_ns + wait_ns);
 }
 
@@ -238,6 +262,7 @@ void rj_neighbours_learn(struct rj_lane *lane, const struct rj_path *path,
     }
     memcpy(neighbour->mac, heard->mac, RJ_MAC_LENGTH);
     neighbour->unanswered = 0;
+    show(neighbours, neighbour, RJ_NEIGHBOUR_REACHABLE);
     schedule(neighbours, neighbour, rj_align(lane->now_ns + REFRESH_NS, REFRESH_GRAIN_NS));
     release_held(lane, neighbour);
 }

@@ -8,6 +8,7 @@
 #include "dpdk_driver/base/table.h"
 #include "dpdk_driver/net/path.h"
 #include "shm/list.h"
+#include "shm/neighbour_table.h"
 
 #define RJ_NEIGHBOURS_MOST_HELD 256
 #define RJ_NEIGHBOURS_INTEREST_BITS 10
@@ -34,6 +35,7 @@ struct rj_held_packet {
 struct rj_neighbours {
     struct rj_table *table;
     struct rj_pool pool;
+    union rj_neighbour_row *rows; /* for tools: one for each object of the pool, or NULL */
     /* The least lately used is first in each. */
     struct rj_list known;
     struct rj_list unknown;

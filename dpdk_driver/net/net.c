@@ -86,6 +86,10 @@ static void init_lane(struct rj_net *net, enum rj_lane_id id, const struct rj_ne
     }
     lane->polled_paths = id == RJ_LANE_RECEIVER ? paths : 0;
     lane->device_paths = paths & (uint16_t) ~(1U << RJ_PATH_KERNEL);
+    if (config->neighbour_rows != NULL) {
+        lane->neighbours.rows =
+            config->neighbour_rows + (size_t)id * (size_t)config->neighbour_limit;
+    }
     if (lane->device_paths != 0) {
         rj_neighbours_init(&lane->neighbours, config->neighbour_limit, rj_random_next(random));
     }

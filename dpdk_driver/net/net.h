@@ -13,6 +13,7 @@
 struct rj_port;
 struct rj_net;
 struct rj_lane;
+union rj_neighbour_row;
 
 struct rj_net_path {
     struct rj_port *port;          /* NULL if there is no such path */
@@ -24,6 +25,8 @@ struct rj_net_config {
     struct rj_net_path paths[RJ_PATH_COUNT];
     int32_t socket_limit;
     int32_t neighbour_limit;
+    /* Where the lanes show their ARP caches: neighbour_limit rows for each. It may be NULL. */
+    union rj_neighbour_row *neighbour_rows;
     /* The sender and the receiver run on one thread, so they can share a TX queue directly. */
     bool agents_share_thread;
     uint64_t seed;

@@ -121,6 +121,7 @@ static uint16_t post_packets(struct rj_lane *lane, const struct rj_outlet *outle
 static void keep_the_rest(struct rj_lane *lane, struct rj_outlet *outlet, uint16_t taken)
 {
     outlet->count = (uint16_t)(outlet->count - taken);
+    outlet->refused = outlet->count;
     for (int index = 0; taken > 0 && index < outlet->count; index++) {
         outlet->packets[index] = outlet->packets[index + taken];
     }
@@ -144,6 +145,9 @@ void rj_outlet_drain(struct rj_lane *lane, struct rj_outlet *outlet)
     if (rj_unlikely(path != NULL && !rj_path_is_up(path))) {
         drop_all(lane, outlet, RJ_PORT_LINK_DOWN_DROPS);
         return;
+    }
+    if (rj_lane_is_tapped(lane)) {
+        rj_lane_tap_outlet(lane, outlet);
     }
     if (path == NULL || outlet->is_posted) {
         taken = post_packets(lane, outlet);

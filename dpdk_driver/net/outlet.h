@@ -24,10 +24,11 @@ struct rj_outlet {
     uint16_t spare_count;
     uint16_t spare_batch;
     uint16_t queue;
-    uint16_t bit;    /* in rj_lane.busy_outlets */
-    bool is_posted;  /* to `owner`, rather than transmitted on `queue` */
-    bool is_behind;  /* some packets were left over last time */
-    bool is_stalled; /* see RJ_OUTLET_STALL_NS */
+    uint16_t refused; /* how many were left over, while `is_behind` */
+    uint16_t bit;     /* in rj_lane.busy_outlets */
+    bool is_posted;   /* to `owner`, rather than transmitted on `queue` */
+    bool is_behind;   /* some packets were left over last time */
+    bool is_stalled;  /* see RJ_OUTLET_STALL_NS */
     enum rj_lane_id owner;
     int64_t uncounted_datagrams;
     int64_t progress_ns;

@@ -9,6 +9,7 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
+#include <rte_pdump.h>
 
 #include "dpdk_driver/port/device_internal.h"
 #include "dpdk_driver/port/eal_files.h"
@@ -168,6 +169,17 @@ static bool add_memory(struct command *command, bool is_private, struct rj_fault
                        "with `ramjet-setup --hugepages SIZE`, or set ramjet.hugepages=prefer",
                        needed / MEBIBYTE, available / MEBIBYTE);
     }
+    if (config->has_pdump && available < needed) {
+        return rj_fail(
+            fault, RJ_FAULT_STORAGE_SPACE,
+            "ramjet.dpdk.pdump needs a DPDK port on huge pages: %zu MiB of them, where it "
+            "can use %zu MiB. Reserve more with `ramjet-setup --hugepages SIZE`, or use "
+            "`ramjet capture`, which needs none",
+            needed / MEBIBYTE, available / MEBIBYTE);
+    }
+    if (config->has_pdump && config->huge_directory != NULL && !user_gave(config, "--huge-dir")) {
+        add(command, "--huge-dir=%s", config->huge_directory);
+    }
     bool user_placed = user_gave(config, "--huge- --socket-mem --socket-limit --legacy-mem");
     if (user_placed || available >= needed) {
         if (is_private) {
@@ -212,11 +224,16 @@ static bool build_command(struct command *command, const char *prefix, struct rj
                        "there may be %d EAL arguments and %d ports at most", MOST_USER_WORDS,
                        RJ_MAX_PORTS);
     }
+    if (config->file_prefix != NULL && user_gave(config, "--file-prefix")) {
+        return rj_fail(
+            fault, RJ_FAULT_GENERIC,
+            "ramjet.dpdk.prefix sets the EAL argument --file-prefix: remove one of them");
+    }
     add(command, "ramjet");
     for (int index = 0; index < config->argument_count; index++) {
         add(command, "%s", config->arguments[index]);
     }
-    bool is_private = config->file_prefix == NULL && !user_gave(config, "--file-prefix");
+    bool is_private = !config->has_pdump && !user_gave(config, "--file-prefix");
     if (!add_devices(command, fault) || !add_memory(command, is_private, fault)) {
         return false;
     }
@@ -226,7 +243,7 @@ static bool build_command(struct command *command, const char *prefix, struct rj
     if (!user_gave(config, "--file-prefix")) {
         add(command, "--file-prefix=%s", prefix);
     }
-    if (is_private && !user_gave(config, "--telemetry")) {
+    if (is_private && config->file_prefix == NULL && !user_gave(config, "--telemetry")) {
         add(command, "--no-telemetry");
     }
     return true;
@@ -258,7 +275,9 @@ static bool run_command(const struct command *command, struct rj_fault *fault)
         return false;
     }
     rj_eal_log_capture_bpf();
-    return true;
+    return !command->config->has_pdump || rte_pdump_init() == 0 ||
+           rj_fail_os(fault, rte_errno,
+                      "cannot start DPDK's capture service for ramjet.dpdk.pdump");
 }
 
 static bool start(const struct rj_eal_config *config, struct rj_fault *fault)
@@ -269,20 +288,22 @@ static bool start(const struct rj_eal_config *config, struct rj_fault *fault)
     const char *prefix = config->file_prefix != NULL ? config->file_prefix : own_prefix;
     struct command *command = &eal.command;
     *command = (struct command){.config = config};
-    if (!build_command(command, prefix, fault)) {
+    rj_eal_files_prepare();
+    if (!build_command(command, prefix, fault) ||
+        (config->file_prefix != NULL && !rj_eal_files_reserve(prefix, fault))) {
         while (command->count > 0) {
             free(command->words[--command->count]);
         }
         return false;
     }
     eal.user_word_count = config->argument_count;
-    rj_eal_files_prepare();
     bool has_started = run_command(command, fault);
     if (!has_started) {
         eal.failure = *fault;
     }
-    /* A named folder may be a running driver's, if that is why this one failed. */
-    if (!user_gave(config, "--file-prefix") && (has_started || config->file_prefix == NULL)) {
+    if (!has_started && config->file_prefix != NULL) {
+        rj_eal_files_release(); /* the folder may be another DPDK program's, if that is why */
+    } else if (!user_gave(config, "--file-prefix")) {
         rj_eal_files_dispose(prefix, has_started && (config->file_prefix != NULL ||
                                                      user_gave(config, "--telemetry")));
     }

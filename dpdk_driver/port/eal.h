@@ -25,10 +25,13 @@ struct rj_eal_config {
     int device_count;
     enum rj_eal_pages pages;
     const cpu_set_t *helper_cpus; /* for DPDK's own threads; NULL for the caller's CPUs */
-    /* NULL for a private EAL, which makes no file. With a name, DPDK's telemetry socket and the
-     * files that its tools attach to are kept under that --file-prefix until the process ends. */
+    /* NULL for a private EAL, which makes no file. With a name, which no other driver may have,
+     * DPDK's telemetry socket is kept under that --file-prefix until the process ends. */
     const char *file_prefix;
-    rj_eal_logger *log; /* NULL discards */
+    /* With a prefix: share DPDK's memory as files, so that dpdk-dumpcap can attach and capture. */
+    bool has_pdump;
+    const char *huge_directory; /* for those files; NULL leaves the choice to EAL */
+    rj_eal_logger *log;         /* NULL discards */
     void *log_context;
 };
 

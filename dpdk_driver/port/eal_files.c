@@ -1,17 +1,28 @@
 #include "dpdk_driver/port/eal_files.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
+
+#include "shm/presence.h"
+
+#define LONGEST_SOCKET "/dpdk_telemetry.v2"
+#define FOLDER_ATTEMPTS 8
 
 static struct {
     char root[PATH_MAX]; /* the folder "dpdk", which holds one for each prefix */
     bool root_existed;
     char prefix[NAME_MAX];
     pid_t owner;
+    char reserved[PATH_MAX];
+    struct rj_presence presence;
 } files;
 
 void rj_eal_files_prepare(void)
@@ -23,6 +34,51 @@ void rj_eal_files_prepare(void)
     }
     snprintf(files.root, sizeof(files.root), "%s/dpdk", base != NULL ? base : "/tmp");
     files.root_existed = access(files.root, F_OK) == 0;
+}
+
+/* Another driver may remove the root between the two steps, as it is empty then. */
+static bool make_folder(const char *path)
+{
+    for (int attempt = 0; attempt < FOLDER_ATTEMPTS; attempt++) {
+        if ((mkdir(files.root, S_IRWXU) == 0 || errno == EEXIST) &&
+            (mkdir(path, S_IRWXU) == 0 || errno == EEXIST)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool rj_eal_files_reserve(const char *prefix, struct rj_fault *fault)
+{
+    char *path = files.reserved;
+    snprintf(path, sizeof(files.reserved), "%s/%s", files.root, prefix);
+    if (strlen(path) + sizeof(LONGEST_SOCKET) > sizeof(((struct sockaddr_un *)NULL)->sun_path)) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "%s is too long a path for a socket: shorten ramjet.dpdk.prefix", path);
+    }
+    if (!make_folder(path)) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, errno, "cannot make %s for ramjet.dpdk.prefix", path);
+        rj_fault_append(fault, ". Name another place in RUNTIME_DIRECTORY");
+        return false;
+    }
+    if (!rj_presence_open(&files.presence, path, O_RDWR | O_CREAT, 0600, fault)) {
+        return false;
+    }
+    if (!rj_presence_lock(&files.presence, RJ_PRESENCE_DRIVER)) {
+        rj_presence_close(&files.presence);
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "a live driver has ramjet.dpdk.prefix=%s: give this one another", prefix);
+    }
+    return true;
+}
+
+void rj_eal_files_release(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/" RJ_PRESENCE_FILE, files.reserved);
+    unlink(path);
+    rj_presence_close(&files.presence);
+    rmdir(files.reserved);
 }
 
 static void remove_runtime_folder(void)

@@ -25,6 +25,8 @@ struct slot {
     uint64_t state; /* 0 while closed, else the generation and OPEN */
     uint32_t users; /* threads that may be in a system call on its descriptors */
     struct rj_kernel_socket socket;
+    struct rj_address local;
+    struct rj_address group;
     uint32_t drops[2];     /* as the kernel last counted them; the receiving thread's */
     int64_t full_since_ns; /* or 0; the sending thread's */
 };
@@ -327,6 +329,18 @@ struct rj_port *rj_kernel_port(struct rj_kernel *kernel)
     return kernel->relay != NULL ? rj_relay_port(kernel->relay) : &kernel->port;
 }
 
+struct rj_address rj_kernel_local_address(struct rj_kernel *kernel,
+                                          const struct rj_packet_note *note, bool is_sent)
+{
+    struct rj_address address = {0};
+    struct slot *slot = hold(kernel, note->socket_index, note->socket_generation);
+    if (slot != NULL) {
+        address = !is_sent && rj_address_is_set(&slot->group) ? slot->group : slot->local;
+        release(slot);
+    }
+    return address;
+}
+
 int rj_kernel_wait_descriptor(const struct rj_kernel *kernel)
 {
     return kernel->relay != NULL ? -1 : kernel->poller;
@@ -357,6 +371,8 @@ bool rj_kernel_open(struct rj_kernel *kernel, const struct rj_socket_request *re
     socket->ttl = request->ttl;
     socket->max_payload = RJ_KERNEL_MAX_PAYLOAD;
     socket->receive_packets = 0;
+    slot->local = socket->local;
+    slot->group = socket->group;
     slot->drops[0] = slot->drops[1] = 0;
     slot->full_since_ns = 0;
     rj_store_release(&slot->state, OPEN | socket->generation);

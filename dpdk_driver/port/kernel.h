@@ -48,6 +48,11 @@ bool rj_kernel_open(struct rj_kernel *kernel, const struct rj_socket_request *re
 /* The UDP port is free when this returns. What was transmitted before the call is sent first. */
 void rj_kernel_close(struct rj_kernel *kernel, const struct rj_socket *socket);
 
+/* This host's end of a datagram: its socket's address, or the group that it was received from.
+ * Unset if the socket has been closed. Any thread; it does not wait. */
+struct rj_address rj_kernel_local_address(struct rj_kernel *kernel,
+                                          const struct rj_packet_note *note, bool is_sent);
+
 /* A descriptor that is readable while a datagram waits, so that an idle receiver can sleep in
  * ppoll() and still wake at once. -1 if the path is relayed. */
 int rj_kernel_wait_descriptor(const struct rj_kernel *kernel);

@@ -95,6 +95,9 @@ bool rj_flow_control_on_status(struct rj_flow_control *control, const struct rj_
             return false;
         }
         receiver->id = report->receiver_id;
+        if (report->source != NULL) {
+            receiver->address = *report->source;
+        }
         rj_list_append(&control->receivers, &receiver->link);
     }
     bool is_admitted = !receiver->is_tracked && may_admit(control, report);
@@ -139,6 +142,17 @@ void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id)
         set_state(control, receiver, false, false);
         follow_tracked(control);
     }
+}
+
+const struct rj_flow_receiver *rj_flow_control_pacemaker(const struct rj_flow_control *control)
+{
+    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_receiver, link) {
+        if (receiver->edge == control->limit &&
+            receiver->is_tracked == (control->tracked_count > 0)) {
+            return receiver;
+        }
+    }
+    return NULL;
 }
 
 void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns)

@@ -15,6 +15,7 @@ struct rj_flow_receiver {
     int64_t id;
     int64_t edge;
     int64_t heard_ns;
+    struct rj_address address; /* where its first status message came from */
     bool is_live;
     bool is_tracked;
 };
@@ -39,6 +40,7 @@ struct rj_flow_report {
     bool is_in_reach; /* near enough to the sender to be repaired, whatever its window */
     bool has_group_tag;
     int64_t group_tag;
+    const struct rj_address *source; /* or NULL */
 };
 
 void rj_flow_control_init(struct rj_flow_control *control, const struct rj_flow_options *options,
@@ -57,6 +59,9 @@ void rj_flow_control_on_join(struct rj_flow_control *control, const struct rj_fl
 
 bool rj_flow_control_is_live(const struct rj_flow_control *control, int64_t receiver_id);
 void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id);
+
+/* The receiver whose window sets the limit, or NULL if there is none. */
+const struct rj_flow_receiver *rj_flow_control_pacemaker(const struct rj_flow_control *control);
 
 /* Forgets the receivers that have fallen silent. */
 void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "dpdk_driver/runtime/clock.h"
+#include "shm/neighbour_table.h"
 
 #define COUNTERS_AT_ONCE 1024
 #define FIRST_RECORDS_LENGTH (INT64_C(64) * 1024)
@@ -93,6 +94,34 @@ bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *st
     return true;
 }
 
+bool rj_control_files_add_neighbours(struct rj_control_files *files,
+                                     const struct rj_directory *directory,
+                                     const struct rj_settings *settings, struct rj_fault *fault)
+{
+    const struct rj_network_settings *network = &settings->network;
+    int64_t used = (int64_t)RJ_LANE_COUNT * network->neighbour_limit;
+    int64_t count = used + (int64_t)RJ_MAX_PORTS * RJ_MAX_STATIC_NEIGHBOURS;
+    if (!rj_settings_have_port(settings)) {
+        return true;
+    }
+    if (!rj_directory_make_file(directory, RJ_NEIGHBOURS_FILE,
+                                count * (int64_t)sizeof(union rj_neighbour_row),
+                                &files->neighbours_file, fault)) {
+        return false;
+    }
+    union rj_neighbour_row *rows = files->neighbours_file.memory;
+    for (uint32_t port = 0; port < RJ_MAX_PORTS; port++) {
+        const struct rj_interface *interface = &network->ports[port].interface;
+        for (int32_t index = 0; index < interface->neighbour_count; index++) {
+            const struct rj_static_neighbour *entry = &interface->neighbours[index];
+            union rj_neighbour_row row = {{entry->address, port, .state = RJ_NEIGHBOUR_STATIC}};
+            memcpy(row.mac, entry->mac, sizeof(row.mac));
+            rj_neighbour_row_write(&rows[used++], row);
+        }
+    }
+    return true;
+}
+
 static bool copy_used_pages(const struct rj_mapping *to, const struct rj_mapping *from)
 {
     static const uint8_t zeros[SMALL_PAGE];
@@ -132,4 +161,5 @@ void rj_control_files_close(struct rj_control_files *files, const struct rj_stor
     }
     rj_mapping_close(&files->cnc_file.mapping);
     rj_mapping_close(&files->loss_file);
+    rj_mapping_close(&files->neighbours_file);
 }

@@ -1,4 +1,4 @@
-/* cnc.dat and loss-report.dat. */
+/* cnc.dat, loss-report.dat and neighbours.dat. */
 #pragma once
 
 #include "dpdk_driver/runtime/storage.h"
@@ -6,7 +6,8 @@
 struct rj_control_files {
     struct rj_log_file cnc_file;
     struct rj_mapping loss_file;
-    struct rj_cnc cnc; /* formatted, and not yet published */
+    struct rj_mapping neighbours_file; /* the lanes' rows come first */
+    struct rj_cnc cnc;                 /* formatted, and not yet published */
     struct rj_loss_report loss_report;
     bool is_huge;
     int32_t counters_touched; /* those below this id are faulted in */
@@ -15,6 +16,11 @@ struct rj_control_files {
 /* Of sparse files on ordinary pages, only what is used from the start is faulted in. */
 bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
                            int numa_node, bool is_sparse, struct rj_fault *fault);
+
+/* Makes neighbours.dat, with the static entries in it, if the settings have a port. */
+bool rj_control_files_add_neighbours(struct rj_control_files *files,
+                                     const struct rj_directory *directory,
+                                     const struct rj_settings *settings, struct rj_fault *fault);
 
 /* Keeps the counters faulted in well ahead of those in use. */
 void rj_control_files_tend(struct rj_control_files *files);

@@ -103,6 +103,7 @@ static bool create_net(struct rj_core *core, const struct rj_core_parts *parts,
     struct rj_net_config config = {
         .socket_limit = settings->limits.sockets,
         .neighbour_limit = settings->network.neighbour_limit,
+        .neighbour_rows = parts->neighbour_rows,
         .agents_share_thread = settings->threads.mode != RJ_THREADING_DEDICATED,
         .seed = rj_random_next(random),
     };

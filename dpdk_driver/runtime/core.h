@@ -32,7 +32,8 @@ struct rj_core_parts {
     struct rj_cnc cnc;
     struct rj_core_counters *counters;
     struct rj_loss_report loss_report;
-    struct rj_port *ports[RJ_PATH_COUNT]; /* one for each path that the settings have */
+    union rj_neighbour_row *neighbour_rows; /* as in struct rj_net_config */
+    struct rj_port *ports[RJ_PATH_COUNT];   /* one for each path that the settings have */
     struct rj_system_buffers system_buffers;
     struct rj_host host;
     /* Each may be NULL. A core that runs on one thread may use one journal for all. */

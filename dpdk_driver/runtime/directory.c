@@ -109,6 +109,18 @@ bool rj_directory_claim(struct rj_directory *directory,
     return false;
 }
 
+bool rj_directory_make_file(const struct rj_directory *directory, const char *name, int64_t length,
+                            struct rj_mapping *mapping, struct rj_fault *fault)
+{
+    struct rj_file_plan plan = {
+        .length = rj_align(length, rj_max(1, rj_huge_page_size(directory->path))),
+        .mode = directory->access.file_mode,
+        .group = directory->access.group,
+        .numa_node = RJ_ANY_NODE,
+    };
+    return rj_mapping_create(mapping, rj_path_join(directory->path, name).text, &plan, fault);
+}
+
 void rj_directory_release(struct rj_directory *directory, enum rj_directory_fate fate)
 {
     if (directory->is_claimed) {

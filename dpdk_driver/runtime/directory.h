@@ -4,6 +4,7 @@
 #include "dpdk_driver/runtime/folder.h"
 #include "dpdk_driver/runtime/logger.h"
 #include "dpdk_driver/settings/settings.h"
+#include "shm/mapping.h"
 
 /* Must not move once claimed. */
 struct rj_directory {
@@ -19,6 +20,10 @@ struct rj_directory {
 bool rj_directory_claim(struct rj_directory *directory,
                         const struct rj_directory_settings *settings, struct rj_logger *logger,
                         struct rj_fault *fault);
+
+/* Makes and maps a file of at least `length` bytes in it, for clients too, with all its pages. */
+bool rj_directory_make_file(const struct rj_directory *directory, const char *name, int64_t length,
+                            struct rj_mapping *mapping, struct rj_fault *fault);
 
 enum rj_directory_fate {
     RJ_DIRECTORY_KEEP,   /* delete only the logs */

@@ -78,6 +78,7 @@ static void close_core(struct rj_driver *driver)
     if (driver->housekeeper != NULL) {
         rj_housekeeper_stop(driver->housekeeper);
         rj_real_host_wind_down(&driver->host, driver->housekeeper);
+        rj_capture_destroy(driver->capture);
         rj_core_destroy(&driver->core);
         free(driver->housekeeper);
         rj_network_jobs_destroy(driver->network);
@@ -106,6 +107,7 @@ void rj_driver_close(struct rj_driver *driver)
     if (driver == NULL) {
         return;
     }
+    rj_telemetry_remove(&driver->telemetry);
     close_core(driver);
     rj_paths_close(&driver->paths);
     rj_driver_print_journals(driver);

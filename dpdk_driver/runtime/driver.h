@@ -4,6 +4,7 @@
 
 #include "dpdk_driver/runtime/agents.h"
 #include "dpdk_driver/runtime/host.h"
+#include "dpdk_driver/runtime/telemetry.h"
 
 struct rj_driver {
     struct rj_clock clock;
@@ -21,10 +22,12 @@ struct rj_driver {
     _Alignas(2 * RJ_CACHE_LINE) struct rj_chores chores;
     struct rj_log_store *logs;
     struct rj_network_jobs *network;
+    struct rj_capture *capture;
     struct rj_housekeeper *housekeeper;
     _Alignas(2 * RJ_CACHE_LINE) struct rj_real_host host;
     struct rj_core core;
     struct rj_agents agents;
+    struct rj_telemetry telemetry;
     struct rj_runner *invoked; /* the runner that the application drives, once it has begun to */
     bool is_published;
 };

@@ -10,14 +10,17 @@
 #include <unistd.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "shm/capture.h"
 #include "shm/cnc.h"
 #include "shm/loss_report.h"
+#include "shm/neighbour_table.h"
 
 #define GROUP_ENTRY_SIZE ((size_t)1024 * 1024) /* it lists every member */
 #define LOCK_ATTEMPTS 8
 
 static const char *const log_folders[] = {RJ_PUBLICATIONS_FOLDER, RJ_IMAGES_FOLDER, RJ_POOL_FOLDER};
-static const char *const files[] = {RJ_CNC_FILE, RJ_CNC_COPY_FILE, RJ_LOSS_REPORT_FILE};
+static const char *const files[] = {RJ_CNC_FILE, RJ_CNC_COPY_FILE, RJ_LOSS_REPORT_FILE,
+                                    RJ_NEIGHBOURS_FILE, RJ_CAPTURE_FILE};
 
 struct rj_path rj_path_join(const char *folder, const char *name)
 {

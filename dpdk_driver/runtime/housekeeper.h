@@ -2,6 +2,7 @@
  * prints the journals, tends the devices, follows the wall clock and notices dead clients. */
 #pragma once
 
+#include "dpdk_driver/runtime/capture.h"
 #include "dpdk_driver/runtime/clock.h"
 #include "dpdk_driver/runtime/control_files.h"
 #include "dpdk_driver/runtime/core.h"
@@ -23,6 +24,7 @@ struct rj_housekeeper_parts {
     struct rj_network_jobs *network;
     struct rj_log_store *logs;
     struct rj_paths *paths;
+    struct rj_capture *capture;
     struct rj_control_files *files;
     const struct rj_core_counters *counters;
     const struct rj_presence *presence;

@@ -11,6 +11,7 @@ runtime_library = static_library(
   'rj_runtime',
   files(
     'agents.c',
+    'capture.c',
     'clock.c',
     'control_files.c',
     'directory.c',
@@ -32,6 +33,7 @@ runtime_library = static_library(
     'roster_watch.c',
     'start.c',
     'storage.c',
+    'telemetry.c',
     'thread.c',
     'tuning.c',
   ),

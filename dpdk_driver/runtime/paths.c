@@ -28,6 +28,9 @@ static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings
         .devices = devices,
         .pages = pages[settings->memory.hugepages],
         .helper_cpus = &placement->helper_cpus,
+        .file_prefix = settings->dpdk.prefix[0] != '\0' ? settings->dpdk.prefix : NULL,
+        .has_pdump = settings->dpdk.has_pdump,
+        .huge_directory = eal->huge_directory,
         .log = journal_eal_line,
         .log_context = paths->eal_journal,
     };

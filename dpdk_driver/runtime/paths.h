@@ -17,7 +17,8 @@ struct rj_paths {
 struct rj_eal_choice {
     char **arguments;
     int argument_count;
-    bool is_running; /* the application has started it */
+    bool is_running;            /* the application has started it */
+    const char *huge_directory; /* a hugetlbfs that the driver can write to, or NULL */
 };
 
 /* Starts EAL if need be, and opens the devices. Close the paths after a failure too. */

@@ -98,6 +98,7 @@ static void on_status(struct rj_sender *sender, const struct feedback *feedback)
     rj_sender_count(sender, RJ_SYSTEM_STATUS_MESSAGES_RECEIVED, 1);
     if (publication != NULL) {
         struct rj_flow_report report = report_of(publication, status);
+        report.source = &feedback->datagram->source;
         if (asks_for_setup) {
             on_setup_request(sender, feedback, &report);
         } else if (is_plausible(publication, &report)) {

@@ -142,12 +142,18 @@ struct rj_network_settings {
     int32_t neighbour_limit;
 };
 
+struct rj_dpdk_settings {
+    char prefix[48]; /* empty for none */
+    bool has_pdump;
+};
+
 struct rj_settings {
     struct rj_directory_settings directory;
     struct rj_file_settings files;
     struct rj_memory_settings memory;
     struct rj_thread_settings threads;
     struct rj_network_settings network;
+    struct rj_dpdk_settings dpdk;
     struct rj_names_config names;
     struct rj_limits limits;
     struct rj_loss_config loss;

@@ -1,0 +1,28 @@
+/* The driver's side of `ramjet capture`: it makes capture.dat for a reader that asks, and taps the
+ * net until that reader has gone. shm/capture.h has the protocol. */
+#pragma once
+
+#include "dpdk_driver/net/tap.h"
+#include "dpdk_driver/port/kernel.h"
+#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/runtime/directory.h"
+
+struct rj_capture;
+
+/* All that it points to outlives the capture. */
+struct rj_capture_parts {
+    const struct rj_clock *clock;
+    const struct rj_directory *directory;
+    struct rj_logger *logger;
+    struct rj_kernel *kernel;  /* or NULL */
+    struct rj_net *const *net; /* filled in before the first rj_capture_tend() */
+    const struct rj_counter *requests;
+};
+
+struct rj_capture *rj_capture_create(const struct rj_capture_parts *parts);
+
+/* Starts and ends captures. For the housekeeper, every few milliseconds. */
+void rj_capture_tend(struct rj_capture *capture);
+
+/* No agent may be running, and the net must still be there. NULL is ignored. */
+void rj_capture_destroy(struct rj_capture *capture);
