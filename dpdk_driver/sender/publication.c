@@ -278,6 +278,18 @@ void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
     }
 }
 
+/* For `ramjet stat`. The conductor reads this cache line, so it is only written when it changes. */
+static void show_pacemaker(const struct rj_tx_publication *publication)
+{
+    const struct rj_flow_receiver *receiver = rj_flow_control_pacemaker(&publication->flow);
+    struct rj_shared_address address =
+        rj_address_share(receiver != NULL ? receiver->address : (struct rj_address){0});
+    struct rj_shared_address *shown = &publication->plan.counters.limit->receiver;
+    if (memcmp(shown, &address, sizeof(address)) != 0) {
+        *shown = address;
+    }
+}
+
 static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publication)
 {
     int64_t now_ns = sender->now.ns;
@@ -285,6 +297,7 @@ static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publi
         publication->expiry_ns = now_ns + EXPIRY_INTERVAL_NS;
         rj_repairs_expire(&publication->repairs, now_ns);
         rj_flow_control_expire(&publication->flow, now_ns);
+        show_pacemaker(publication);
         rj_tx_publication_show_flow(publication);
     }
     /* A receiver that has seen the end would take a late SETUP for a new stream. */
