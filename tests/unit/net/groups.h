@@ -9,3 +9,4 @@ int run_input_tests(void);
 int run_lane_tests(void);
 int run_multicast_tests(void);
 int run_sending_tests(void);
+int run_watching_tests(void);

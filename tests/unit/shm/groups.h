@@ -4,6 +4,7 @@
 #include "tests/support/check.h"
 
 int run_broadcast_tests(void);
+int run_capture_tests(void);
 int run_counter_tests(void);
 int run_file_tests(void);
 int run_layout_tests(void);

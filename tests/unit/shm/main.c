@@ -7,6 +7,7 @@ int main(void)
     failures += run_broadcast_tests();
     failures += run_counter_tests();
     failures += run_report_tests();
+    failures += run_capture_tests();
     failures += run_log_tests();
     failures += run_file_tests();
     return failures != 0;

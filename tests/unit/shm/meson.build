@@ -5,6 +5,7 @@ test(
     files(
       'main.c',
       'test_broadcast.c',
+      'test_capture.c',
       'test_counters.c',
       'test_files.c',
       'test_layouts.c',
