@@ -34,6 +34,18 @@ if get_option('b_sanitize').contains('thread')
     language: 'c',
   )
 endif
+if get_option('fuzz')
+  assert(
+    compiler.get_id() == 'clang' and get_option('b_sanitize').contains('address'),
+    '-Dfuzz=true needs a build folder made with CC=clang and -Db_sanitize=address,undefined',
+  )
+  add_project_arguments(
+    '-D__SANITIZE_ADDRESS__', # as gcc has it
+    '-fsanitize=fuzzer-no-link',
+    '-fno-sanitize-recover=all',
+    language: 'c',
+  )
+endif
 
 release = meson.project_version().split('.')
 configure_file(

@@ -1,8 +1,11 @@
 #include "tests/sim/adapter.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <rte_mbuf.h>
+
+#include "dpdk_driver/base/allocate.h"
 
 #define SPARE_MBUFS 255
 #define ETHERNET_MTU 1500
@@ -11,6 +14,25 @@ static bool is_up(const struct sim_adapter *adapter)
 {
     return adapter->is_on && adapter->port.link_epoch % 2 == 1;
 }
+
+#if defined(__SANITIZE_ADDRESS__)
+static void free_block(void *packet, void *block)
+{
+    (void)packet;
+    free(block);
+}
+
+/* ASan cannot see into a pool. On the heap, it catches a read past the packet or after its free. */
+static void move_to_heap(struct rte_mbuf *mbuf, uint16_t length)
+{
+    const size_t front = RTE_CACHE_LINE_ROUNDUP(sizeof(struct rte_mbuf_ext_shared_info));
+    struct rte_mbuf_ext_shared_info *block = rj_allocate(front + length);
+    *block = (struct rte_mbuf_ext_shared_info){free_block, block, .refcnt = 1};
+    rte_pktmbuf_attach_extbuf(mbuf, (uint8_t *)block + front, RTE_BAD_IOVA, length, block);
+}
+#else
+#define move_to_heap(mbuf, length) ((void)0)
+#endif
 
 static void take_from_switch(struct sim_station *station, const uint8_t *packet, int32_t length)
 {
@@ -24,6 +46,7 @@ static void take_from_switch(struct sim_station *station, const uint8_t *packet,
         adapter->missed++;
         return;
     }
+    move_to_heap(mbuf, (uint16_t)length);
     mbuf->pkt_len = (uint32_t)length;
     mbuf->data_len = (uint16_t)length;
     memcpy(rte_pktmbuf_mtod(mbuf, void *), packet, (size_t)length);

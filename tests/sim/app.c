@@ -109,7 +109,7 @@ void sim_wind_up(struct sim_world *world, int64_t within_ns)
         while (node->is_running && (leftover = sim_node_leftover(node)) != NULL) {
             SIM_REQUIRE(world, world->now.ns < deadline_ns, "%s never frees %s", node->name,
                         leftover);
-            sim_run(world, 100 * RJ_MILLISECOND);
+            sim_run(world, rj_max(100 * RJ_MILLISECOND, world->longest_step_ns));
         }
     }
     for (int index = 0; index < world->node_count; index++) {

@@ -58,9 +58,10 @@ struct sim_reader {
 
     int64_t paused_until_ns;
     int poll_limit;
-    bool may_be_cut; /* an image may end before its stream does */
-    bool may_skip;   /* reliable=false */
-    bool may_repeat; /* an untethered reader joins again wherever the others are */
+    bool may_be_cut;        /* an image may end before its stream does */
+    bool may_skip;          /* reliable=false */
+    bool may_repeat;        /* an untethered reader joins again wherever the others are */
+    bool believes_anything; /* its streams have no true ledger */
 
     int64_t received;
     int64_t last_received_ns;

@@ -66,7 +66,7 @@ static void note_command(struct sim_audit *audit, const struct rj_record *record
 void sim_audit_commands(struct sim_audit *audit)
 {
     const struct rj_command_ring *ring = &audit->cnc->commands;
-    while (audit->command_cursor < ring->trailer->tail) {
+    while (!audit->is_off && audit->command_cursor < ring->trailer->tail) {
         const struct rj_record *record = rj_command_ring_at(ring, audit->command_cursor);
         SIM_REQUIRE(audit->world, record->length != 0, "%s: a hole in the ring", audit->name);
         if (record->length > 0) {
@@ -91,7 +91,7 @@ static void note_event(struct sim_audit *audit, const struct rj_event *event)
     if (event->type == RJ_EVENT_CLIENT_TIMEOUT) {
         sim_audit_forget_client(audit, event->id);
     }
-    if (!sim_event_is_answer(event)) {
+    if (audit->is_off || !sim_event_is_answer(event)) {
         return;
     }
     struct sim_audit_entry *entry = entry_of(audit, event->id);
@@ -120,7 +120,7 @@ void sim_audit_events(struct sim_audit *audit)
 
 int64_t sim_audit_unanswered(const struct sim_audit *audit)
 {
-    for (int64_t id = 0; id < audit->entry_count; id++) {
+    for (int64_t id = 0; !audit->is_off && id < audit->entry_count; id++) {
         const struct sim_audit_entry *entry = &audit->entries[id];
         if (entry->is_asked && !entry->is_answered && !audit->entries[entry->client_id].is_gone) {
             return id;
@@ -131,7 +131,9 @@ int64_t sim_audit_unanswered(const struct sim_audit *audit)
 
 void sim_audit_forget_client(struct sim_audit *audit, int64_t client_id)
 {
-    entry_of(audit, client_id)->is_gone = true;
+    if (!audit->is_off) {
+        entry_of(audit, client_id)->is_gone = true;
+    }
 }
 
 void sim_audit_end(struct sim_audit *audit)

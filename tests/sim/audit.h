@@ -9,6 +9,7 @@ struct sim_audit {
     struct sim_world *world;
     const char *name;
     const struct rj_cnc *cnc;
+    bool is_off; /* the ids in the ring mean nothing, so only the events' form is checked */
     int64_t command_cursor;
     int64_t event_cursor;
     struct sim_audit_entry *entries; /* by correlation id or client id */

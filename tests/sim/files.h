@@ -29,6 +29,7 @@ void sim_file_close(struct sim_file *file);
 /* The creator's close. */
 void sim_file_delete(struct sim_file *file);
 
-/* For a process that is killed: what it writes to these files while its memory is freed is undone. */
+/* For a process that is killed: what it writes to these files while its memory is freed is undone.
+ */
 void sim_files_save(struct sim_world *world, const char *path_prefix);
 void sim_files_restore(struct sim_world *world);

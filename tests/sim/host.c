@@ -53,8 +53,9 @@ static bool work_on_socket(struct sim_host *host, struct rj_job *job)
 
 static bool make_log(struct sim_host *host, struct rj_job *job)
 {
-    if (host->logs_to_refuse > 0) {
-        host->logs_to_refuse--;
+    if (host->logs_to_refuse > 0 ||
+        (host->longest_term > 0 && job->log.term_length > host->longest_term)) {
+        host->logs_to_refuse -= host->logs_to_refuse > 0;
         rj_fault_set(&job->fault, RJ_FAULT_STORAGE_SPACE, ENOSPC, "no space for a log");
         return false;
     }

@@ -14,6 +14,7 @@ struct sim_host {
     int64_t log_delay_ns;  /* the most that a log takes to make or free; 0 is at once */
     double no_room_chance; /* that it cannot take a job just now */
     int logs_to_refuse;    /* the next so many find no space */
+    int32_t longest_term;  /* nor do logs with longer terms than this, unless it is 0 */
     bool is_stopping;      /* every job finishes at once */
 
     int log_count;

@@ -55,7 +55,7 @@ static struct sim_view *begin_view(struct sim_reader *reader, struct rj_image *i
     view->ledger = sim_ledger(world, rj_subscription_stream_id(reader->subscription),
                               rj_image_session_id(image), rj_image_initial_term_id(image));
     RJ_LIST_EACH (earlier, &reader->views, struct sim_view, link) {
-        if (earlier->ledger == view->ledger && !reader->may_repeat) {
+        if (earlier->ledger == view->ledger && !reader->may_repeat && !reader->believes_anything) {
             SIM_REQUIRE(world, view->position >= earlier->position,
                         "stream %d is joined again at %" PRId64 ", having been read to %" PRId64,
                         view->ledger->stream_id, view->position, earlier->position);
@@ -83,12 +83,10 @@ static bool has_read_all(const struct sim_view *view)
     return sim_ledger_seek(view->ledger, view->position) == view->ledger->count;
 }
 
-static void end_view(struct sim_reader *reader, struct sim_view *view)
+static void check_ending(const struct sim_reader *reader, const struct sim_view *view)
 {
     struct sim_world *world = reader->app->world;
     int32_t stream_id = view->ledger->stream_id;
-    view->was_revoked = rj_image_is_revoked(view->image);
-    view->was_complete = rj_image_is_end_of_stream(view->image) && !view->was_revoked;
     /* A revocation during reconnection ends a new, empty stream, which the writer never saw. */
     SIM_REQUIRE(world, !view->was_revoked || view->ledger->is_revoked || view->ledger->count == 0,
                 "stream %d seems revoked, and is not", stream_id);
@@ -99,6 +97,15 @@ static void end_view(struct sim_reader *reader, struct sim_view *view)
     SIM_REQUIRE(world,
                 view->was_complete || view->ledger->is_revoked || reader->may_be_cut || !has_flowed,
                 "an image of stream %d is cut off at %" PRId64, stream_id, view->position);
+}
+
+static void end_view(struct sim_reader *reader, struct sim_view *view)
+{
+    view->was_revoked = rj_image_is_revoked(view->image);
+    view->was_complete = rj_image_is_end_of_stream(view->image) && !view->was_revoked;
+    if (!reader->believes_anything) {
+        check_ending(reader, view);
+    }
     rj_image_release(view->image);
     view->image = NULL;
     reader->images_ended++;
@@ -144,13 +151,22 @@ static void on_message(void *context, const struct rj_fragment *message)
     sim_record(world, &message->position, sizeof(message->position));
 }
 
+static void on_any_message(void *context, const struct rj_fragment *message)
+{
+    struct sim_reader *reader = context;
+    sim_record(reader->app->world, message->data, message->length);
+    reader->received++;
+}
+
 int sim_reader_work(struct sim_reader *reader)
 {
     sim_reader_settle(reader);
     if (reader->subscription == NULL || reader->app->world->now.ns < reader->paused_until_ns) {
         return 0;
     }
-    return rj_subscription_poll(reader->subscription, on_message, reader, reader->poll_limit);
+    return rj_subscription_poll(reader->subscription,
+                                reader->believes_anything ? on_any_message : on_message, reader,
+                                reader->poll_limit);
 }
 
 struct sim_view *sim_view_of(const struct sim_reader *reader, const struct sim_writer *writer)
