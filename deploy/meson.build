@@ -21,9 +21,10 @@ foreach unit : ['ramjetd@.service', 'ramjet-setup.service']
 endforeach
 install_data('systemd/sysusers.conf', rename: 'ramjet.conf', install_dir: 'lib/sysusers.d')
 
-install_man('man/ramjet.1', 'man/ramjet-setup.8', 'man/ramjetd.8')
+install_man('man/ramjet.1', 'man/ramjet-perf.1', 'man/ramjet-setup.8', 'man/ramjetd.8')
 install_data(
   'completion/ramjet',
+  'completion/ramjet-perf',
   'completion/ramjet-setup',
   'completion/ramjetd',
   install_dir: get_option('datadir') / 'bash-completion/completions',

@@ -1,4 +1,5 @@
 /* ramjetd: the driver as a process of its own. */
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -48,6 +49,15 @@ static int refuse(int status, const char *text)
     return status;
 }
 
+static int finish_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout)) {
+        return EXIT_SUCCESS;
+    }
+    fprintf(stderr, "ramjetd: cannot write the output: %s\n", strerror(errno));
+    return EXIT_FAILURE;
+}
+
 /* Takes `option` out of the arguments, and says whether it was there. */
 static bool take_option(int *count, char **arguments, const char *option)
 {
@@ -70,7 +80,7 @@ static int check_settings(struct rj_settings_reader *reader)
         return refuse(EXIT_USAGE, fault.text);
     }
     rj_settings_print(reader, stdout);
-    return EXIT_SUCCESS;
+    return finish_output();
 }
 
 static void on_signal(int number)
@@ -136,11 +146,11 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
     }
     if (take_option(&count, arguments, "--help") || take_option(&count, arguments, "-h")) {
         print_help();
-        return EXIT_SUCCESS;
+        return finish_output();
     }
     if (take_option(&count, arguments, "--version") || take_option(&count, arguments, "-v")) {
         printf("ramjetd %s (for Aeron %s)\n", rj_driver_version(), RJ_AERON_VERSION_TEXT);
-        return EXIT_SUCCESS;
+        return finish_output();
     }
     bool only_checks = take_option(&count, arguments, "--check");
     struct rj_driver_error error;

@@ -42,13 +42,17 @@ embedding_test = executable(
 test('embedding', embedding_test, suite: 'system', timeout: 300)
 test('embedding_own_eal', embedding_test, args: '--own-eal', suite: 'system', timeout: 300)
 
-foreach name : ['cli_doctor', 'cli_tools']
+foreach name : ['cli_doctor', 'cli_programs', 'cli_tools']
   test(
     name,
     find_program('/usr/bin/python3', 'python3'),
     args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files(name + '_test.py')],
-    env: {'CLI': ramjet_cli.full_path(), 'CLI_DRIVER': ramjetd.full_path()},
-    depends: [ramjet_cli, ramjetd],
+    env: {
+      'BUILD': meson.project_build_root(),
+      'CLI': ramjet_cli.full_path(),
+      'CLI_DRIVER': ramjetd.full_path(),
+    },
+    depends: [ramjet_cli, ramjet_perf, ramjetd],
     suite: 'system',
     timeout: 300,
   )
