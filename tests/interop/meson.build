@@ -12,7 +12,7 @@ test(
   'interop',
   find_program('run'),
   args: [meson.project_build_root(), '-q', '-rs'],
-  depends: [ramjetd, interop_peer],
+  depends: [ramjetd, ramjet_cli, interop_peer],
   suite: 'interop',
   priority: 100,
   timeout: 900,
