@@ -1,27 +1,29 @@
-fuzzing = declare_dependency(
-  link_with: static_library('fuzzing', 'fuzz.c', 'live.c', dependencies: simulator),
-  link_args: '-fsanitize=fuzzer',
-  dependencies: simulator,
-)
-
-# Each with its other sources, and the number of inputs that the suite gives it.
-foreach name, target : {
-  'packets': [['mutator.c', 'packet_seeds.c'], 300],
-  'commands': [['mutator.c'], 300],
-  'events': [['mutator.c'], 300],
-  'uris': [[], 100000],
-  'properties': [[], 800],
+# Each with its sources, and the number of inputs that the suite gives it.
+fuzz_targets = {
+  'packets': [['packets.c', 'packet_seeds.c', 'live.c', 'mutator.c'], 300],
+  'commands': [['commands.c', 'live.c', 'mutator.c'], 300],
+  'events': [['events.c', 'live.c', 'mutator.c'], 300],
+  'uris': [['uris.c'], 100000],
+  'properties': [['properties.c'], 800],
 }
-  test(
-    name,
-    find_program('run'),
-    args: [
-      executable('fuzz_' + name, name + '.c', target[0], dependencies: fuzzing),
-      '-seed=1',
-      '-reload=0',
-      '-runs=@0@'.format(target[1]),
-    ],
-    suite: 'fuzz',
-    timeout: 300,
+
+foreach name, target : fuzz_targets
+  # Any build knows how to compile them, so that clang-tidy can check them.
+  program = executable(
+    'fuzz_' + name,
+    'fuzz.c',
+    target[0],
+    link_args: '-fsanitize=fuzzer',
+    dependencies: simulator,
+    build_by_default: get_option('fuzz'),
   )
+  if get_option('fuzz')
+    test(
+      name,
+      find_program('run'),
+      args: [program, '-seed=1', '-reload=0', '-runs=@0@'.format(target[1])],
+      suite: 'fuzz',
+      timeout: 300,
+    )
+  endif
 endforeach
