@@ -34,10 +34,25 @@ static void end_rests(struct rj_counter_store *store, struct rj_counter_queue *q
     }
 }
 
-/* Java 1.44 never looks at the highest id, so it is not used. */
+static int32_t usable_capacity(const struct rj_counter_store *store)
+{
+    return store->pages != NULL ? rj_load_acquire(&store->pages->allocated)
+                                : store->counters.capacity;
+}
+
+/* The highest id is not used: Java 1.44 never looks at it, and others look one past the last. */
 static int32_t never_used_count(const struct rj_counter_store *store)
 {
-    return store->counters.capacity - 1 - store->never_used;
+    return usable_capacity(store) - 1 - store->never_used;
+}
+
+enum rj_counter_growth rj_counter_store_expect(struct rj_counter_store *store, int32_t count)
+{
+    if (usable_capacity(store) == store->counters.capacity) {
+        return RJ_COUNTERS_COMPLETE;
+    }
+    rj_store_relaxed(&store->pages->wanted, store->never_used + count);
+    return rj_load_relaxed(&store->pages->is_starved) ? RJ_COUNTERS_STARVED : RJ_COUNTERS_GROWING;
 }
 
 int32_t rj_counter_store_available(struct rj_counter_store *store, int64_t now_ns)

@@ -19,7 +19,15 @@ struct rj_counter_queue {
     int32_t count;
 };
 
+/* Between a store in a sparse file, and the thread that allocates that file's pages. */
+struct rj_counter_pages {
+    int32_t wanted;    /* by the store: ids below this */
+    int32_t allocated; /* ids below this have pages */
+    bool is_starved;   /* the last try for more failed */
+};
+
 struct rj_counter_store {
+    struct rj_counter_pages *pages; /* NULL if every counter has them */
     struct rj_counters counters;
     struct rj_counter_rest *rests; /* by counter id */
     int64_t rest_ns;
@@ -46,6 +54,15 @@ void rj_counter_store_init(struct rj_counter_store *store, const struct rj_count
 
 /* Ends the rests that are over, and returns how many counters of any kind can be allocated now. */
 int32_t rj_counter_store_available(struct rj_counter_store *store, int64_t now_ns);
+
+enum rj_counter_growth {
+    RJ_COUNTERS_COMPLETE, /* all have pages */
+    RJ_COUNTERS_GROWING,
+    RJ_COUNTERS_STARVED,
+};
+
+/* Asks for the pages of `count` more counters, and says whether any more can be expected. */
+enum rj_counter_growth rj_counter_store_expect(struct rj_counter_store *store, int32_t count);
 
 /* NULL if none is available. */
 struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,

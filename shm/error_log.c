@@ -63,6 +63,12 @@ bool rj_error_log_record(struct rj_error_writer *writer, struct rj_text text, in
     return is_new;
 }
 
+bool rj_error_log_knows(const struct rj_error_writer *writer, struct rj_text text)
+{
+    uint64_t hash = hash_of(text);
+    return writer->recent[place_of(writer, hash)].hash == hash;
+}
+
 bool rj_error_log_next(const struct rj_error_log *log, int64_t *offset,
                        struct rj_error_entry *entry)
 {

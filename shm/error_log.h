@@ -36,6 +36,9 @@ struct rj_error_writer {
  * the errors that it holds. */
 bool rj_error_log_record(struct rj_error_writer *writer, struct rj_text text, int64_t epoch_ms);
 
+/* Whether this would be a known repeat. */
+bool rj_error_log_knows(const struct rj_error_writer *writer, struct rj_text text);
+
 struct rj_error_entry {
     int32_t count;
     int64_t first_epoch_ms;

@@ -36,6 +36,19 @@ bool rj_mapping_touch(void *memory, int64_t length)
     return true;
 }
 
+bool rj_mapping_allocate(const struct rj_mapping *mapping, const char *path, int64_t offset,
+                         int64_t length)
+{
+    int error = EOPNOTSUPP;
+    int descriptor = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor >= 0) {
+        error = fallocate(descriptor, FALLOC_FL_KEEP_SIZE, offset, length) == 0 ? 0 : errno;
+        close(descriptor);
+    }
+    return error == 0 ||
+           (error != ENOSPC && rj_mapping_touch((uint8_t *)mapping->memory + offset, length));
+}
+
 /* A preference, not a binding: a full node must not turn into SIGBUS. */
 static void prefer_node(const struct rj_mapping *mapping, int node)
 {

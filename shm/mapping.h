@@ -39,6 +39,11 @@ bool rj_mapping_open(struct rj_mapping *mapping, const char *path, enum rj_mappi
 /* Faults in part of a mapping for writing, without changing it. False if pages ran out. */
 bool rj_mapping_touch(void *memory, int64_t length);
 
+/* Gives pages to part of the file at `path`, which is quicker than touching it. False if they ran
+ * out. */
+bool rj_mapping_allocate(const struct rj_mapping *mapping, const char *path, int64_t offset,
+                         int64_t length);
+
 /* Harmless on an empty mapping. */
 void rj_mapping_close(struct rj_mapping *mapping);
 

@@ -148,6 +148,12 @@ static void weigh_window(struct rj_conductor *conductor, struct rj_remote_stream
     }
 }
 
+static int64_t position_of(const struct rj_setup_frame *setup)
+{
+    return (int64_t)rj_term_count(setup->term_id, setup->initial_term_id) * setup->term_length +
+           setup->term_offset;
+}
+
 static void create(struct rj_conductor *conductor, struct rj_task *task,
                    const struct arrival *arrival)
 {
@@ -160,12 +166,11 @@ static void create(struct rj_conductor *conductor, struct rj_task *task,
     stream->source = rj_address_format(&task->notice.source);
     stream->endpoint = rj_endpoint_join(arrival->endpoint);
     struct rj_log_metadata metadata = metadata_for(conductor, arrival, task->notice.image_id);
-    int64_t position =
-        (int64_t)rj_term_count(setup->term_id, setup->initial_term_id) * setup->term_length +
-        setup->term_offset;
+    int64_t position = position_of(setup);
     rj_stream_open(conductor, stream, rj_take_log(task), &metadata, position);
     remote->shown_consumed = position;
     remote->link.consumed = position;
+    remote->link.room = rj_backing_room(&stream->backing);
     remote->wants_response = (setup->header.flags & RJ_SETUP_FLAG_SEND_RESPONSE) != 0;
     conductor->census.remote_streams++;
     allocate_counters(conductor, remote, arrival);
@@ -210,10 +215,12 @@ static enum rj_step admit(struct rj_conductor *conductor, struct rj_task *task,
         .is_image = true,
         .term_length = arrival->setup->term_length,
         .is_sparse = arrival->interest->is_sparse,
+        .position = position_of(arrival->setup),
+        .overshoot = arrival->window,
         .path = arrival->transport != NULL ? arrival->transport->socket.path : RJ_PATH_KERNEL,
     };
     RJ_REQUIRE(rj_need_log(conductor, task, &wish));
-    RJ_REQUIRE(rj_need_counters(conductor, RJ_COUNTERS_PER_TASK));
+    RJ_REQUIRE(rj_need_stream_counters(conductor, arrival->setup->stream_id));
     create(conductor, task, arrival);
     return RJ_STEP_DONE;
 }

@@ -42,6 +42,10 @@ static bool move_limit(struct rj_local_stream *local, bool is_connected, int64_t
      * the start of the next. All of that must be clean. */
     int64_t clean_limit = stream->clean + 2 * (int64_t)stream->log.term_length - RJ_FRAME_ALIGNMENT;
     int64_t limit = rj_min(stream->consumed + stream->window, clean_limit);
+    if (rj_unlikely(limit > stream->backing.limit)) {
+        limit = stream->backing.limit;
+        least_step = 1;
+    }
     if (stream->state != RJ_STREAM_ACTIVE || limit < local->limit + least_step) {
         return false;
     }
@@ -251,6 +255,10 @@ int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream
     if (rj_unlikely(conductor->now.ns >= local->sample_ns)) {
         local->sample_ns = conductor->now.ns + SAMPLE_INTERVAL_NS;
         rj_counter_set(local->position_counter, rj_log_publisher_position(&stream->log));
+    }
+    if (rj_unlikely(conductor->now.ns >= stream->backing.due_ns)) {
+        work += rj_backing_work(conductor, stream,
+                                rj_min(rj_log_publisher_position(&stream->log), local->limit));
     }
     if (!rj_stream_take_tick(conductor, stream)) {
         return work;

@@ -1,6 +1,7 @@
 core_sources += files(
   'accounts.c',
   'arrivals.c',
+  'backing.c',
   'client_counters.c',
   'conductor.c',
   'dispatch.c',

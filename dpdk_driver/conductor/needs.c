@@ -4,23 +4,42 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/conductor/report.h"
+#include "dpdk_driver/conductor/stream.h"
 
 enum rj_step rj_need_counters(struct rj_conductor *conductor, int32_t count)
 {
     struct rj_counter_store *store = conductor->counters;
+    enum rj_counter_growth growth = rj_counter_store_expect(store, count);
     int32_t available = rj_counter_store_available(store, conductor->now.ns);
     if (available >= count) {
         return RJ_STEP_DONE;
+    }
+    if (growth == RJ_COUNTERS_GROWING) {
+        return RJ_STEP_WAIT;
     }
     /* A client that waits for its reply for much longer than this takes the driver for dead. */
     if (available + store->resting.count + store->addresses.count >= count &&
         store->rest_ns <= 5 * RJ_SECOND) {
         return RJ_STEP_WAIT;
     }
+    if (growth == RJ_COUNTERS_STARVED) {
+        return rj_refuse(conductor, RJ_FAULT_STORAGE_SPACE,
+                         "no room for more counters in " RJ_CNC_FILE
+                         ". Free some space in its file system, or enlarge it");
+    }
     return rj_refuse(
         conductor, RJ_FAULT_GENERIC,
         "all %d counters are in use; close some, or raise aeron.counters.buffer.length",
         store->counters.capacity);
+}
+
+enum rj_step rj_need_stream_counters(struct rj_conductor *conductor, int32_t stream_id)
+{
+    int32_t count = RJ_COUNTERS_PER_TASK;
+    RJ_LIST_EACH (interest, rj_interests_of(conductor, stream_id), struct rj_interest, topic_link) {
+        count++;
+    }
+    return rj_need_counters(conductor, count);
 }
 
 static enum rj_step outcome_of(struct rj_conductor *conductor, const struct rj_errand *errand)
@@ -133,13 +152,16 @@ enum rj_step rj_need_log(struct rj_conductor *conductor, struct rj_task *task,
                          const struct rj_log_wish *wish)
 {
     struct rj_errand **errand = &task->errands[RJ_NEED_LOG];
-    if (*errand != NULL && (*errand)->job.log.term_length != wish->term_length) {
+    if (*errand != NULL && ((*errand)->job.log.term_length != wish->term_length ||
+                            (*errand)->job.log.position != wish->position)) {
         return rj_refuse(conductor, RJ_FAULT_TRY_AGAIN,
                          "the publication that its session tag names has been replaced");
     }
     if (*errand == NULL) {
         RJ_REQUIRE(check_wanted(conductor, task));
+        /* The network cannot take the last eighth, and so keep local publishers out. */
         int64_t most = conductor->limits.log_memory;
+        most -= wish->is_image ? most / 8 : 0;
         if (most != 0 &&
             !rj_check_limit(conductor,
                             conductor->census.log_bytes + bytes_of(wish->term_length) - 1, most,
@@ -153,6 +175,8 @@ enum rj_step rj_need_log(struct rj_conductor *conductor, struct rj_task *task,
         (*errand)->job.log.is_image = wish->is_image;
         (*errand)->job.log.term_length = wish->term_length;
         (*errand)->job.log.is_sparse = wish->is_sparse;
+        (*errand)->job.log.position = wish->position;
+        (*errand)->job.log.length = rj_backing_first_length(wish->is_image, wish->overshoot);
         (*errand)->job.log.path = wish->path;
         rj_errand_start(conductor, *errand);
     }

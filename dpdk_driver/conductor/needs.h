@@ -7,8 +7,11 @@
 /* The most counters that one command or image makes, readers aside. */
 #define RJ_COUNTERS_PER_TASK 12
 
-/* Waits while freed counters are resting, and fails if there are too few even with them. */
+/* Waits while counters are resting or being given pages, and fails if even those are too few. */
 enum rj_step rj_need_counters(struct rj_conductor *conductor, int32_t count);
+
+/* For a new stream, and each subscriber that may be linked to it, so that none misses it. */
+enum rj_step rj_need_stream_counters(struct rj_conductor *conductor, int32_t stream_id);
 
 /* `need` says which parameter it is. An absent name gives an unset address. */
 enum rj_step rj_need_name(struct rj_conductor *conductor, struct rj_task *task, enum rj_need need,
@@ -23,6 +26,8 @@ struct rj_log_wish {
     bool is_image;
     int32_t term_length;
     bool is_sparse;
+    int64_t position;  /* where its stream starts */
+    int64_t overshoot; /* see backing.h */
     int32_t path;
 };
 

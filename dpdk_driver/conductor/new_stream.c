@@ -82,6 +82,15 @@ static void give_to_sender(struct rj_conductor *conductor, struct rj_local_strea
                     });
 }
 
+int64_t rj_start_position(const struct rj_channel *channel)
+{
+    if ((channel->stated & RJ_STATED_POSITION) == 0) {
+        return 0;
+    }
+    int64_t terms = rj_term_count(channel->term_id, channel->initial_term_id);
+    return terms * channel->options.term_length + channel->term_offset;
+}
+
 struct rj_local_stream *rj_local_stream_create(struct rj_conductor *conductor, struct rj_task *task,
                                                const struct rj_channel *channel,
                                                struct rj_endpoint *endpoint)
@@ -103,9 +112,7 @@ struct rj_local_stream *rj_local_stream_create(struct rj_conductor *conductor, s
     bool has_position = (channel->stated & RJ_STATED_POSITION) != 0;
     local->start_term_id = has_position ? channel->term_id : metadata.initial_term_id;
     local->start_term_offset = has_position ? channel->term_offset : 0;
-    int64_t position = (int64_t)rj_term_count(local->start_term_id, metadata.initial_term_id) *
-                           metadata.term_length +
-                       local->start_term_offset;
+    int64_t position = rj_start_position(channel);
     local->limit = position;
     local->furthest = position;
 

@@ -8,3 +8,6 @@
 struct rj_local_stream *rj_local_stream_create(struct rj_conductor *conductor, struct rj_task *task,
                                                const struct rj_channel *channel,
                                                struct rj_endpoint *endpoint);
+
+/* Where a new stream on this channel begins. */
+int64_t rj_start_position(const struct rj_channel *channel);

@@ -155,17 +155,6 @@ static enum rj_step check_new(struct rj_conductor *conductor, const struct rj_ch
                                      "ramjet.limit.publications"));
 }
 
-/* One for each subscriber that may be linked to it, so that none misses it for want of a counter.
- */
-static enum rj_step need_counters(struct rj_conductor *conductor, int32_t stream_id)
-{
-    int32_t count = RJ_COUNTERS_PER_TASK;
-    RJ_LIST_EACH (interest, rj_interests_of(conductor, stream_id), struct rj_interest, topic_link) {
-        count++;
-    }
-    return rj_need_counters(conductor, count);
-}
-
 enum rj_step rj_add_publisher(struct rj_conductor *conductor, struct rj_task *task)
 {
     const struct rj_command *command = &task->command;
@@ -183,7 +172,7 @@ enum rj_step rj_add_publisher(struct rj_conductor *conductor, struct rj_task *ta
                                                               : RJ_STEP_DONE);
     RJ_REQUIRE(rj_response_check(conductor, channel));
     RJ_REQUIRE(rj_account_check_room(conductor, command));
-    RJ_REQUIRE(need_counters(conductor, command->stream_id));
+    RJ_REQUIRE(rj_need_stream_counters(conductor, command->stream_id));
     if (!channel->is_ipc) {
         RJ_REQUIRE(rj_endpoint_find(conductor, &place, true, &endpoint));
         RJ_REQUIRE(rj_send_endpoint_plan(conductor, &place, endpoint, &request));
@@ -203,6 +192,8 @@ enum rj_step rj_add_publisher(struct rj_conductor *conductor, struct rj_task *ta
         .id = command->correlation_id,
         .term_length = channel->options.term_length,
         .is_sparse = channel->options.is_sparse,
+        .position = rj_start_position(channel),
+        .overshoot = rj_backing_overshoot(channel->options.term_length, channel->options.mtu),
         .path = request.path,
     };
     RJ_REQUIRE(rj_need_log(conductor, task, &wish));

@@ -26,11 +26,26 @@ static bool update(struct rj_remote_stream *remote)
      * subscribers then look at the frame after it. All of that must be clean. */
     int64_t shown = rj_min(stream->consumed,
                            stream->clean + term_length + term_length / 2 - RJ_FRAME_ALIGNMENT);
+    shown = rj_min(shown, stream->backing.limit);
     if (shown <= remote->shown_consumed) {
         return has_cleaned;
     }
     remote->shown_consumed = shown;
     rj_store_release(&remote->link.consumed, shown);
+    return true;
+}
+
+/* Subscribers set the pace, but a sender that does not wait for them may be further on. */
+static bool extend_log(struct rj_conductor *conductor, struct rj_remote_stream *remote)
+{
+    struct rj_stream *stream = &remote->stream;
+    int64_t heard =
+        rj_max(rj_counter_get(remote->receiver.position), rj_load_relaxed(&remote->link.wanted));
+    int64_t front = rj_max(stream->consumed, rj_max(heard, stream->window) - stream->window);
+    if (!rj_backing_work(conductor, stream, front)) {
+        return false;
+    }
+    rj_store_release(&remote->link.room, rj_backing_room(&stream->backing));
     return true;
 }
 
@@ -91,6 +106,9 @@ int rj_remote_stream_visit(struct rj_conductor *conductor, struct rj_remote_stre
 {
     struct rj_stream *stream = &remote->stream;
     int work = update(remote);
+    if (rj_unlikely(conductor->now.ns >= stream->backing.due_ns)) {
+        work += extend_log(conductor, remote);
+    }
     /* Both pair with the receiver's releases. */
     int64_t gaps = rj_load_acquire(&remote->link.gap_count);
     if (rj_unlikely(gaps != remote->reported_gaps)) {

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #define REPORT_SIZE (RJ_FAULT_TEXT_SIZE + RJ_CHANNEL_MAX + 256)
+#define NEW_ERROR_BURST 200
+#define NEW_ERROR_INTERVAL_NS RJ_SECOND
 
 void rj_emit(struct rj_conductor *conductor, const struct rj_event *event)
 {
@@ -18,9 +20,24 @@ void rj_emit_success(struct rj_conductor *conductor, int64_t correlation_id)
     rj_emit(conductor, &(struct rj_event){.type = RJ_EVENT_SUCCESS, .id = correlation_id});
 }
 
-/* Only the first of each kind goes to the journal; the error log counts the rest. */
+static bool take_allowance(struct rj_conductor *conductor)
+{
+    int64_t paid_ns = rj_max(conductor->errors_paid_ns, conductor->now.ns) + NEW_ERROR_INTERVAL_NS;
+    if (paid_ns - conductor->now.ns > NEW_ERROR_BURST * NEW_ERROR_INTERVAL_NS) {
+        return false;
+    }
+    conductor->errors_paid_ns = paid_ns;
+    return true;
+}
+
+/* Only the first of each kind goes to the journal; the error log counts the rest. New kinds are
+ * rationed, so that a flood of them can fill neither at once. */
 static void record(struct rj_conductor *conductor, enum rj_severity severity, const char *text)
 {
+    if (!rj_error_log_knows(&conductor->errors, rj_text_of(text)) && !take_allowance(conductor)) {
+        severity = RJ_SEVERITY_WARNING;
+        text = "WARNING: new errors are coming too quickly to be recorded, and are only counted";
+    }
     if (rj_error_log_record(&conductor->errors, rj_text_of(text), rj_epoch_ms(conductor->now))) {
         rj_journal_write(conductor->journal, severity, "%s", text);
     }

@@ -9,6 +9,7 @@
 #include "dpdk_driver/base/random.h"
 #include "dpdk_driver/base/rota.h"
 #include "dpdk_driver/base/table.h"
+#include "dpdk_driver/conductor/backing.h"
 #include "dpdk_driver/conductor/conductor.h"
 #include "dpdk_driver/conductor/errands.h"
 #include "dpdk_driver/conductor/outbox.h"
@@ -134,6 +135,7 @@ struct rj_stream {
     int64_t tick_ns;
     struct rj_log log;
     int32_t window;
+    struct rj_backing backing;
 
     int64_t id;
     int64_t state_ns; /* when it entered its state */
@@ -287,7 +289,8 @@ struct rj_conductor {
     struct rj_counter_store *counters;
     struct rj_loss_report loss_report;
     struct rj_journal *journal;
-    struct rj_fault fault; /* of the step that has just failed */
+    struct rj_fault fault;  /* of the step that has just failed */
+    int64_t errors_paid_ns; /* when the allowance of new errors will be whole again */
     struct rj_error_writer errors;
 };
 

@@ -66,6 +66,7 @@ void rj_stream_open(struct rj_conductor *conductor, struct rj_stream *stream,
     stream->file = file;
     stream->consumed = position;
     stream->clean = position;
+    rj_backing_open(stream, position);
     stream->untethered = (struct rj_untethered_timeouts){
         .window_limit_ns = metadata->untethered_window_limit_ns,
         .linger_ns = metadata->untethered_linger_ns,
@@ -106,6 +107,7 @@ void rj_stream_withdraw(struct rj_conductor *conductor, struct rj_stream *stream
 
 void rj_stream_release(struct rj_conductor *conductor, struct rj_stream *stream)
 {
+    rj_backing_close(&stream->backing);
     rj_give_back_log(conductor, stream->file);
     free(stream->channel);
 }

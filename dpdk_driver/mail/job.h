@@ -13,6 +13,7 @@
 struct rj_log_file {
     struct rj_mapping mapping; /* zeroed; its last page, at least, is faulted in */
     int32_t page_size;
+    bool has_holes;              /* writers must keep to the parts that jobs have allocated */
     char path[RJ_LOG_PATH_SIZE]; /* absolute; what clients are told */
 };
 
@@ -22,6 +23,7 @@ enum rj_job_kind {
     RJ_JOB_OPEN_SOCKET,
     RJ_JOB_CLOSE_SOCKET, /* takes effect before any open that is started later */
     RJ_JOB_MAKE_LOG,
+    RJ_JOB_EXTEND_LOG, /* one with holes; takes effect before a free that is started later */
     RJ_JOB_FREE_LOG,
 };
 
@@ -48,8 +50,10 @@ struct rj_job {
             bool is_image;
             int32_t term_length;
             bool is_sparse;
+            int64_t position; /* these two: the part of the stream that needs pages */
+            int64_t length;
             int32_t path; /* of the port that will use it, for its NUMA node; or RJ_PATH_KERNEL */
-            struct rj_log_file file; /* out when making, in when freeing */
+            struct rj_log_file file; /* out when making, in otherwise */
         } log;
     };
     /* Out. With has_failed, why. Without, a code other than RJ_FAULT_NONE marks a warning for the

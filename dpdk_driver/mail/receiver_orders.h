@@ -21,9 +21,11 @@ struct rj_image_link {
         int32_t ending; /* an enum rj_image_ending; once set, nothing more is inserted */
     int64_t lost_bytes;
     int64_t gap_count; /* released after lost_bytes */
+    int64_t wanted;    /* the end of the last packet that was dropped for being past `room` */
     /* The conductor releases this: subscribers have read up to here, and the log is clean for a
      * term and a half beyond. */
     _Alignas(2 * RJ_CACHE_LINE) int64_t consumed;
+    int64_t room; /* released too: the log has pages for frames that end here or before */
 };
 
 struct rj_receiver_counters {

@@ -106,6 +106,17 @@ static void store(struct rj_receiver *receiver, struct rj_rx_image *image,
     show_progress(receiver, image, end);
 }
 
+/* A sparse log is given pages as it fills. What comes too soon is dropped, and asked for later. */
+static bool find_room(struct rj_rx_image *image, int64_t end)
+{
+    struct rj_image_link *link = image->plan.link;
+    image->room = rj_load_acquire(&link->room);
+    if (end > image->room) {
+        rj_store_relaxed(&link->wanted, end);
+    }
+    return end <= image->room;
+}
+
 void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
                   struct rj_rx_transport *transport, const struct rj_datagram *datagram,
                   const struct rj_frame *frame)
@@ -124,7 +135,9 @@ void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
      */
     int64_t position = rj_log_position(log, frame->term_id, frame->term_offset);
     int64_t reach = rj_align(rj_rx_image_reach(image), is_heartbeat ? log->term_length : 1);
-    if (rj_unlikely(position + batch.length > reach)) {
+    int64_t end = position + batch.span;
+    if (rj_unlikely(position + batch.length > reach ||
+                    (end > image->room && !find_room(image, end)))) {
         rj_receiver_count(receiver, RJ_SYSTEM_OVER_RUNS, 1);
         return;
     }
@@ -136,9 +149,9 @@ void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
         rj_rx_connection_hear(receiver, image, transport, &datagram->source);
     if (rj_unlikely(is_heartbeat)) {
         on_heartbeat(receiver, image, connection, position, frame->flags);
-    } else if (rj_likely(position + batch.span > image->complete)) {
+    } else if (rj_likely(end > image->complete)) {
         image->heard_ns = receiver->now.ns;
-        store(receiver, image, datagram, position, position + batch.span);
+        store(receiver, image, datagram, position, end);
     } else if (position < image->status_position) {
         rj_receiver_count(receiver, RJ_SYSTEM_UNDER_RUNS, 1);
     }

@@ -58,6 +58,7 @@ struct rj_rx_image {
     int64_t high_water;      /* the furthest position that is known to exist */
     int64_t complete;        /* nothing before this is missing */
     int64_t status_position; /* as last told to the senders */
+    int64_t room;            /* as last read from the link */
     int64_t heard_ns;
     int64_t timer_ns; /* no later than the next NAK or status message */
     bool is_deaf;     /* it has ended or been rejected, and takes nothing more */

@@ -14,21 +14,24 @@
 static bool touch_more_counters(struct rj_control_files *files)
 {
     const struct rj_counters *counters = &files->cnc.counters;
-    int32_t first = files->counters_touched;
+    int32_t first = files->counter_pages.allocated;
     int64_t count = rj_min(COUNTERS_AT_ONCE, counters->capacity - first);
-    files->counters_touched += (int32_t)count;
-    return rj_mapping_touch(&counters->metadata[first],
-                            count * (int64_t)sizeof(*counters->metadata)) &&
-           rj_mapping_touch(&counters->values[first], count * (int64_t)sizeof(*counters->values));
+    bool is_done =
+        rj_mapping_touch(&counters->metadata[first],
+                         count * (int64_t)sizeof(*counters->metadata)) &&
+        rj_mapping_touch(&counters->values[first], count * (int64_t)sizeof(*counters->values));
+    if (is_done) {
+        rj_store_release(&files->counter_pages.allocated, first + (int32_t)count);
+    }
+    rj_store_relaxed(&files->counter_pages.is_starved, !is_done);
+    return is_done;
 }
 
 void rj_control_files_tend(struct rj_control_files *files)
 {
-    const struct rj_counters *counters = &files->cnc.counters;
-    if (files->counters_touched < counters->capacity &&
-        rj_load_acquire(
-            &counters->metadata[files->counters_touched - COUNTERS_AT_ONCE / 2].state) !=
-            RJ_COUNTER_UNUSED) {
+    const struct rj_counter_pages *pages = &files->counter_pages;
+    if (pages->allocated < files->cnc.counters.capacity &&
+        rj_load_relaxed(&pages->wanted) > pages->allocated - COUNTERS_AT_ONCE / 2) {
         touch_more_counters(files);
     }
 }
@@ -48,6 +51,8 @@ static bool format_cnc(struct rj_control_files *files, const struct rj_cnc_plan 
                   rj_system_epoch_ms());
     const struct rj_error_log *errors = &files->cnc.errors;
     return touch_more_counters(files) &&
+           rj_mapping_allocate(&files->cnc_file.mapping, files->cnc_file.path,
+                               errors->records - memory, errors->length) &&
            rj_mapping_touch(errors->records, rj_min(errors->length, FIRST_RECORDS_LENGTH));
 }
 
@@ -76,7 +81,7 @@ bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *st
     int64_t loss_page_size = rj_max(settings->page_size, rj_huge_page_size(directory));
     struct rj_file_plan loss_plan =
         sparse_plan(storage, rj_align(settings->loss_report_length, loss_page_size));
-    loss_plan.is_sparse = is_sparse;
+    loss_plan.is_sparse = false;
     if (!rj_storage_make(storage, &request, &files->cnc_file, fault) ||
         !rj_mapping_create(&files->loss_file, rj_path_join(directory, RJ_LOSS_REPORT_FILE).text,
                            &loss_plan, fault)) {
@@ -85,9 +90,7 @@ bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *st
     files->is_huge = rj_storage_is_huge(storage, &files->cnc_file);
     files->loss_report =
         (struct rj_loss_report){.records = files->loss_file.memory, .length = loss_plan.length};
-    if (!format_cnc(files, &settings->cnc) ||
-        !rj_mapping_touch(files->loss_file.memory,
-                          rj_min(loss_plan.length, FIRST_RECORDS_LENGTH))) {
+    if (!format_cnc(files, &settings->cnc)) {
         return rj_fail(fault, RJ_FAULT_STORAGE_SPACE,
                        "no room for " RJ_CNC_FILE " in %s. Enlarge its file system", directory);
     }

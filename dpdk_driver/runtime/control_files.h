@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dpdk_driver/runtime/storage.h"
+#include "shm/counter_store.h"
 
 struct rj_control_files {
     struct rj_log_file cnc_file;
@@ -10,10 +11,10 @@ struct rj_control_files {
     struct rj_cnc cnc;                 /* formatted, and not yet published */
     struct rj_loss_report loss_report;
     bool is_huge;
-    int32_t counters_touched; /* those below this id are faulted in */
+    struct rj_counter_pages counter_pages;
 };
 
-/* Of sparse files on ordinary pages, only what is used from the start is faulted in. */
+/* Only the counters of a sparse cnc.dat on ordinary pages are left to be allocated later. */
 bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
                            int numa_node, bool is_sparse, struct rj_fault *fault);
 

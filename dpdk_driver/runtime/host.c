@@ -58,6 +58,7 @@ static enum rj_job_start begin(struct rj_real_host *host, struct rj_job *job)
     case RJ_JOB_MAKE_LOG:
         return is_pooled(host, job) ? RJ_JOB_FINISHED : send_out(host, job);
     case RJ_JOB_RESOLVE:
+    case RJ_JOB_EXTEND_LOG:
     case RJ_JOB_FREE_LOG:
         break;
     }

@@ -43,7 +43,7 @@ static bool run_chore(struct rj_housekeeper *housekeeper, const struct rj_chore 
     } else if (chore->kind == RJ_CHORE_LEAVE) {
         rj_device_leave(parts->paths->devices[chore->filter.path], chore->filter.group);
     } else if (chore->kind == RJ_CHORE_LIST_LOG || chore->job->kind == RJ_JOB_MAKE_LOG ||
-               chore->job->kind == RJ_JOB_FREE_LOG) {
+               chore->job->kind == RJ_JOB_EXTEND_LOG || chore->job->kind == RJ_JOB_FREE_LOG) {
         return rj_log_store_submit(parts->logs, chore);
     } else {
         rj_network_jobs_start(parts->network, chore->job, rj_clock_read(parts->clock).ns);

@@ -69,6 +69,7 @@ static void unshelve(struct rj_log_store *store, const struct pooled_log *log,
 {
     file->mapping = log->mapping;
     file->page_size = log->page_size;
+    file->has_holes = false;
     pooled_path(store, log->serial, file->path);
     rj_counter_add_shared(&store->parts.statistics.driver[RJ_DRIVER_LOGS_POOLED], -1);
 }
@@ -237,6 +238,23 @@ bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj
     return true;
 }
 
+/* The part may run off the end of the last term, into the first. */
+static bool allocate_part(const struct rj_log_store *store, struct rj_job *job)
+{
+    const struct rj_log_file *file = &job->log.file;
+    int64_t ring = RJ_LOG_PARTITIONS * (int64_t)job->log.term_length;
+    int64_t offset = job->log.position % ring;
+    int64_t length = rj_min(job->log.length, ring);
+    int64_t first = rj_min(length, ring - offset);
+    return (rj_mapping_allocate(&file->mapping, file->path, offset, first) &&
+            (first == length ||
+             rj_mapping_allocate(&file->mapping, file->path, 0, length - first))) ||
+           rj_fail(&job->fault, RJ_FAULT_STORAGE_SPACE,
+                   "no room in %s for the pages of a sparse log, so its stream cannot go on. Free "
+                   "some space in that file system, or enlarge it",
+                   store->parts.storage->directory->path);
+}
+
 static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const char *name)
 {
     if (rj_load_relaxed(&store->is_stopping)) {
@@ -250,6 +268,13 @@ static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const
         .is_checked = store->parts.settings->files.checks_storage,
     };
     if (!make(store, &request, &job->log.file, &job->fault)) {
+        return false;
+    }
+    struct rj_log_file *file = &job->log.file;
+    file->has_holes =
+        request.is_sparse && request.is_checked && !rj_storage_is_huge(store->parts.storage, file);
+    if (file->has_holes && !allocate_part(store, job)) {
+        release(store, file, name);
         return false;
     }
     rj_counter_add(&store->parts.statistics.driver[RJ_DRIVER_LOG_POOL_MISSES], 1);
@@ -277,6 +302,8 @@ static void carry_out(struct rj_log_store *store, const struct rj_chore *chore)
     struct name name = listed_name(job->log.id, job->log.is_image);
     if (job->kind == RJ_JOB_MAKE_LOG) {
         job->has_failed = !make_on_demand(store, job, name.text);
+    } else if (job->kind == RJ_JOB_EXTEND_LOG) {
+        job->has_failed = !allocate_part(store, job);
     } else {
         release(store, &job->log.file, name.text);
     }

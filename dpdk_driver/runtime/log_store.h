@@ -36,6 +36,6 @@ void rj_log_store_destroy(struct rj_log_store *store);
  * can. `listing` must then come back through rj_log_store_submit(). */
 bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_chore *listing);
 
-/* From the housekeeper: a listing, or a job to make or free a log. False if there is no room yet.
- * While the thread is not running, the chore is done before this returns. */
+/* From the housekeeper: a listing, or a job to make, extend or free a log. False if there is no
+ * room yet. While the thread is not running, the chore is done before this returns. */
 bool rj_log_store_submit(struct rj_log_store *store, const struct rj_chore *chore);

@@ -62,6 +62,7 @@ static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
         return false;
     }
     rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings);
+    driver->counters.store.pages = &driver->files.counter_pages;
     struct rj_statistics statistics = driver->counters.statistics;
     rj_counter_set(&statistics.system[RJ_SYSTEM_BYTES_MAPPED],
                    driver->files.cnc_file.mapping.length + driver->files.loss_file.length);

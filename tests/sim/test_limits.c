@@ -67,6 +67,63 @@ SCENARIO(the_destination_limit_is_refused_by_name)
     assert_contains(error.message, "ramjet.limit.destinations");
 }
 
+SCENARIO(the_remote_term_limit_is_refused_by_name)
+{
+    struct sim_app *source = machine();
+    struct sim_app *app = sim_app(NODE(.settings = "ramjet.limit.remote.term.length=128k"));
+    struct sim_reader *reader = subscribe(app, THERE);
+    deliver(publish(source, THERE "|term-length=128k"), reader, 1);
+    struct sim_writer *refused = publish(source, THERE "|term-length=256k");
+    WITHIN(10 * MS, sim_errors_with(app->node, "ramjet.limit.remote.term.length") == 1);
+    assert_int_equal(sim_driver_counter(app->node, RJ_DRIVER_LIMIT_REFUSALS), 1);
+    assert_false(is_connected(refused));
+}
+
+SCENARIO(images_leave_some_log_memory_to_publications)
+{
+    struct sim_app *app = sim_app(NODE(.settings = "ramjet.limit.log.memory=2m"));
+    subscribe(app, "aeron:udp?endpoint=10.0.0.1:9000")->may_be_cut = true;
+    struct sim_peer *peer = sim_peer(world, "10.0.0.100:7000");
+    for (int index = 0; index < 20; index++) {
+        sim_peer_set_up(peer, "10.0.0.1:9000",
+                        &(struct sim_ledger){.stream_id = STREAM, .session_id = index});
+        pass(MS);
+    }
+    assert_true(sim_errors_with(app->node, "ramjet.limit.log.memory") > 0);
+    publish(app, "aeron:ipc");
+}
+
+SCENARIO(the_held_command_limit_is_refused_by_name_at_once)
+{
+    struct sim_node *node = NODE(.settings = "ramjet.limit.held.commands=2");
+    struct sim_stock *stock = sim_stock(node);
+    sim_name(world, "slow")->delay_ns = SECONDS;
+    struct rj_command add = {.type = RJ_COMMAND_ADD_SUBSCRIPTION,
+                             .stream_id = STREAM,
+                             .text = rj_text_of("aeron:udp?endpoint=slow:9000")};
+    int64_t first = sim_stock_send(stock, add);
+    sim_stock_send(stock, add);
+    assert_contains(sim_stock_ask(stock, add)->text.bytes, "ramjet.limit.held.commands");
+    assert_null(sim_stock_answer(stock, first));
+    assert_int_equal(sim_driver_counter(node, RJ_DRIVER_LIMIT_REFUSALS), 1);
+    WITHIN(3 * SECONDS, stock->answers == 3);
+    sim_stock_quit(stock);
+}
+
+SCENARIO(new_errors_are_rationed_and_all_are_counted)
+{
+    struct sim_app *app = machine();
+    for (int index = 0; index < 1000; index++) {
+        const char *name = TEXT("x%d", index);
+        assert_contains(refusal_to_subscribe(app, name), name);
+    }
+    assert_int_equal(sim_system_counter(app->node, RJ_SYSTEM_ERRORS), 1000);
+    assert_int_equal(sim_errors_with(app->node, "too quickly"), 800);
+    pass(SECONDS);
+    refusal_to_subscribe(app, "later");
+    assert_int_equal(sim_errors_with(app->node, "later"), 1);
+}
+
 SCENARIO(running_out_of_counters_refuses_whole_adds_and_leaks_none)
 {
     for (int spare = 0; spare < 5; spare++) {

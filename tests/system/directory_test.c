@@ -181,11 +181,9 @@ static void ordinary_files_are_sparse_unless_told_otherwise(void **state)
         struct test_daemon *daemon =
             test_daemon_start(is_sparse ? "sparse" : "full",
                               TEST_WORDS(test_text("-Daeron.term.buffer.sparse.file=%d", is_sparse),
-                                         "-Daeron.counters.buffer.length=2m",
-                                         "-Daeron.loss.report.buffer.length=4m"));
+                                         "-Daeron.counters.buffer.length=2m"));
         test_publish(test_connect(daemon->directory), "aeron:ipc?term-length=2m");
         assert_int_equal(is_allocated(daemon, "cnc.dat"), !is_sparse);
-        assert_int_equal(is_allocated(daemon, "loss-report.dat"), !is_sparse);
         assert_int_equal(is_allocated(daemon, "publications/*"), !is_sparse);
     }
 }

@@ -157,15 +157,15 @@ static void a_full_file_system_refuses_logs_and_goes_on(void **state)
     assert_int_equal(mkdir(small, 0755), 0);
     assert_int_equal(mount("none", small, "tmpfs", 0, "size=1m"), 0);
     assert_contains(refusal("small/a", NULL), "no room for cnc.dat");
-    assert_int_equal(mount("none", small, "tmpfs", MS_REMOUNT, "size=8m"), 0);
+    assert_int_equal(mount("none", small, "tmpfs", MS_REMOUNT, "size=20m"), 0);
     struct rj_client *checked = test_connect(test_daemon_start("small/a", NULL)->directory);
-    assert_contains(refused_publication(checked, "aeron:ipc?term-length=4m|sparse=true"),
+    assert_contains(refused_publication(checked, "aeron:ipc?term-length=8m|sparse=true"),
                     "no room");
     test_check_channel(checked, checked, "aeron:ipc", 100);
     struct test_daemon *unchecked =
         test_daemon_start("small/b", TEST_WORDS("-Daeron.perform.storage.checks=false"));
     refused_publication(test_connect(unchecked->directory),
-                        "aeron:ipc?term-length=4m|sparse=false");
+                        "aeron:ipc?term-length=8m|sparse=false");
     assert_int_equal(test_count_matches(test_text("%s/*/*", unchecked->directory)), 0);
     assert_int_equal(umount2(small, MNT_DETACH), 0);
 }
