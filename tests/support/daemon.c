@@ -118,9 +118,11 @@ struct test_daemon *test_daemon_start(const char *name, const char *const *argum
     return daemon;
 }
 
-static struct test_daemon *spawn_end(const char *name, const char *role, const char *address,
-                                     const char *const *arguments)
+static struct test_daemon *spawn_end(int index, const char *const *arguments)
 {
+    const char *name = index == 0 ? "a" : "b";
+    const char *role = index == 0 ? "server" : "client";
+    const char *address = index == 0 ? TEST_ADDRESS_A : TEST_ADDRESS_B;
     const char *device =
         test_text("RAMJET_PORT_0_DEVICE=net_memif0,role=%s,socket=%s/memif", role, test_scratch());
     return test_daemon_spawn(name, arguments,
@@ -129,12 +131,19 @@ static struct test_daemon *spawn_end(const char *name, const char *role, const c
 
 void test_daemon_start_pair(struct test_daemon *pair[2], const char *const *arguments)
 {
-    pair[0] = spawn_end("a", "server", TEST_ADDRESS_A, arguments);
-    pair[1] = spawn_end("b", "client", TEST_ADDRESS_B, arguments);
+    pair[0] = spawn_end(0, arguments);
+    pair[1] = spawn_end(1, arguments);
     test_daemon_await_ready(pair[0]);
     test_daemon_await_ready(pair[1]);
     WAIT_UNTIL(test_port_counter(pair[0], 0, RJ_PORT_LINK_UP) == 1 &&
                test_port_counter(pair[1], 0, RJ_PORT_LINK_UP) == 1);
+}
+
+void test_daemon_restart(struct test_daemon *pair[2], int index, const char *const *arguments)
+{
+    rj_mapping_close(&pair[index]->mapping);
+    pair[index] = spawn_end(index, arguments);
+    test_daemon_await_ready(pair[index]);
 }
 
 int test_daemon_wait(struct test_daemon *daemon)
@@ -199,6 +208,18 @@ int64_t test_port_counter(const struct test_daemon *daemon, int32_t path,
 {
     struct rj_port_counter_key key = {path, (int32_t)which};
     return keyed_counter(daemon, RJ_COUNTER_TYPE_PORT, &key, sizeof(key));
+}
+
+int test_daemon_error_count(const struct test_daemon *daemon, const char *text)
+{
+    int count = 0;
+    struct rj_error_entry entry;
+    for (int64_t offset = 0; rj_error_log_next(&daemon->cnc.errors, &offset, &entry);) {
+        if (memmem(entry.text.bytes, (size_t)entry.text.length, text, strlen(text)) != NULL) {
+            count += entry.count;
+        }
+    }
+    return count;
 }
 
 const char *test_daemon_thread(const struct test_daemon *daemon, const char *name)

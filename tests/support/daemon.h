@@ -49,6 +49,9 @@ struct test_daemon *test_daemon_start(const char *name, const char *const *argum
 /* Starts two daemons, "a" and "b", whose ports 0 are joined by memif, and waits for the link. */
 void test_daemon_start_pair(struct test_daemon *pair[2], const char *const *arguments);
 
+/* Replaces pair[index], which has ended, and waits until clients can attach. */
+void test_daemon_restart(struct test_daemon *pair[2], int index, const char *const *arguments);
+
 /* Waits for it to end. Returns its exit status, or the negated signal that ended it. */
 int test_daemon_wait(struct test_daemon *daemon);
 
@@ -66,6 +69,9 @@ int64_t test_system_counter(const struct test_daemon *daemon, enum rj_system_cou
 int64_t test_driver_counter(const struct test_daemon *daemon, enum rj_driver_counter which);
 int64_t test_port_counter(const struct test_daemon *daemon, int32_t path,
                           enum rj_port_counter which);
+
+/* How often its error log has seen errors that contain this text. */
+int test_daemon_error_count(const struct test_daemon *daemon, const char *text);
 
 /* The /proc folder of its thread of this name, or NULL. */
 const char *test_daemon_thread(const struct test_daemon *daemon, const char *name);

@@ -33,6 +33,20 @@ foreach name : ['command_faults', 'command_life', 'command_storm']
   )
 endforeach
 
+crowd = declare_dependency(
+  link_with: static_library('crowd', 'crowd.c', dependencies: command_support),
+  dependencies: command_support,
+)
+foreach name : ['kill', 'scribble', 'shortage', 'soak']
+  test(
+    name,
+    executable(name + '_test', name + '_test.c', dependencies: crowd),
+    depends: ramjetd,
+    suite: 'system',
+    timeout: 300,
+  )
+endforeach
+
 embedding_test = executable(
   'embedding_test',
   'embedding_test.c',
