@@ -26,7 +26,7 @@ void *rj_allocate(size_t size)
         return checked(calloc(1, size), size);
     }
     void *memory = checked(malloc(size), size);
-    __asm__("" : "+r"(memory)); /* or the compiler would make a calloc() of these two calls */
+    __asm__("" : : "r"(memory) : "memory"); /* or the compiler makes these two one calloc() */
     return memset(memory, 0, size);
 }
 

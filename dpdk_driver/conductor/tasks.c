@@ -191,6 +191,7 @@ int rj_tasks_retry(struct rj_conductor *conductor)
     int finished = 0;
     for (int32_t turns = waiting->line_count; turns > 0 && finished < TASKS_PER_CYCLE; turns--) {
         struct line *line = RJ_CONTAINER(waiting->lines.next, struct line, link);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a line that is closed leaves the list. */
         finished += advance_line(conductor, line, TASKS_PER_CYCLE - finished);
     }
     /* There may be more, and what has finished may be what another was waiting for. */

@@ -139,7 +139,7 @@ bool rj_wire_read_control(union rj_wire_frame *frame, const uint8_t *payload, in
 static inline bool rj_wire_read(union rj_wire_frame *frame, const uint8_t *payload, int32_t length)
 {
     if (rj_likely(length >= RJ_FRAME_HEADER)) {
-        memcpy(&frame->data, payload, sizeof(frame->data));
+        memcpy(frame, payload, sizeof(frame->data));
         if (rj_likely(frame->header.type <= RJ_FRAME_DATA)) {
             return frame->header.version == 0;
         }

@@ -184,7 +184,7 @@ static void run_timers(struct rj_receiver *receiver, struct rj_rx_image *image)
         image->has_ended = true;
         image->is_deaf = true;
         image->wants_status = true;
-        rj_store_release(&image->plan.link->ending, ending);
+        rj_store_release(&image->plan.link->ending, (int32_t)ending);
     }
     if (now_ns >= image->status_ns) {
         image->status_ns = rj_after(now_ns, receiver->config.status_interval_ns);
