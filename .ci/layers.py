@@ -14,7 +14,7 @@ DPDK_USERS = ("dpdk_driver/", "tools/perf/")
 def read_ranks() -> dict[str, int]:
     """Each folder's row. A later name on a row is a sibling of the first."""
     table = (ROOT / "docs/architecture.md").read_text().split("\n## Folders\n")[1].split("\n## ")[0]
-    ranks = {}
+    ranks: dict[str, int] = {}
     for rank, cell in enumerate(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)):
         names = re.findall("`(.*?)`", cell)
         parent = pathlib.PurePath(names[0]).parent

@@ -106,6 +106,7 @@ int rj_housekeeper_work(struct rj_housekeeper *housekeeper)
     if (now.ns >= housekeeper->next_devices_ns) {
         housekeeper->next_devices_ns = now.ns + DEVICE_INTERVAL_NS;
         tend_devices(housekeeper, now.ns);
+        rj_capture_tend(parts->capture);
     }
     return work + print_journals(housekeeper);
 }

@@ -58,7 +58,9 @@ static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
 {
     int numa_node = rj_paths_numa_node(&driver->paths, &driver->settings, RJ_PATH_KERNEL);
     bool is_sparse = driver->settings.conductor.channel.options.is_sparse;
-    if (!rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault)) {
+    if (!rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault) ||
+        !rj_control_files_add_neighbours(&driver->files, &driver->directory, &driver->settings,
+                                         fault)) {
         return false;
     }
     rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings);
@@ -104,6 +106,14 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .names = driver->names,
         .statistics = driver->counters.statistics,
     });
+    driver->capture = rj_capture_create(&(struct rj_capture_parts){
+        .clock = &driver->clock,
+        .directory = &driver->directory,
+        .logger = &driver->logger,
+        .kernel = driver->paths.kernel,
+        .net = &driver->core.net,
+        .requests = &driver->counters.statistics.driver[RJ_DRIVER_CAPTURES],
+    });
     driver->housekeeper = rj_housekeeper_create(&(struct rj_housekeeper_parts){
         .clock = &driver->clock,
         .logger = &driver->logger,
@@ -112,6 +122,7 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .network = driver->network,
         .logs = driver->logs,
         .paths = &driver->paths,
+        .capture = driver->capture,
         .files = &driver->files,
         .counters = &driver->counters,
         .presence = &driver->directory.presence,
@@ -132,6 +143,7 @@ static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
         .cnc = driver->files.cnc,
         .counters = &driver->counters,
         .loss_report = driver->files.loss_report,
+        .neighbour_rows = driver->files.neighbours_file.memory,
         .system_buffers = {.send_default = buffers.default_send,
                            .send_most = buffers.most_send,
                            .receive_default = buffers.default_receive,
@@ -241,8 +253,11 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
     if (!rj_storage_open(&driver->storage, &driver->directory, settings, &driver->logger, fault)) {
         return RJ_DRIVER_ERROR_MEMORY;
     }
-    if (!rj_paths_open_devices(&driver->paths, settings, &options->eal, &driver->placement,
-                               fault)) {
+    struct rj_path mount = driver->storage.huge_folder.path;
+    rj_path_ascend(&mount);
+    struct rj_eal_choice eal = options->eal;
+    eal.huge_directory = mount.text[0] != '\0' ? mount.text : NULL;
+    if (!rj_paths_open_devices(&driver->paths, settings, &eal, &driver->placement, fault)) {
         return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
                                                      : RJ_DRIVER_ERROR_DEVICE;
     }
@@ -274,6 +289,9 @@ static void announce(struct rj_driver *driver)
                             rj_address_format_host(&address).text, port->interface.prefix);
         }
     }
+    driver->telemetry =
+        (struct rj_telemetry){driver->directory.path, &driver->settings, &driver->counters};
+    rj_telemetry_add(&driver->telemetry);
     rj_cnc_publish(&driver->files.cnc, rj_system_epoch_ms());
     driver->is_published = true;
     rj_logger_write(&driver->logger, RJ_SEVERITY_INFO,

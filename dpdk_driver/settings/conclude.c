@@ -240,6 +240,25 @@ static bool conclude_loss(const struct conclusion *work)
     return true;
 }
 
+/* The prefix becomes part of the names of files. */
+static bool check_dpdk_tools(const struct conclusion *work)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    const struct rj_dpdk_settings *dpdk = &work->settings->dpdk;
+    if (dpdk->prefix[strspn(dpdk->prefix, allowed)] != '\0') {
+        rj_fault_set(work->fault, RJ_FAULT_GENERIC, 0, "use only letters, digits, - and _ in ");
+        cite(work, key_of("ramjet.dpdk.prefix", 0));
+        return false;
+    }
+    return require(work, !dpdk->has_pdump || dpdk->prefix[0] != '\0', "ramjet.dpdk.pdump",
+                   "also needs", "ramjet.dpdk.prefix") &&
+           require(work, !dpdk->has_pdump || rj_settings_have_port(work->settings),
+                   "ramjet.dpdk.pdump", "also needs", "ramjet.port.N.device") &&
+           require(work, !dpdk->has_pdump || work->settings->memory.hugepages != RJ_HUGEPAGES_OFF,
+                   "ramjet.dpdk.pdump", "cannot go with", "ramjet.hugepages");
+}
+
 /* Some values go to two parts, or stand for more than themselves. */
 static void spread(const struct conclusion *work)
 {
@@ -262,5 +281,6 @@ bool rj_draft_conclude(struct rj_draft *draft, const struct rj_settings_reader *
     struct conclusion work = {draft, &draft->settings, reader, fault};
     spread(&work);
     return check_timeouts(&work) && check_channels(&work) && conclude_files(&work) &&
-           conclude_network(&work) && conclude_names(&work) && conclude_loss(&work);
+           conclude_network(&work) && conclude_names(&work) && conclude_loss(&work) &&
+           check_dpdk_tools(&work);
 }

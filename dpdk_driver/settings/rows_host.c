@@ -218,6 +218,14 @@ const struct rj_setting rj_limit_rows[] = {
     {0},
 };
 
+const struct rj_setting rj_tool_rows[] = {
+    {"ramjet.dpdk.prefix", &rj_type_text, RJ_FIELD(dpdk.prefix), NULL,
+     "The --file-prefix under which dpdk-telemetry.py finds this driver. Unset: no telemetry."},
+    {"ramjet.dpdk.pdump", &rj_type_bool, RJ_FIELD(dpdk.has_pdump), "false",
+     "Let dpdk-dumpcap attach under that prefix. It needs a DPDK port and huge pages."},
+    {0},
+};
+
 static const struct rj_choice severities[] = {
     {"error", RJ_SEVERITY_ERROR}, {"warning", RJ_SEVERITY_WARNING, "warn"},
     {"info", RJ_SEVERITY_INFO}, {"trace", RJ_SEVERITY_TRACE, "debug"}, {0}};

@@ -10,6 +10,7 @@ const struct rj_setting_group rj_setting_groups[] = {
     {"Commands, events and counters", rj_control_file_rows},
     {"Limits", rj_limit_rows},
     {"The driver's own log", rj_log_rows},
+    {"DPDK's tools", rj_tool_rows},
     {"Channel defaults", rj_channel_rows},
     {"Flow control and recovery", rj_flow_rows},
     {"Timeouts", rj_timer_rows},

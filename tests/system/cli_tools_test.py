@@ -6,111 +6,28 @@ import os
 import pty
 import re
 import select
-import shutil
 import signal
+import socket
 import struct
 import subprocess
 import termios
-import time
 from pathlib import Path
 
 import pytest
 
-RAMJET = os.environ["CLI"]
+from cli_support import PATIENCE, RAMJET, eventually, need
+
+pytest_plugins = ["cli_support"]
 SOURCE = Path(__file__).resolve().parents[2]
-PATIENCE = 60
-COMMANDS = ["stat", "status", "errors", "loss", "trace", "exporter", "pub", "sub", "doctor"]
+COMMANDS = ["stat", "status", "errors", "loss", "neighbours", "capture", "trace", "exporter",
+            "pub", "sub", "doctor"]
 ALIAS = b'a"b\\c\nd\x1b[31m\xc2\x9b\xff%s'
 IPC = "aeron:ipc?term-length=64k"
 ANY_PORT = "aeron:udp?endpoint=127.0.0.1:0"
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
-
-
 def is_plain(output):
     return re.fullmatch(rb"[ -~\n]*", output) is not None
-
-
-class Driver:
-    """A driver's directory, and every process that a test starts for it."""
-
-    def __init__(self, directory):
-        self.directory = directory
-        self.environment = {"AERON_DIR": str(directory), "TERM": "xterm"}
-        self.log = directory.with_suffix(".log")
-        self.processes = []
-
-    def spawn(self, *command, **streams):
-        self.processes.append(subprocess.Popen(command, env=self.environment, **streams))
-        return self.processes[-1]
-
-    def start(self, *settings, program=os.environ["CLI_DRIVER"]):
-        settings = ["ramjet.hugepages=off", "aeron.threading.mode=SHARED",
-                    "aeron.term.buffer.length=64k", "aeron.client.liveness.timeout=120s",
-                    "aeron.publication.unblock.timeout=180s", *settings]
-        with self.log.open("w") as log:
-            self.process = self.spawn(program, *("-D" + text for text in settings), stdout=log)
-        eventually(lambda: self.state() == "running")
-        return self
-
-    def run(self, *arguments, status=0, **options):
-        done = subprocess.run([RAMJET, *arguments], env=self.environment, capture_output=True,
-                              timeout=PATIENCE, **options)
-        assert status is None or done.returncode == status, done.stderr
-        return done
-
-    def json(self, *arguments):
-        return json.loads(self.run(*arguments, "--json", status=None).stdout)
-
-    def state(self):
-        return self.json("status")["state"]
-
-    def stat(self):
-        return self.json("stat", "--interval", "20ms")
-
-    def stream(self, kind, holder=None):
-        def find():
-            return [stream for stream in self.stat()["streams"] if stream["kind"] == kind and
-                    (holder is None or (stream["held_back_by"] or {}).get("kind") == holder)]
-        return eventually(find)[0]
-
-    def subscribe(self, channel, *options):
-        return self.spawn(RAMJET, "sub", channel, "7", *options, stdout=subprocess.PIPE)
-
-    def publish(self, channel):
-        """Publishes 1 MB, which is more than a pipe and every window hold."""
-        path = self.directory.with_suffix(".lines")
-        path.write_bytes(b"".join(b"%099d\n" % number for number in range(10000)))
-        with path.open() as lines:
-            return self.spawn(RAMJET, "pub", channel, "7", stdin=lines), path.read_bytes()
-
-    def bound_channel(self):
-        """The address that this driver's one subscription was given."""
-        def find():
-            return re.search(rb"rcv-local-sockaddr: \d+ (127.0.0.1:[1-9]\d*)",
-                             (self.directory / "cnc.dat").read_bytes())
-        return "aeron:udp?endpoint=" + eventually(find)[1].decode()
-
-
-@pytest.fixture
-def make_driver(tmp_path):
-    drivers = []
-
-    def make():
-        drivers.append(Driver(tmp_path / f"driver{len(drivers)}"))
-        return drivers[-1]
-    yield make
-    for driver in drivers:
-        for process in reversed(driver.processes):
-            process.kill()
-            process.wait()
-    shutil.rmtree(tmp_path)
 
 
 @pytest.fixture(params=["ramjet", "stock"])
@@ -123,9 +40,7 @@ def either(request, make_driver):
 
 
 def promtool(*arguments, **options):
-    if shutil.which("promtool") is None:
-        pytest.skip("promtool is missing")
-    done = subprocess.run(["promtool", *arguments], capture_output=True, timeout=PATIENCE,
+    done = subprocess.run([need("promtool"), *arguments], capture_output=True, timeout=PATIENCE,
                           **options)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -162,17 +77,14 @@ def test_both_ends_of_a_udp_stream(either):
     received = either.stream("receive", "subscriber")
     assert received["path"] == "kernel" and channel.endswith(received["sockets"][0]["address"])
     assert received["session_id"] == sent["session_id"]
+    assert either.json("neighbours") == {"neighbours": []}
     assert subscriber.communicate(timeout=PATIENCE)[0] == lines
 
 
-def test_ports_destinations_loss_and_a_missing_link(make_driver, tmp_path):
-    def start(role, host, *settings):
-        return make_driver().start(
-            f"ramjet.port.0.device=net_memif0,role={role},socket={tmp_path}/link",
-            f"ramjet.port.0.address=10.9.0.{host}/24", *settings)
-    sender = start("server", 1)
+def test_ports_destinations_loss_and_a_missing_link(start_on_link):
+    sender = start_on_link(1)
     assert sender.json("status")["problems"] == ["the link of port0 is down"]
-    receiver = start("client", 2, "ramjet.loss.rate=5%", "ramjet.loss.frames=data")
+    receiver = start_on_link(2, "ramjet.loss.rate=5%", "ramjet.loss.frames=data")
     eventually(lambda: sender.json("status")["healthy"])
     assert receiver.run("loss").stdout == b"No loss.\n"
 
@@ -195,6 +107,34 @@ def test_ports_destinations_loss_and_a_missing_link(make_driver, tmp_path):
     for name in re.findall(rb"ramjet_\w+", rules):
         assert re.search(b"^" + name + b"[ {]", metrics, re.MULTILINE), name
     promtool("check", "metrics", input=receiver.run("stat", "--prometheus").stdout)
+
+
+def test_the_slowest_receiver_of_a_group_is_named(make_driver):
+    sender, quick, slow = (make_driver().start() for _ in range(3))
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        control = "aeron:udp?control=127.0.0.1:%d|control-mode=dynamic" % probe.getsockname()[1]
+    sender.publish(control + "|fc=min,g:/2,t:60s")
+    quick.spawn(RAMJET, "sub", control + "|endpoint=127.0.0.1:0", "7", stdout=subprocess.DEVNULL)
+    slow.subscribe(control + "|endpoint=127.0.0.1:0")
+    address = slow.stream("receive", "subscriber")["sockets"][0]["address"]
+    eventually(lambda: sender.stream("send", "receiver")["held_back_by"]["address"] == address)
+    assert b"window, at " + address.encode() in sender.run("stat", "--interval", "1ms").stdout
+
+
+def test_neighbours_of_every_kind(start_on_link):
+    driver = start_on_link(1, "ramjet.port.0.neighbours=10.9.0.10=02:00:00:00:00:0a")
+    start_on_link(2, "ramjet.port.0.mac=02:00:00:00:00:02")
+    for host in 3, 2:
+        driver.publish(f"aeron:udp?endpoint=10.9.0.{host}:4001")
+    expected = [["port0", "10.9.0.2", "02:00:00:00:00:02", "reachable"],
+                ["port0", "10.9.0.3", None, "failed"],
+                ["port0", "10.9.0.10", "02:00:00:00:00:0a", "static"]]
+    eventually(lambda: [[row[name] for name in ("path", "address", "mac", "state")]
+                        for row in driver.json("neighbours")["neighbours"]] == expected)
+    driver.process.kill()
+    assert [line.split() for line in driver.run("neighbours", text=True).stdout.splitlines()[1:]] \
+        == [[cell or "-" for cell in row] for row in expected]
 
 
 def test_a_hostile_alias_stays_text(make_driver):
@@ -240,7 +180,7 @@ def test_the_live_view_fits_and_restores_the_terminal(make_driver, columns):
 
 def test_status_follows_a_drivers_life(make_driver):
     driver = make_driver()
-    for command in "stat", "errors", "loss":
+    for command in "stat", "errors", "loss", "neighbours", "trace":
         assert b"no driver in" in driver.run(command, status=1).stderr
     assert b"no driver in" in driver.run("status", status=1).stdout
     driver.start()
@@ -355,7 +295,7 @@ def test_help_manual_and_completion_agree(make_driver):
 @pytest.mark.parametrize("line", [
     "", "top", "stat extra", "stat --listen x", "stat --dir", "stat --interval 0",
     "stat --interval nan", "stat --count 1x", "stat --json --prometheus", "pub aeron:ipc",
-    "trace maybe",
+    "trace maybe", "capture", "capture a b", "capture --duration 0 a", "neighbours all",
     "sub aeron:ipc 4294967296", "exporter --listen 80", "exporter --listen 127.0.0.1:65536"])
 def test_a_bad_command_line(make_driver, line):
     done = make_driver().run(*line.split(), status=2)

@@ -56,7 +56,7 @@ embedding_test = executable(
 test('embedding', embedding_test, suite: 'system', timeout: 300)
 test('embedding_own_eal', embedding_test, args: '--own-eal', suite: 'system', timeout: 300)
 
-foreach name : ['cli_doctor', 'cli_programs', 'cli_tools']
+foreach name : ['cli_capture', 'cli_doctor', 'cli_programs', 'cli_telemetry', 'cli_tools']
   test(
     name,
     find_program('/usr/bin/python3', 'python3'),

@@ -6,8 +6,9 @@
 #include "version.h"
 
 static const struct rj_cli_command *const commands[] = {
-    &rj_cli_stat,     &rj_cli_status, &rj_cli_errors, &rj_cli_loss,   &rj_cli_trace,
-    &rj_cli_exporter, &rj_cli_pub,    &rj_cli_sub,    &rj_cli_doctor,
+    &rj_cli_stat,       &rj_cli_status,  &rj_cli_errors, &rj_cli_loss,
+    &rj_cli_neighbours, &rj_cli_capture, &rj_cli_trace,  &rj_cli_exporter,
+    &rj_cli_pub,        &rj_cli_sub,     &rj_cli_doctor,
 };
 
 static void print_help(FILE *output)

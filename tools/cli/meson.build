@@ -4,6 +4,7 @@ microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', include_type: 'sy
 ramjet_cli = executable(
   'ramjet',
   files(
+    'capture.c',
     'doctor/access.c',
     'doctor/cores.c',
     'doctor/devices.c',
@@ -13,7 +14,9 @@ ramjet_cli = executable(
     'host.c',
     'lines.c',
     'main.c',
+    'neighbours.c',
     'options.c',
+    'pcapng.c',
     'process.c',
     'reports.c',
     'stat.c',

@@ -24,6 +24,7 @@ static const struct {
     {'p', "prometheus", NULL, "print Prometheus metrics once"},
     {'i', "interval", "TIME", "between reports, such as 500ms (1s)"},
     {'c', "count", "N", "end after this many"},
+    {'e', "duration", "TIME", "end after this long, such as 10s"},
     {'t', "timeout", "TIME", "give up after waiting this long, such as 10s (never)"},
     {'a', "stall", "TIME", "the heartbeat age that is a stall (1s; stock driver, 2.5s)"},
     {'q', "quiet", NULL, "print nothing; the exit status tells"},
@@ -108,6 +109,8 @@ static bool take(struct rj_cli_options *options, int key, char *value)
         break;
     case 'i':
         return read_time("interval", value, &options->interval_ns);
+    case 'e':
+        return read_time("duration", value, &options->duration_ns);
     case 't':
         return read_time("timeout", value, &options->timeout_ns);
     case 'a':

@@ -20,9 +20,10 @@ struct rj_cli_options {
     bool is_strict;
     bool is_quiet;
     int64_t interval_ns;
-    int64_t timeout_ns; /* 0 if not given */
-    int64_t stall_ns;   /* 0 if not given */
-    int64_t count;      /* 0 if not given */
+    int64_t timeout_ns;  /* 0 if not given */
+    int64_t duration_ns; /* 0 if not given */
+    int64_t stall_ns;    /* 0 if not given */
+    int64_t count;       /* 0 if not given */
     int operand_count;
     char **operands; /* with each -Dname=value, in order */
 };
@@ -39,10 +40,12 @@ struct rj_cli_command {
 /* `arguments` starts at the command's name. Answers --help, reports a bad command line, or runs. */
 enum rj_cli_exit rj_cli_run(const struct rj_cli_command *command, int count, char **arguments);
 
+extern const struct rj_cli_command rj_cli_capture;
 extern const struct rj_cli_command rj_cli_doctor;
 extern const struct rj_cli_command rj_cli_errors;
 extern const struct rj_cli_command rj_cli_exporter;
 extern const struct rj_cli_command rj_cli_loss;
+extern const struct rj_cli_command rj_cli_neighbours;
 extern const struct rj_cli_command rj_cli_pub;
 extern const struct rj_cli_command rj_cli_stat;
 extern const struct rj_cli_command rj_cli_status;

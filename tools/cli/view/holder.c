@@ -64,6 +64,18 @@ static void blame(json_t *stream, const char *kind, json_t *subscriber)
                         json_pack("{ss sO*}", "kind", kind, "subscriber", subscriber));
 }
 
+/* A stock driver does not say which receiver it is, so the channel's endpoint stands in. */
+static void blame_receiver(json_t *stream)
+{
+    struct rj_text address = rj_text_of(rj_cli_text_in(stream, "limiting_receiver"));
+    if (address.length == 0) {
+        address = rj_cli_parameter(rj_cli_text_in(stream, "channel"), "endpoint=");
+    }
+    blame(stream, "receiver", NULL);
+    json_object_set_new(json_object_get(stream, "held_back_by"), "address",
+                        address.length > 0 ? rj_cli_string(address) : json_null());
+}
+
 static void judge_image(const struct rj_source *source, json_t *stream)
 {
     struct rj_log_metadata log;
@@ -109,10 +121,7 @@ static void judge_publication(const struct rj_source *source, json_t *stream)
     } else if (is_at_limit && unread > unsent) {
         blame(stream, "subscriber", slowest);
     } else if (unsent > 0 && credit < (has_log ? log.mtu : USUAL_MTU)) {
-        blame(stream, "receiver", NULL);
-        struct rj_text address = rj_cli_parameter(rj_cli_text_in(stream, "channel"), "endpoint=");
-        json_object_set_new(json_object_get(stream, "held_back_by"), "address",
-                            address.length > 0 ? rj_cli_string(address) : json_null());
+        blame_receiver(stream);
     } else if (is_at_limit && has_log) {
         blame(stream, "driver", NULL);
     }

@@ -13,11 +13,11 @@
 #define STOCK_STALL_NS (2500 * RJ_MILLISECOND) /* its heartbeat comes once a second */
 #define STOCK_DEATH_NS (10 * RJ_SECOND)
 
-static bool map_file(struct rj_mapping *mapping, const char *directory, const char *name,
-                     enum rj_mapping_access access, struct rj_fault *fault)
+bool rj_source_map(const struct rj_source *source, const char *name, enum rj_mapping_access access,
+                   struct rj_mapping *mapping, struct rj_fault *fault)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%s", directory, name);
+    snprintf(path, sizeof(path), "%s/%s", source->directory, name);
     return rj_mapping_open(mapping, path, access, fault);
 }
 
@@ -25,7 +25,7 @@ bool rj_source_open(struct rj_source *source, const char *directory, enum rj_map
                     struct rj_fault *fault)
 {
     *source = (struct rj_source){.directory = directory};
-    if (!map_file(&source->mapping, directory, RJ_CNC_FILE, access, fault)) {
+    if (!rj_source_map(source, RJ_CNC_FILE, access, &source->mapping, fault)) {
         if (fault->os_error == ENOENT) {
             rj_fault_set(fault, RJ_FAULT_GENERIC, ENOENT,
                          "there is no driver in %s. Start one, or name its directory with --dir",
@@ -72,6 +72,26 @@ const char *rj_source_state(const struct rj_source *source, int64_t stall_ns,
     return is_dead ? "dead" : *heartbeat_age_ns > stall_ns ? "stalled" : "running";
 }
 
+struct rj_counter *rj_source_switch(const struct rj_source *source, enum rj_driver_counter which,
+                                    const char *otherwise, struct rj_fault *fault)
+{
+    int64_t age_ns;
+    const char *state = rj_source_state(source, 0, &age_ns);
+    const struct rj_counters *counters = &source->cnc.counters;
+    int32_t id = rj_counters_find(counters, RJ_COUNTER_TYPE_DRIVER, which);
+    if (strcmp(state, "dead") == 0 || strcmp(state, "stopped") == 0) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "the driver in %s is %s", source->directory,
+                     state);
+        return NULL;
+    }
+    if (source->cnc.roster == NULL || id == RJ_NO_COUNTER) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "the driver in %s is not Ramjet; %s",
+                     source->directory, otherwise);
+        return NULL;
+    }
+    return &counters->values[id];
+}
+
 json_t *rj_source_errors(const struct rj_source *source)
 {
     json_t *errors = json_array();
@@ -88,7 +108,7 @@ json_t *rj_source_errors(const struct rj_source *source)
 json_t *rj_source_losses(const struct rj_source *source, struct rj_fault *fault)
 {
     struct rj_mapping mapping;
-    if (!map_file(&mapping, source->directory, RJ_LOSS_REPORT_FILE, RJ_MAP_READ_ONLY, fault)) {
+    if (!rj_source_map(source, RJ_LOSS_REPORT_FILE, RJ_MAP_READ_ONLY, &mapping, fault)) {
         return NULL;
     }
     json_t *losses = json_array();

@@ -6,6 +6,7 @@
 
 #include "shm/cnc.h"
 #include "shm/mapping.h"
+#include "shm/system_counters.h"
 
 struct rj_source {
     const char *directory;
@@ -17,6 +18,15 @@ struct rj_source {
 bool rj_source_open(struct rj_source *source, const char *directory, enum rj_mapping_access access,
                     struct rj_fault *fault);
 void rj_source_close(struct rj_source *source);
+
+/* Maps another file of the directory. */
+bool rj_source_map(const struct rj_source *source, const char *name, enum rj_mapping_access access,
+                   struct rj_mapping *mapping, struct rj_fault *fault);
+
+/* A counter that tools write to, of a live Ramjet driver, or NULL. `otherwise` is the advice for a
+ * stock driver. */
+struct rj_counter *rj_source_switch(const struct rj_source *source, enum rj_driver_counter which,
+                                    const char *otherwise, struct rj_fault *fault);
 
 /* "running", "stalled", "dead" or "stopped". A `stall_ns` of 0 suits the kind of driver. */
 const char *rj_source_state(const struct rj_source *source, int64_t stall_ns,

@@ -1,5 +1,6 @@
 #include "tools/cli/view/streams.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 
 #include "tools/cli/text.h"
@@ -117,6 +118,14 @@ static void take_socket(struct tables *tables, const struct rj_reading *reading)
                   rj_cli_string(rj_text_of(path != NULL ? path + strlen(" path=") : "kernel"))));
 }
 
+static json_t *address_text(const struct rj_shared_address *address)
+{
+    char host[INET6_ADDRSTRLEN];
+    bool is_ipv6 = address->ip_version == 6;
+    inet_ntop(is_ipv6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof(host));
+    return json_sprintf(is_ipv6 ? "[%s]:%d" : "%s:%d", host, address->port);
+}
+
 static void take_position(struct tables *tables, const struct rj_reading *reading)
 {
     size_t index = 0;
@@ -135,6 +144,10 @@ static void take_position(struct tables *tables, const struct rj_reading *readin
         json_object_set_new(tables->streams, rj_snapshot_key(key.registration_id).text, stream);
     }
     rj_snapshot_set(stream, fields[index].field, reading->counter.value);
+    if (fields[index].type == RJ_COUNTER_TYPE_SENDER_LIMIT &&
+        reading->counter.receiver.ip_version != 0) {
+        json_object_set_new(stream, "limiting_receiver", address_text(&reading->counter.receiver));
+    }
     if (fields[index].kind != NULL) {
         json_object_set_new(stream, "kind", json_string(fields[index].kind));
     }
