@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -221,6 +222,25 @@ static int accept_driver(struct rj_memif_link *link)
     }
 }
 
+/* The driver maps its rings and buffers without touching them, which would leave a page fault for
+ * the polling thread in each. It does not say where they are. */
+static void fault_in_regions(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (maps == NULL) {
+        return;
+    }
+    for (char line[512]; fgets(line, sizeof(line), maps) != NULL;) {
+        if (strstr(line, "/memfd:memif_region") != NULL) {
+            char *rest;
+            uintptr_t start = strtoull(line, &rest, 16);
+            /* Never by hand: it may be another link's, and be unmapped at any time. */
+            madvise((void *)start, strtoull(rest + 1, NULL, 16) - start, MADV_POPULATE_WRITE);
+        }
+    }
+    fclose(maps);
+}
+
 /* One connection, from its handshake to its end. False if the link never came up. */
 static bool serve(struct rj_memif_link *link, int outer)
 {
@@ -231,6 +251,7 @@ static bool serve(struct rj_memif_link *link, int outer)
     int inner = link->is_server ? connect_to(&link->inner) : accept_driver(link);
     bool has_connected = inner >= 0 && shake_hands(link, outer, inner);
     if (has_connected) {
+        fault_in_regions();
         link->hooks.set_link(context, true);
         /* After the handshake, the only message is a farewell. */
         if (wait_for(link, outer, inner, -1) == outer) {

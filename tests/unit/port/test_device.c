@@ -97,6 +97,36 @@ static void a_memif_client_may_start_first(void **state)
     rj_device_close(client.device);
 }
 
+static void a_memif_has_its_pages_before_its_link_is_up(void **state)
+{
+    (void)state;
+    struct end client;
+    struct end server;
+    open_memif(&server, "server", 1500);
+    open_memif(&client, "client", 1500);
+    await_link(&server, true);
+    await_link(&client, true);
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    assert_non_null(maps);
+    int regions = 0;
+    long size = -1;
+    bool is_region = false;
+    for (char line[512]; fgets(line, sizeof(line), maps) != NULL;) {
+        is_region = is_region || strstr(line, "memif_region") != NULL;
+        if (is_region && strncmp(line, "Size:", 5) == 0) {
+            size = strtol(line + 5, NULL, 10);
+        } else if (is_region && strncmp(line, "Rss:", 4) == 0) {
+            assert_int_equal(strtol(line + 4, NULL, 10), size);
+            regions++;
+            is_region = false;
+        }
+    }
+    fclose(maps);
+    assert_int_equal(regions, 2);
+    rj_device_close(client.device);
+    rj_device_close(server.device);
+}
+
 static bool must_stop;
 
 static void *poll_hard(void *port)
@@ -266,6 +296,7 @@ int run_device_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_memif_client_may_start_first),
+        cmocka_unit_test(a_memif_has_its_pages_before_its_link_is_up),
         cmocka_unit_test(a_memif_outlives_its_peers),
         cmocka_unit_test(bad_devices_are_explained),
         cmocka_unit_test(af_packet_follows_its_interface),
