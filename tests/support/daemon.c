@@ -11,6 +11,7 @@
 #define MOST_DAEMONS 64
 #define MOST_WORDS 512
 #define EXIT_NOT_RUN 127
+#define GRACE_NS (5 * RJ_SECOND)
 
 struct words {
     const char *list[MOST_WORDS];
@@ -237,13 +238,27 @@ const char *test_daemon_thread(const struct test_daemon *daemon, const char *nam
     return found;
 }
 
+/* A driver that is killed leaves DPDK's files behind, and no record of its coverage. */
+static void end_gently(struct test_daemon *daemon)
+{
+    kill(daemon->pid, SIGTERM);
+    kill(daemon->pid, SIGCONT);
+    for (int64_t deadline_ns = test_now_ns() + GRACE_NS; test_now_ns() < deadline_ns;) {
+        if (waitpid(daemon->pid, NULL, WNOHANG) != 0) {
+            return;
+        }
+        test_sleep(RJ_MILLISECOND);
+    }
+    test_daemon_kill(daemon);
+}
+
 int test_daemons_tear_down(void **state)
 {
     (void)state;
     while (daemon_count > 0) {
         struct test_daemon *daemon = &daemons[--daemon_count];
         if (daemon->pid > 0) {
-            test_daemon_kill(daemon);
+            end_gently(daemon);
         }
         rj_mapping_close(&daemon->mapping);
     }
