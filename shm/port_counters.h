@@ -41,7 +41,8 @@
     X(DEVICE_NO_MBUF, "receives put off: mbuf pool empty")             \
     X(DEVICE_RECEIVE_ERRORS, "device receive errors")                  \
     X(DEVICE_SEND_ERRORS, "device send errors")                        \
-    X(DEVICE_UNSENT, "packets not sent: link down or socket stuck")
+    X(DEVICE_UNSENT, "packets not sent: link down or socket stuck")    \
+    X(NEIGHBOUR_REFUSALS, "times the ARP table was full")
 
 #define RJ_PORT_COUNTER_KEY(name, label) RJ_PORT_##name,
 enum rj_port_counter {

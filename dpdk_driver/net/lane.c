@@ -25,6 +25,15 @@ bool rj_lane_may_warn(struct rj_lane *lane)
     return true;
 }
 
+void rj_lane_warn_of_limit(struct rj_lane *lane, const char *things, const char *setting)
+{
+    if (rj_lane_may_warn(lane)) {
+        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+                         "further %s are being turned away; look for a flood, or raise %s", things,
+                         setting);
+    }
+}
+
 static int room_for_datagrams(const struct rj_lane *lane)
 {
     return (int)rj_min(RJ_LANE_MOST_DATAGRAMS - lane->datagram_count, RJ_NET_BURST);

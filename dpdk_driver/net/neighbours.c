@@ -208,6 +208,7 @@ static struct rj_neighbour *add(struct rj_lane *lane, const struct rj_path *path
     }
     struct rj_neighbour *neighbour = rj_pool_take(&neighbours->pool);
     if (neighbour == NULL) {
+        rj_path_count_shared(path, RJ_PORT_NEIGHBOUR_REFUSALS, 1);
         if (rj_lane_may_warn(lane)) {
             rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
                              "all %d ARP entries are in use, so datagrams for further hosts are "

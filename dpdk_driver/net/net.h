@@ -74,3 +74,6 @@ bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payloa
 /* Ends a duty cycle: transmits what was sent and frees what was received. What a port does not
  * take is kept, in order, for the next time. Returns the number of packets moved. */
 int rj_lane_flush(struct rj_lane *lane, struct rj_now now);
+
+/* Logs, at most once a second, that `things` from the network are being refused by a setting. */
+void rj_lane_warn_of_limit(struct rj_lane *lane, const char *things, const char *setting);

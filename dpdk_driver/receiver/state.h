@@ -130,6 +130,7 @@ static inline void rj_receiver_count(struct rj_receiver *receiver, enum rj_syste
 static inline void rj_receiver_count_refusal(struct rj_receiver *receiver)
 {
     rj_counter_add_shared(&receiver->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
+    rj_lane_warn_of_limit(receiver->lane, "senders", "ramjet.limit.images");
 }
 
 /* Sends one control frame, and counts a failure. */

@@ -116,6 +116,7 @@ bool rj_tx_endpoint_hear(struct rj_sender *sender, struct rj_tx_endpoint *endpoi
     bool is_new = destination == NULL && endpoint->cast == RJ_CAST_DYNAMIC;
     if (is_new && sender->learnt_count >= sender->learnt_limit) {
         rj_counter_add_shared(&sender->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
+        rj_lane_warn_of_limit(sender->lane, "destinations", "ramjet.limit.destinations");
         return false;
     }
     if (is_new) {

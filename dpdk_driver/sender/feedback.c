@@ -67,6 +67,7 @@ static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publ
     int64_t old_limit = publication->flow.limit;
     if (!rj_flow_control_on_status(&publication->flow, report, sender->now.ns)) {
         rj_counter_add_shared(&sender->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
+        rj_lane_warn_of_limit(sender->lane, "receivers", "ramjet.limit.receivers");
         return;
     }
     if (report->is_leaving) {

@@ -37,7 +37,7 @@ crowd = declare_dependency(
   link_with: static_library('crowd', 'crowd.c', dependencies: command_support),
   dependencies: command_support,
 )
-foreach name : ['kill', 'scribble', 'shortage', 'soak']
+foreach name : ['flood', 'kill', 'scribble', 'shortage', 'soak']
   test(
     name,
     executable(name + '_test', name + '_test.c', dependencies: crowd),

@@ -247,6 +247,7 @@ static void a_full_cache_gives_up_only_idle_entries(void **state)
     struct rj_flow third = resolved_flow(rig, PEER + 2);
     assert_int_equal(mac_in_use(rig, &third), 0);
     rig_check_warning(rig, RJ_LANE_SENDER, "ramjet.limit.neighbours");
+    assert_true(rig_counter(rig, 0, RJ_PORT_NEIGHBOUR_REFUSALS) > 0);
     rig_advance(rig, 3500);
     assert_int_equal(mac_in_use(rig, &busy), wire_mac(PEER));
     third = resolved_flow(rig, PEER + 2);
