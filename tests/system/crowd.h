@@ -10,6 +10,9 @@
 /* So many messages take a stream with the smallest terms round its whole log. */
 #define CROWD_LAP 150
 
+/* What the two ports take for packet buffers, beside any mount. */
+#define CROWD_PORT_PAGES 32
+
 /* In memory that the test shares with the process. */
 struct member {
     pid_t pid; /* 0 while it is not running */

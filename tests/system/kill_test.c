@@ -6,7 +6,7 @@
 
 #define CLIENT_ROUNDS 40
 #define DRIVER_ROUNDS 4
-#define PAGES 128
+#define PAGES 48
 #define BUSY_PAUSE_NS (50 * RJ_MICROSECOND)
 
 static void wait_a_random_moment(void)
@@ -133,7 +133,7 @@ static int tear_down(void **state)
 
 int main(void)
 {
-    if (!test_huge_pages_reserve(PAGES) || !test_private_mounts()) {
+    if (!test_huge_pages_reserve(PAGES + CROWD_PORT_PAGES) || !test_private_mounts()) {
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {

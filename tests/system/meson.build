@@ -42,6 +42,8 @@ foreach name : ['flood', 'kill', 'scribble', 'shortage', 'soak']
     name,
     executable(name + '_test', name + '_test.c', dependencies: crowd),
     depends: ramjetd,
+    # Their ports need free huge pages, which another test's driver could take.
+    is_parallel: name not in ['kill', 'shortage'],
     suite: 'system',
     timeout: 300,
   )

@@ -8,7 +8,7 @@
 #include "tests/support/huge_pages.h"
 #include "tests/system/crowd.h"
 
-#define PAGES 64
+#define PAGES 32
 #define NO_PAGES "for the pages of a sparse log"
 #define LONG_TERMS "term-length=4m"
 #define MESSAGES 10000 /* more than such a log holds */
@@ -163,7 +163,7 @@ static int tear_down(void **state)
 
 int main(void)
 {
-    if (!test_huge_pages_reserve(PAGES) || !test_private_mounts()) {
+    if (!test_huge_pages_reserve(PAGES + CROWD_PORT_PAGES) || !test_private_mounts()) {
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {
