@@ -81,6 +81,7 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
     rj_store_relaxed(&counter->registration_id, description->registration_id);
     rj_store_relaxed(&counter->owner_id, description->owner_id);
     rj_store_relaxed(&counter->reference_id, description->reference_id);
+    rj_store_relaxed(&counter->retransmitted_bytes, 0);
     counter->receiver = (struct rj_shared_address){0};
 
     struct rj_counter_metadata *metadata = &store->counters.metadata[id];

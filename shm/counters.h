@@ -84,9 +84,10 @@ struct rj_counter {
     int64_t registration_id;
     int64_t owner_id;
     int64_t reference_id;
-    /* Ramjet's own, in a sender limit only: the receiver whose window sets it, if any. */
-    struct rj_shared_address receiver;
-    uint8_t unused[76];
+    /* Ramjet's own, where Aeron has padding. The sender writes them, for tools. */
+    int64_t retransmitted_bytes;       /* in a count of NAKs received: what they drew */
+    struct rj_shared_address receiver; /* in a sender limit: whose window sets it, if anyone's */
+    uint8_t unused[68];
 };
 RJ_ASSERT_SIZE(rj_counter, 128);
 

@@ -182,6 +182,7 @@ static int send_repairs(struct rj_sender *sender, struct rj_tx_publication *publ
         }
         rj_sender_count(sender, RJ_SYSTEM_RETRANSMITS_SENT, repair->next == repair->start);
         rj_sender_count(sender, RJ_SYSTEM_RETRANSMITTED_BYTES, batch.span);
+        rj_fetch_add(&publication->plan.counters.naks->retransmitted_bytes, batch.span);
         repair->next += batch.span;
         sent++;
     }

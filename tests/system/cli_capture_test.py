@@ -72,8 +72,9 @@ def carry(sender, receiver, channel):
 def test_a_port_and_the_kernel_in_every_mode(start_on_link, make_driver, mode):
     near = start_on_link(1, "aeron.threading.mode=" + mode)
     capture = begin(near)
-    far = start_on_link(2, "ramjet.loss.rate=10%", "ramjet.loss.frames=data")
-    _, lines = carry(near, far, "aeron:udp?endpoint=10.9.0.2:4001")
+    far = start_on_link(2, "ramjet.loss.rate=10%", "ramjet.loss.frames=data",
+                        "aeron.cubiccongestioncontrol.measurertt=true")
+    _, lines = carry(near, far, "aeron:udp?endpoint=10.9.0.2:4001|cc=cubic|gtag=5")
     channel, _ = carry(make_driver().start(), near, "aeron:udp?endpoint=127.0.0.1:0")
     packets = dissect(finish(capture))
 

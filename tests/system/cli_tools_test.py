@@ -77,6 +77,7 @@ def test_both_ends_of_a_udp_stream(either):
     received = either.stream("receive", "subscriber")
     assert received["path"] == "kernel" and channel.endswith(received["sockets"][0]["address"])
     assert received["session_id"] == sent["session_id"]
+    assert all(path["counters"]["device_sent_bytes"] > 0 for path in either.stat()["paths"])
     assert either.json("neighbours") == {"neighbours": []}
     assert subscriber.communicate(timeout=PATIENCE)[0] == lines
 
@@ -95,6 +96,7 @@ def test_ports_destinations_loss_and_a_missing_link(start_on_link):
     assert (sent["path"], sent["destinations"]) == ("port0", 1)
     eventually(lambda: receiver.stream("receive")["gap_bytes"] > 0)
     assert receiver.stream("receive")["path"] == "port0"
+    eventually(lambda: sender.stream("send")["retransmitted_bytes"] > 0)
     assert subscriber.communicate(timeout=PATIENCE)[0] == lines
 
     [loss] = receiver.json("loss")["losses"]

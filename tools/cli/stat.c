@@ -10,7 +10,7 @@
 #include "tools/cli/view/screen.h"
 #include "tools/cli/view/snapshot.h"
 
-#define WIDE_COLUMNS 110
+#define WIDE_COLUMNS 120
 
 struct sampler {
     const char *directory;

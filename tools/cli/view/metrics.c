@@ -75,6 +75,7 @@ static const struct metric stream_metrics[] = {
     {"position", "stream_position_bytes_total", "Bytes published or received, with headers"},
     {"lag_bytes", "stream_lag_bytes", "How far the sender or the slowest subscriber is behind"},
     {"naks", "stream_naks_total", "NAKs received by a sent stream, or sent by a received one"},
+    {"retransmitted_bytes", "stream_retransmitted_bytes_total", "Bytes that were sent again"},
     {"gaps", "stream_gaps_total", "Gaps seen in a received stream"},
     {"gap_bytes", "stream_gap_bytes_total", "Bytes in those gaps"},
     {"back_pressure_events", "stream_back_pressure_total", "Times flow control held the sender"},

@@ -90,8 +90,7 @@ static void write_paths(FILE *output, const json_t *paths)
         int64_t speed = rj_cli_integer_in(counters, "link_speed");
         rj_cli_table_row(&table);
         rj_cli_table_cell(&table, "%s", rj_cli_text_in(path, "name"));
-        bool is_kernel = strcmp(rj_cli_text_in(path, "name"), "kernel") == 0; /* it has no device */
-        if (is_kernel) {
+        if (strcmp(rj_cli_text_in(path, "name"), "kernel") == 0) {
             rj_cli_table_cell(&table, "-");
         } else if (rj_cli_integer_in(counters, "link_up") == 0) {
             rj_cli_table_cell(&table, "DOWN");
@@ -102,9 +101,8 @@ static void write_paths(FILE *output, const json_t *paths)
         }
         rj_cli_table_number(&table, rates, "received_datagrams", rj_cli_count);
         rj_cli_table_number(&table, rates, "sent_datagrams", rj_cli_count);
-        rj_cli_table_number(&table, is_kernel ? NULL : rates, "device_received_bytes",
-                            rj_cli_bytes);
-        rj_cli_table_number(&table, is_kernel ? NULL : rates, "device_sent_bytes", rj_cli_bytes);
+        rj_cli_table_number(&table, rates, "device_received_bytes", rj_cli_bytes);
+        rj_cli_table_number(&table, rates, "device_sent_bytes", rj_cli_bytes);
         rj_cli_table_number(&table, path, "drops", rj_cli_count);
         rj_cli_table_number(&table, counters, "transmit_full", rj_cli_count);
     }
@@ -159,6 +157,7 @@ static void add_stream(struct rj_cli_table *table, const json_t *stream, bool is
     rj_cli_table_number(table, stream, "bytes_per_second", rj_cli_bytes);
     rj_cli_table_number(table, stream, "lag_bytes", rj_cli_bytes);
     rj_cli_table_number(table, stream, "naks", rj_cli_count);
+    rj_cli_table_number(table, stream, "retransmitted_bytes", rj_cli_bytes);
     rj_cli_table_number(table, stream, "gap_bytes", rj_cli_bytes);
     rj_cli_table_number(table, stream, "destinations", rj_cli_count);
     rj_cli_table_cell(table, "%zu", json_array_size(json_object_get(stream, "subscribers")));
@@ -177,9 +176,9 @@ static int rank_of(const json_t *stream)
 
 static void write_streams(FILE *output, const json_t *streams, bool is_narrow)
 {
-    struct rj_cli_table table =
-        rj_cli_table_create(is_narrow ? "lr-lrrr---l" : "lrrlrrrrrrl",
-                            "KIND STREAM SESSION PATH RATE/s LAG NAKS LOSS DESTS SUBS CHANNEL");
+    struct rj_cli_table table = rj_cli_table_create(
+        is_narrow ? "lr-lrrr----l" : "lrrlrrrrrrrl",
+        "KIND STREAM SESSION PATH RATE/s LAG NAKS RESENT LOSS DESTS SUBS CHANNEL");
     for (int rank = 0; rank < 2; rank++) {
         for (size_t index = 0; index < json_array_size(streams); index++) {
             if (rank_of(json_array_get(streams, index)) == rank) {

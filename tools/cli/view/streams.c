@@ -126,7 +126,18 @@ static json_t *address_text(const struct rj_shared_address *address)
     return json_sprintf(is_ipv6 ? "[%s]:%d" : "%s:%d", host, address->port);
 }
 
-static void take_position(struct tables *tables, const struct rj_reading *reading)
+static void take_extras(json_t *stream, const struct rj_reading *reading)
+{
+    const struct rj_counter *counter = &reading->counter;
+    if (reading->metadata.type == RJ_COUNTER_TYPE_NAKS_RECEIVED) {
+        rj_snapshot_set(stream, "retransmitted_bytes", counter->retransmitted_bytes);
+    } else if (reading->metadata.type == RJ_COUNTER_TYPE_SENDER_LIMIT &&
+               counter->receiver.ip_version != 0) {
+        json_object_set_new(stream, "limiting_receiver", address_text(&counter->receiver));
+    }
+}
+
+static void take_position(struct tables *tables, const struct rj_reading *reading, bool is_ramjet)
 {
     size_t index = 0;
     while (index < RJ_COUNT_OF(fields) && fields[index].type != reading->metadata.type) {
@@ -144,9 +155,8 @@ static void take_position(struct tables *tables, const struct rj_reading *readin
         json_object_set_new(tables->streams, rj_snapshot_key(key.registration_id).text, stream);
     }
     rj_snapshot_set(stream, fields[index].field, reading->counter.value);
-    if (fields[index].type == RJ_COUNTER_TYPE_SENDER_LIMIT &&
-        reading->counter.receiver.ip_version != 0) {
-        json_object_set_new(stream, "limiting_receiver", address_text(&reading->counter.receiver));
+    if (is_ramjet) {
+        take_extras(stream, reading);
     }
     if (fields[index].kind != NULL) {
         json_object_set_new(stream, "kind", json_string(fields[index].kind));
@@ -173,7 +183,7 @@ static void read_counters(struct tables *tables, const struct rj_source *source)
         if (type == RJ_COUNTER_TYPE_SEND_CHANNEL || type == RJ_COUNTER_TYPE_RECEIVE_CHANNEL) {
             take_endpoint(tables, id, &reading);
         } else {
-            take_position(tables, &reading);
+            take_position(tables, &reading, source->cnc.roster != NULL);
         }
     }
     for (int32_t id = RJ_NO_COUNTER; rj_source_next(source, &id, &reading);) {
