@@ -30,12 +30,11 @@ def is_plain(output):
     return re.fullmatch(rb"[ -~\n]*", output) is not None
 
 
-@pytest.fixture(params=["ramjet", "stock"])
+@pytest.fixture(params=["ramjet"] + ["stock"] * ("STOCK_BUILD" in os.environ))
 def either(request, make_driver):
+    """STOCK_BUILD may name a build of the C driver. The interop suite covers the Java one."""
     if request.param == "ramjet":
         return make_driver().start()
-    if "STOCK_BUILD" not in os.environ:
-        pytest.skip("STOCK_BUILD names no stock build")
     return make_driver().start(program=os.environ["STOCK_BUILD"] + "/binaries/aeronmd")
 
 
