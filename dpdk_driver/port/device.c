@@ -7,6 +7,7 @@
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/device_internal.h"
 #include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/port/eal_log.h"
 #include "dpdk_driver/port/memif_link.h"
 #include "dpdk_driver/port/system.h"
 
@@ -154,7 +155,11 @@ static bool bring_up(struct rj_device *device, struct rj_fault *fault)
     for (size_t index = 0; index < RJ_COUNT_OF(events); index++) {
         rte_eth_dev_callback_register(device->id, events[index], note_event, device);
     }
-    return rj_device_start(device, fault);
+    /* An error that matters goes into the fault; others are about interrupts that nobody uses. */
+    rj_eal_log_limit(RJ_SEVERITY_INFO);
+    bool has_started = rj_device_start(device, fault);
+    rj_eal_log_limit(RJ_SEVERITY_ERROR);
+    return has_started;
 }
 
 struct rj_device *rj_device_open(const struct rj_device_config *config, struct rj_journal *journal,
@@ -179,6 +184,7 @@ void rj_device_close(struct rj_device *device)
     if (device == NULL) {
         return;
     }
+    rj_eal_log_limit(RJ_SEVERITY_TRACE); /* nothing could be done about it now */
     rj_memif_link_destroy(device->memif);
     if (device->port.operations != NULL) {
         for (size_t index = 0; index < RJ_COUNT_OF(events); index++) {
@@ -190,6 +196,7 @@ void rj_device_close(struct rj_device *device)
         rj_device_stop(device);
     }
     rj_device_detach(device);
+    rj_eal_log_limit(RJ_SEVERITY_ERROR);
     rj_eal_return_lcore(device->timer_lcore);
     rj_queue_destroy(device->kernel_copies);
     rte_mempool_free(device->port.pool);

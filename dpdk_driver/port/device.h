@@ -31,7 +31,7 @@ struct rj_device_config {
     uint32_t address;
     int32_t vlan;
     bool disables_checksum_offload;
-    bool wants_timestamps; /* from the device's clock; ignored if it has none */
+    bool wants_timestamps; /* from the device's clock; draws a warning if it has none */
     bool is_promiscuous;
     bool allows_pause_frames;
 };

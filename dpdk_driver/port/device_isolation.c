@@ -15,6 +15,19 @@ static const char *reason(const struct rte_flow_error *error)
     return error->message != NULL ? error->message : "no reason given";
 }
 
+/* Older drivers leave the interface's MTU alone, and newer ones would change it under the kernel.
+ */
+static bool check_mtu(const struct rj_device *device, struct rj_fault *fault)
+{
+    const struct rj_netdev *netdev = &device->ethdev.netdev;
+    return netdev->mtu == device->plan.mtu ||
+           rj_fail(fault, RJ_FAULT_GENERIC,
+                   "the device shares its MTU with the interface %s. Set ramjet.port.%d.mtu=%d, or "
+                   "run `ip link set %s mtu %d`",
+                   netdev->name, device->config.number, netdev->mtu, netdev->name,
+                   device->plan.mtu);
+}
+
 bool rj_device_isolate(struct rj_device *device, unsigned interface_index, struct rj_fault *fault)
 {
     struct rte_flow_error error = {0};
@@ -30,7 +43,7 @@ bool rj_device_isolate(struct rj_device *device, unsigned interface_index, struc
                        "driver in the namespace that has it");
     }
     device->kernel_copies = rj_queue_create(sizeof(struct rte_mbuf *), MOST_COPIES, RJ_ONE_WRITER);
-    return rj_netdev_open(&device->ethdev.netdev, name, fault) &&
+    return rj_netdev_open(&device->ethdev.netdev, name, fault) && check_mtu(device, fault) &&
            rj_netdev_copy_control(&device->ethdev.netdev, fault);
 }
 

@@ -235,6 +235,16 @@ static bool attach_one(struct rj_device *device, struct rj_ethdev *ethdev,
     return true;
 }
 
+/* A bond polls the links of members that claim no interrupt for them. The claim is often empty:
+ * under VFIO, in a guest above all, the interrupt may never come. */
+static void hide_link_interrupt(uint16_t id)
+{
+    struct rte_eth_dev_info info;
+    if (rte_eth_dev_info_get(id, &info) == 0) {
+        *(uint32_t *)info.dev_flags &= ~(uint32_t)RTE_ETH_DEV_INTR_LSC;
+    }
+}
+
 /* Attaches a bond's members, and names them in its arguments by their port ids. */
 static bool attach_members(struct rj_device *device, struct rj_device_string *bond,
                            struct rj_fault *fault)
@@ -256,6 +266,7 @@ static bool attach_members(struct rj_device *device, struct rj_device_string *bo
         if (!attach_one(device, ethdev, &member, fault)) {
             return false;
         }
+        hide_link_interrupt(ethdev->id);
     }
     rj_device_string_remove(bond, "member");
     for (int index = 0; index < count; index++) {

@@ -60,11 +60,8 @@ static void choose_offloads(struct rj_device *device, const struct rte_eth_dev_i
         conf->txmode.offloads =
             info->tx_offload_capa & (RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM);
     }
-    /* Ticks are of no use without a way to read the clock that made them. */
-    uint64_t ticks;
     int offset;
     if (config->wants_timestamps && (info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP) &&
-        rte_eth_read_clock(device->id, &ticks) == 0 &&
         rte_mbuf_dyn_rx_timestamp_register(&offset, &device->timestamp_flag) == 0) {
         device->timestamp_offset = (size_t)offset;
         receive |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
@@ -115,6 +112,9 @@ static bool settle(struct rj_device *device, const struct rte_eth_dev_info *info
     }
     choose_offloads(device, info, conf);
     port->transmit_queues = (uint16_t)rj_min(device->plan.transmit_queues, info->max_tx_queues);
+    if (strcmp(info->driver_name, "net_e1000_em") == 0) {
+        port->transmit_queues = 1; /* it claims two for every model, and most have one */
+    }
     port->offloads_ipv4_checksum = (conf->txmode.offloads & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM) != 0;
     port->offloads_udp_checksum = (conf->txmode.offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM) != 0;
     port->has_timestamps = (conf->rxmode.offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP) != 0;
@@ -177,6 +177,13 @@ static bool set_mac(struct rj_device *device, struct rj_fault *fault)
            check(rte_eth_dev_default_mac_addr_set(device->id, &mac), "set the MAC address", fault);
 }
 
+/* ena ignores the MTU in its configuration. */
+static bool set_mtu(const struct rj_device *device, struct rj_fault *fault)
+{
+    return strcmp(device->driver_name, "net_ena") != 0 ||
+           check(rte_eth_dev_set_mtu(device->id, device->port.mtu), "set the MTU", fault);
+}
+
 bool rj_device_configure(struct rj_device *device, struct rj_fault *fault)
 {
     bool is_first = device->port.pool == NULL;
@@ -200,7 +207,8 @@ bool rj_device_configure(struct rj_device *device, struct rj_fault *fault)
     uint16_t queues = device->port.transmit_queues;
     return check(rte_eth_dev_configure(device->id, 1, queues, &conf), "configure the device",
                  fault) &&
-           set_up_queues(device, &info, queues, fault) && set_mac(device, fault);
+           set_mtu(device, fault) && set_up_queues(device, &info, queues, fault) &&
+           set_mac(device, fault);
 }
 
 static void warn_unless_absent(struct rj_device *device, int result, const char *action)
@@ -243,6 +251,19 @@ static void set_modes(struct rj_device *device)
     set_pause_frames(device, device->id);
     for (int index = 0; index < device->member_count; index++) {
         set_pause_frames(device, device->members[index].id);
+    }
+}
+
+/* Ticks are of no use without the clock that made them, which mlx5 offers only once configured. */
+static void check_clock(struct rj_device *device)
+{
+    uint64_t ticks;
+    if (device->config.wants_timestamps &&
+        (!device->port.has_timestamps || rte_eth_read_clock(device->id, &ticks) != 0)) {
+        rj_journal_write(device->journal, RJ_SEVERITY_WARNING,
+                         "port %d: %s offers no clock, so packets get the time at which they are "
+                         "polled. Remove ramjet.port.%d.timestamps",
+                         device->config.number, device->driver_name, device->config.number);
     }
 }
 
@@ -289,6 +310,7 @@ bool rj_device_start(struct rj_device *device, struct rj_fault *fault)
         !check(call_with_timers(device, rte_eth_dev_start), "start the device", fault)) {
         return false;
     }
+    check_clock(device);
     if (device->memif != NULL) {
         struct rj_memif_hooks hooks = {device, start_memif, stop_memif, is_memif_connected,
                                        set_memif_link};

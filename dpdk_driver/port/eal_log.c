@@ -48,7 +48,7 @@ static void deliver_line(enum rj_severity severity, const char *line)
         snprintf(state.errors + used, sizeof(state.errors) - used, "%s%s", used > 0 ? "; " : "",
                  line);
     }
-    severity = severity < state.worst ? state.worst : severity;
+    severity = (enum rj_severity)rj_min(severity + state.worst, RJ_SEVERITY_TRACE);
     if (state.is_verbose && severity == RJ_SEVERITY_TRACE) {
         severity = RJ_SEVERITY_INFO;
     }

@@ -9,7 +9,7 @@ void rj_eal_log_set(rj_eal_logger *log, void *context);
 void rj_eal_log_capture(bool is_verbose);
 
 /* While it starts, EAL complains of much that does not matter, such as page sizes that the host
- * lacks. Until this is called again, no line counts as worse than `severity`. */
+ * lacks. Until this is called again, errors count as `severity`, and other lines as less. */
 void rj_eal_log_limit(enum rj_severity severity);
 
 /* After rte_eal_init(), which loads these libraries. */

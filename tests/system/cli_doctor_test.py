@@ -75,8 +75,10 @@ def test_a_tuned_host_passes_every_check(tmp_path):
 @pytest.mark.parametrize("changes, settings, check, severity, words", [
     ({f"{PCI}/class": None}, [], "binding", "error", "no NIC"),
     ({f"{PCI}/driver": "->ice"}, [], "binding", "error", f"ramjet-setup --device {NIC}"),
-    ({f"{PCI}/vendor": "0x15b3", "proc/self/status": "CapEff: 2000"}, [], "binding", "error",
+    ({f"{PCI}/vendor": "0x15b3", "proc/self/status": "CapEff: 3000"}, [], "binding", "error",
      "mlx5_core"),
+    ({f"{PCI}/vendor": "0x15b3", f"{PCI}/driver": "->mlx5_core",
+      "proc/self/status": "CapEff: 2000"}, [], "permissions", "error", "CAP_NET_ADMIN"),
     ({}, [f"ramjet.port.0.device=net_bonding0,mode=1,member={NIC},member=0000:3c:00.0"],
      "binding", "error", "0000:3c:00.0"),
     ({}, ["ramjet.port.0.device=net_af_packet0,iface=va"], "binding", "error", "'va'"),

@@ -229,6 +229,23 @@ static void af_packet_follows_its_interface(void **state)
     rj_device_close(b.device);
 }
 
+static void a_missing_clock_draws_a_warning(void **state)
+{
+    (void)state;
+    struct rj_journal *journal = rj_journal_create(NULL);
+    struct rj_device_config config = {.wants_timestamps = true};
+    snprintf(config.device, sizeof(config.device), "net_memif0,role=server,socket=ramjet-test-%d",
+             getpid());
+    struct rj_fault fault;
+    struct rj_device *device = rj_device_open(&config, journal, &fault);
+    assert_non_null(device);
+    struct rj_journal_line line;
+    assert_true(rj_journal_read(journal, &line));
+    assert_contains(line.text, "Remove ramjet.port.0.timestamps");
+    rj_device_close(device);
+    rj_journal_destroy(journal);
+}
+
 static void a_bond_carries_frames(void **state)
 {
     (void)state;
@@ -300,6 +317,7 @@ int run_device_tests(void)
         cmocka_unit_test(a_memif_outlives_its_peers),
         cmocka_unit_test(bad_devices_are_explained),
         cmocka_unit_test(af_packet_follows_its_interface),
+        cmocka_unit_test(a_missing_clock_draws_a_warning),
         cmocka_unit_test(a_bond_carries_frames),
         cmocka_unit_test(arp_is_copied_from_the_kernel),
         cmocka_unit_test(af_xdp_carries_frames),

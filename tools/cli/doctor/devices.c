@@ -119,6 +119,7 @@ static void check_pci(struct rj_doctor *doctor, int32_t path, const char *addres
     }
     if (is_shared) {
         need_capability(doctor, address, CAP_NET_RAW, "CAP_NET_RAW");
+        need_capability(doctor, address, CAP_NET_ADMIN, "CAP_NET_ADMIN");
     } else {
         check_iommu(doctor, address, driver.text);
     }
