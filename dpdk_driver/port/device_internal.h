@@ -109,7 +109,8 @@ void rj_device_stop(struct rj_device *device);
 
 /* device_tend.c */
 void rj_device_set_link(struct rj_device *device, bool is_up);
-void rj_device_poll_link(struct rj_device *device);
+void rj_device_watch_link(struct rj_device *device);  /* after each start */
+void rj_device_forget_link(struct rj_device *device); /* before each stop; it counts as down */
 
 /* device_filter.c: after each start. */
 void rj_device_restore_filter(struct rj_device *device);

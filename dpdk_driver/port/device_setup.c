@@ -22,6 +22,18 @@ static bool check(int result, const char *action, struct rj_fault *fault)
     return false;
 }
 
+/* A bond has the quirks of its members. */
+static bool is_driven_by(const struct rj_device *device, const char *name)
+{
+    bool is_found = strcmp(device->driver_name, name) == 0;
+    for (int index = 0; index < device->member_count; index++) {
+        struct rte_eth_dev_info info;
+        is_found |= rte_eth_dev_info_get(device->members[index].id, &info) == 0 &&
+                    strcmp(info.driver_name, name) == 0;
+    }
+    return is_found;
+}
+
 /* These two report a limit of 1500, but carry whatever fits their slots. */
 static bool ignores_mtu(const struct rj_device *device)
 {
@@ -74,8 +86,7 @@ static bool set_up_queues(struct rj_device *device, const struct rte_eth_dev_inf
 {
     uint16_t receive_ring = device->plan.receive_ring;
     uint16_t transmit_ring = device->plan.transmit_ring;
-    if (strcmp(info->driver_name, "net_ena") == 0 ||
-        strcmp(info->driver_name, "net_sfc_efx") == 0) {
+    if (is_driven_by(device, "net_ena") || is_driven_by(device, "net_sfc_efx")) {
         receive_ring = (uint16_t)rte_align32prevpow2(receive_ring); /* which they do not report */
         transmit_ring = (uint16_t)rte_align32prevpow2(transmit_ring);
     }
@@ -112,7 +123,7 @@ static bool settle(struct rj_device *device, const struct rte_eth_dev_info *info
     }
     choose_offloads(device, info, conf);
     port->transmit_queues = (uint16_t)rj_min(device->plan.transmit_queues, info->max_tx_queues);
-    if (strcmp(info->driver_name, "net_e1000_em") == 0) {
+    if (is_driven_by(device, "net_e1000_em")) {
         port->transmit_queues = 1; /* it claims two for every model, and most have one */
     }
     port->offloads_ipv4_checksum = (conf->txmode.offloads & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM) != 0;
@@ -322,14 +333,14 @@ bool rj_device_start(struct rj_device *device, struct rj_fault *fault)
     set_modes(device);
     rj_device_restore_filter(device);
     rj_gate_open(&device->gate);
-    rj_device_poll_link(device);
+    rj_device_watch_link(device);
     return true;
 }
 
 void rj_device_stop(struct rj_device *device)
 {
     rj_gate_shut(&device->gate);
-    rj_device_set_link(device, false);
+    rj_device_forget_link(device);
     if (device->is_isolated) {
         rte_flow_flush(device->id, &(struct rte_flow_error){0});
         for (int32_t index = 0; index < device->group_count; index++) {

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <time.h>
 
+#include <rte_alarm.h>
 #include <rte_ethdev.h>
 #include <rte_timer.h>
 
@@ -17,7 +18,7 @@
 #define STATISTICS_INTERVAL_NS (100 * RJ_MILLISECOND)
 #define RESET_INTERVAL_NS RJ_SECOND
 
-/* One thread calls it: a memif's own, or else the one that tends the device. */
+/* One thread calls it: a memif's own, EAL's for a bond, or else the one that tends the device. */
 void rj_device_set_link(struct rj_device *device, bool is_up)
 {
     uint32_t epoch = rj_load_relaxed(&device->port.link_epoch);
@@ -37,7 +38,7 @@ static bool is_link_up(const struct rj_ethdev *ethdev, uint32_t *speed)
     return is_up;
 }
 
-void rj_device_poll_link(struct rj_device *device)
+static void poll_link(struct rj_device *device)
 {
     uint32_t members_up = 0;
     for (int index = 0; index < device->member_count; index++) {
@@ -51,7 +52,34 @@ void rj_device_poll_link(struct rj_device *device)
     }
     device->members_have_changed = members_up != device->members_up;
     device->members_up = members_up;
-    rj_device_set_link(device, is_link_up(&device->ethdev, &device->link_speed));
+    uint32_t speed = 0;
+    rj_device_set_link(device, is_link_up(&device->ethdev, &speed));
+    rj_store_relaxed(&device->link_speed, speed);
+}
+
+/* A bond polls its members on EAL's interrupt thread. A NIC that two threads ask at once may tell
+ * either that its link is down, so we ask from that thread too. */
+static void poll_bond(void *device)
+{
+    poll_link(device);
+    rte_eal_alarm_set(LINK_INTERVAL_NS / RJ_MICROSECOND, poll_bond, device);
+}
+
+void rj_device_watch_link(struct rj_device *device)
+{
+    if (device->member_count > 0) {
+        rte_eal_alarm_set(1, poll_bond, device);
+    } else {
+        poll_link(device);
+    }
+}
+
+void rj_device_forget_link(struct rj_device *device)
+{
+    if (device->member_count > 0) {
+        rte_eal_alarm_cancel(poll_bond, device); /* which waits for one that is running */
+    }
+    rj_device_set_link(device, false);
 }
 
 static void publish_statistics(struct rj_device *device, struct rj_counter *counters)
@@ -92,7 +120,7 @@ static void publish_state(const struct rj_device *device, struct rj_counter *cou
 {
     rj_counter_set(&counters[RJ_PORT_LINK_UP], device->reported_epoch & 1);
     rj_counter_set(&counters[RJ_PORT_LINK_CHANGES], device->reported_epoch);
-    rj_counter_set(&counters[RJ_PORT_LINK_SPEED], device->link_speed);
+    rj_counter_set(&counters[RJ_PORT_LINK_SPEED], rj_load_relaxed(&device->link_speed));
     rj_counter_set(&counters[RJ_PORT_DEVICE_RESETS], device->resets);
     rj_counter_set(&counters[RJ_PORT_DEVICE_UNSENT], rj_load_relaxed(&device->unsent));
 }
@@ -151,7 +179,7 @@ static void reset(struct rj_device *device)
 static void give_up(struct rj_device *device)
 {
     rj_gate_shut(&device->gate);
-    rj_device_set_link(device, false);
+    rj_device_forget_link(device);
     device->is_broken = true;
     device->next_reset_ns = INT64_MAX;
     rj_journal_write(device->journal, RJ_SEVERITY_ERROR,
@@ -161,9 +189,9 @@ static void give_up(struct rj_device *device)
 
 static void run_chores(struct rj_device *device, int64_t now_ns)
 {
-    if (device->memif == NULL && now_ns >= device->next_link_ns) {
+    if (device->memif == NULL && device->member_count == 0 && now_ns >= device->next_link_ns) {
         device->next_link_ns = now_ns + LINK_INTERVAL_NS;
-        rj_device_poll_link(device);
+        poll_link(device);
     }
     if (device->is_lacp) {
         rj_device_send_lacp(device);

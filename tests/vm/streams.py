@@ -11,6 +11,11 @@ def stream(source, sink, endpoint):
     return publication, subscription
 
 
+def directions(guest, stock):
+    """For each way: the application that sends, the one that receives, and the latter's host."""
+    return (guest.peer, stock.java, stock), (stock.java, guest.peer, guest)
+
+
 class BothWays:
     def __init__(self, guest, stock, network=DATA, stock_network=None):
         far = stock.endpoint(network if stock_network is None else stock_network)

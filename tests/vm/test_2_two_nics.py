@@ -8,7 +8,7 @@ from bed.process import run, wait
 from bed.switch import DATA, MANAGEMENT, SECOND, batch
 from guest import DIRECTORY, RAMJETD, SETUP
 from machine import E1000, VIRTIO, as_user
-from streams import BothWays, stream
+from streams import BothWays, directions, stream
 
 NICS = {"e1000": DATA, "virtio": SECOND}
 GATEWAY = "10.77.0.254"
@@ -72,7 +72,7 @@ def test_multicast_both_ways(guest, stock, network):
 
 @each_nic
 def test_datagrams_in_fragments(guest, stock, network):
-    for sender, receiver, sink in ((guest.peer, stock.java, stock), (stock.java, guest.peer, guest)):
+    for sender, receiver, sink in directions(guest, stock):
         channel = udp(endpoint=sink.endpoint(network), mtu=8192)
         subscription = receiver.subscribe(channel)
         subscription.has_all(sender.publish(channel).deliver(100, subscription))
@@ -83,7 +83,7 @@ def test_datagrams_in_fragments(guest, stock, network):
 def test_a_and_b_feeds_outlive_a_pulled_link(guest, stock, pulled):
     """Manual MDC into MDS over both NICs, each way. Then the restored link carries it alone."""
     feeds = []
-    for sender, receiver, sink in ((guest.peer, stock.java, stock), (stock.java, guest.peer, guest)):
+    for sender, receiver, sink in directions(guest, stock):
         publication = sender.publish(udp(control_mode="manual"))
         subscription = receiver.subscribe(udp(control_mode="manual"))
         channels = [udp(endpoint=sink.endpoint(network)) for network in NICS.values()]

@@ -7,7 +7,7 @@ from bed.peer import udp
 from bed.process import run, wait
 from bed.switch import DATA, SECOND, batch
 from machine import E1000, MEMBERS, PARTNERS, UPLINK, VIRTIO
-from streams import BothWays
+from streams import BothWays, directions
 
 VLAN = 42
 ON_SECOND = {"ramjet.port.0.address": "10.77.1.100/24"}
@@ -75,7 +75,7 @@ def test_starved_ports_lose_nothing(bed, stock, with_driver):
         subscription.has_all(200)
     assert guest.count(0, "transmit was full") + guest.count(0, "found no mbuf") > 0
 
-    for sender, receiver, sink in ((guest.peer, stock.java, stock), (stock.java, guest.peer, guest)):
+    for sender, receiver, sink in directions(guest, stock):
         channel = udp(endpoint=sink.endpoint(SECOND), mtu=8192)
         subscription = receiver.subscribe(channel)
         subscription.has_all(sender.publish(channel).deliver(100, subscription))
@@ -115,6 +115,7 @@ def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
             "LACP to agree")
     await_aggregation()
     streams = BothWays(guest, stock)
+    assert guest.count(0, "link changes") < 10, "the link flaps"
     for index in (0, 1):
         streams.trickle()
         for end in ("member", "partner"):
