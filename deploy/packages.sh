@@ -4,7 +4,7 @@
 build_packages=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev libnuma-dev
     libmicrohttpd-dev)
 test_packages=(libcmocka-dev python3 python3-pytest default-jdk-headless maven iproute2 nftables
-    ethtool util-linux mount procps tshark dpdk-dev)
+    ethtool util-linux mount procps tshark dpdk-dev dpdk kmod qemu-system-x86)
 
 # Installs those of the named packages that are missing, and says which.
 install_packages() {
