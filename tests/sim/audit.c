@@ -14,7 +14,8 @@ struct sim_audit_entry {
     bool is_asked;
     bool is_answered;
     bool is_client;
-    bool is_gone; /* of a client */
+    bool is_gone;   /* of a client */
+    int32_t images; /* of a subscription: announced, and not yet withdrawn */
 };
 
 static struct sim_audit_entry *entry_of(struct sim_audit *audit, int64_t id)
@@ -83,6 +84,16 @@ bool sim_event_is_answer(const struct rj_event *event)
            event->type != RJ_EVENT_PUBLICATION_ERROR;
 }
 
+/* A client would miss an image that came before its subscription, and keep one that went first. */
+static void note_image(struct sim_audit *audit, const struct rj_event *event)
+{
+    struct sim_audit_entry *subscription = entry_of(audit, event->other_id);
+    subscription->images += event->type == RJ_EVENT_AVAILABLE_IMAGE ? 1 : -1;
+    SIM_REQUIRE(audit->world, subscription->is_answered && subscription->images >= 0,
+                "%s: \"%s\" for subscription %" PRId64 " is out of order", audit->name,
+                rj_event_name(event->type), event->other_id);
+}
+
 static void note_event(struct sim_audit *audit, const struct rj_event *event)
 {
     SIM_TRACE(audit->world, "%s: %s #%" PRId64 " (%" PRId64 ") session %d %.*s", audit->name,
@@ -91,7 +102,13 @@ static void note_event(struct sim_audit *audit, const struct rj_event *event)
     if (event->type == RJ_EVENT_CLIENT_TIMEOUT) {
         sim_audit_forget_client(audit, event->id);
     }
-    if (audit->is_off || !sim_event_is_answer(event)) {
+    if (audit->is_off) {
+        return;
+    }
+    if (event->type == RJ_EVENT_AVAILABLE_IMAGE || event->type == RJ_EVENT_UNAVAILABLE_IMAGE) {
+        note_image(audit, event);
+    }
+    if (!sim_event_is_answer(event)) {
         return;
     }
     struct sim_audit_entry *entry = entry_of(audit, event->id);

@@ -1,4 +1,5 @@
-/* Looks over a conductor's shoulder, to see that each command is answered exactly once. */
+/* Looks over a conductor's shoulder, to see that each command is answered exactly once, and
+ * that the news of images comes in order. */
 #pragma once
 
 #include "shm/cnc.h"

@@ -52,6 +52,22 @@ SCENARIO(a_lost_nak_and_a_lost_heartbeat_cost_under_2_ms)
     deliver_within(2 * MS, pair, 1);
 }
 
+SCENARIO(an_image_outlasts_the_end_of_its_stream_until_it_is_repaired)
+{
+    struct pair pair = unicast_pair("", "");
+    deliver(pair.writer, pair.reader, 1);
+    struct sim_watch *loss = WATCH(.kind = SIM_DATA, .drops = INT64_MAX);
+    struct sim_watch *end = WATCH(.kind = SIM_HEARTBEAT, .flags = RJ_HEARTBEAT_FLAG_END);
+    pair.writer->unsent = 1;
+    WITHIN(MS, loss->count > 0);
+    sim_writer_close(pair.writer);
+    WITHIN(SECONDS, end->count > 1);
+    loss->drops = 0;
+    WITHIN(5 * SECONDS, pair.reader->images_ended == 1);
+    assert_true(pair.reader->latest->was_complete);
+    assert_int_equal(pair.reader->received, 2);
+}
+
 SCENARIO(a_lost_repair_costs_under_15_ms)
 {
     struct pair pair = quiet_pair("");

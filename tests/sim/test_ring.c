@@ -197,6 +197,36 @@ SCENARIO(events_wait_for_a_seated_client_that_pauses)
     assert_int_equal(sim_driver_counter(node, RJ_DRIVER_CLIENTS_LAPPED), 0);
 }
 
+SCENARIO(a_short_event_does_not_overtake_a_long_one_that_waits_for_room)
+{
+    const int64_t room_for_the_short_one = 88;
+    struct sim_node *node =
+        NODE(.settings = "aeron.timer.interval=10ms", .event_capacity = 4 * KIB);
+    struct sim_app *paused = sim_app(node);
+    struct sim_app *busy = sim_app(node);
+    struct sim_reader *reader = subscribe(paused, "aeron:udp?endpoint=10.0.0.1:9000");
+    for (int count = 0; count < 5; count++) {
+        subscribe(busy, "aeron:ipc");
+    }
+    pass(MS);
+    paused->process.actor.stalled_until_ns = RJ_NEVER;
+    int64_t lap = rj_broadcast_tail(&node->cnc.events) + node->cnc.events.capacity;
+    while (lap - rj_broadcast_tail(&node->cnc.events) > room_for_the_short_one) {
+        rj_request_release(rj_client_next_session_id_async(busy->client, STREAM, NULL));
+        pass(20 * US);
+    }
+    struct sim_peer *peer = sim_peer(world, "10.0.0.9:7000");
+    struct sim_ledger *stream = sim_ledger(world, STREAM, 1, 1);
+    sim_peer_set_up(peer, "10.0.0.1:9000", stream);
+    WITHIN(MS, sim_driver_counter(node, RJ_DRIVER_EVENT_WAITS) == 1);
+    pass(MS);
+    sim_peer_beat(peer, "10.0.0.1:9000", stream, 0,
+                  RJ_HEARTBEAT_FLAG_END | RJ_HEARTBEAT_FLAG_REVOKED);
+    pass(50 * MS);
+    paused->process.actor.stalled_until_ns = 0;
+    WITHIN(10 * MS, reader->images_ended == 1);
+}
+
 SCENARIO(events_overtake_a_seated_client_that_has_stopped)
 {
     struct sim_node *node = NODE(0);

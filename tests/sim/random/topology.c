@@ -59,6 +59,9 @@ static void add_machine(struct run *run, bool has_second_port)
     plan.settings = TEXT("%s%s", choose(run, driver_options, RJ_COUNT_OF(driver_options)),
                          is_tight ? "ramjet.limit.publications=10\nramjet.limit.images=10\n" : "");
     plan.command_capacity = 2 * SIM_PICK(world, rings);
+    /* Events are paced for a stock client, which in a small buffer would take too long. */
+    bool has_stock = sim_chance(world, 0.1);
+    plan.event_capacity = !has_stock && sim_chance(world, 0.3) ? 4096 : 0;
     plan.counters = is_tight ? 448 : 1024;
     plan.receive_ring = run->climate == CALM ? 256 : SIM_PICK(world, receive_rings);
     plan.transmit_queues = (uint16_t)sim_between(world, 1, RJ_LANE_COUNT);
@@ -67,7 +70,7 @@ static void add_machine(struct run *run, bool has_second_port)
     machine->node = sim_node(world, plan);
     machine->name = TEXT("host%d", run->machine_count);
     sim_name(world, machine->name)->address = machine->node->address;
-    if (sim_chance(world, 0.1)) {
+    if (has_stock) {
         machine->stock = sim_stock(machine->node);
         SIM_SEND(machine->stock, .type = RJ_COMMAND_ADD_COUNTER, .counter_type = 1001);
     }
