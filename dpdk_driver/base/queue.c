@@ -4,6 +4,7 @@
 
 #include <rte_ring.h>
 #include <rte_ring_elem.h>
+#include <rte_ring_peek_zc.h>
 
 #include "dpdk_driver/base/allocate.h"
 
@@ -28,14 +29,30 @@ void rj_queue_destroy(struct rj_queue *queue)
     free(queue);
 }
 
+/* The ring's own copy goes four bytes at a time, so both ends use its slots directly. */
 bool rj_queue_push(struct rj_queue *queue, const void *item)
 {
-    return rte_ring_enqueue_bulk_elem(&queue->ring, item, queue->item_size, 1, NULL) == 1;
+    if (queue->ring.prod.sync_type != RTE_RING_SYNC_ST) {
+        return rte_ring_mp_enqueue_bulk_elem(&queue->ring, item, queue->item_size, 1, NULL) == 1;
+    }
+    struct rte_ring_zc_data slot;
+    if (rte_ring_enqueue_zc_bulk_elem_start(&queue->ring, queue->item_size, 1, &slot, NULL) == 0) {
+        return false;
+    }
+    memcpy(slot.ptr1, item, queue->item_size);
+    rte_ring_enqueue_zc_elem_finish(&queue->ring, 1);
+    return true;
 }
 
 bool rj_queue_pop(struct rj_queue *queue, void *item)
 {
-    return rte_ring_sc_dequeue_bulk_elem(&queue->ring, item, queue->item_size, 1, NULL) == 1;
+    struct rte_ring_zc_data slot;
+    if (rte_ring_dequeue_zc_bulk_elem_start(&queue->ring, queue->item_size, 1, &slot, NULL) == 0) {
+        return false;
+    }
+    memcpy(item, slot.ptr1, queue->item_size);
+    rte_ring_dequeue_zc_elem_finish(&queue->ring, 1);
+    return true;
 }
 
 uint32_t rj_queue_count(const struct rj_queue *queue)
