@@ -104,7 +104,11 @@ static void launch(struct sim_network *network, const struct sim_weather *weathe
     flight->length = length;
     memcpy(flight->packet, packet, (size_t)length);
     if (sim_packet_is_ipv4(packet) && sim_chance(world, weather->corruption)) {
-        int64_t byte = sim_between(world, SIM_ETHERNET_HEADER, length - 1);
+        /* Flips in two fragments of one datagram can cancel in UDP's checksum, which no driver
+         * could tell. So a later fragment is hit only in its IP header. */
+        struct sim_datagram first;
+        int32_t end = sim_packet_read(packet, length, &first) ? length : SIM_IP_HEADERS;
+        int64_t byte = sim_between(world, SIM_ETHERNET_HEADER, end - 1);
         flight->packet[byte] ^= (uint8_t)(1 << sim_between(world, 0, 7));
     }
     push_flight(network, flight);
