@@ -69,15 +69,11 @@ static bool read_options(struct rj_client_options *options, const struct rj_clie
 static void init_tables(struct rj_client *client)
 {
     struct rj_list *lists[] = {
-        &client->old_attachments,
-        &client->commands.queued,
-        &client->commands.written,
-        &client->commands.finished,
-        &client->notices.queue,
-        &client->holdings,
-        &client->images,
-        &client->logs,
-        &client->untidy_subscriptions,
+        &client->old_attachments,  &client->commands.queued,
+        &client->commands.written, &client->commands.finished,
+        &client->notices.queue,    &client->holdings,
+        &client->images,           &client->logs,
+        &client->unopened_images,  &client->untidy_subscriptions,
     };
     for (size_t at = 0; at < RJ_COUNT_OF(lists); at++) {
         rj_list_init(lists[at]);

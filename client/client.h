@@ -64,13 +64,14 @@ struct rj_client {
     struct rj_client_commands commands;
     struct rj_client_notices notices;
 
-    struct rj_list holdings;             /* all but destinations, which their owners list */
-    struct rj_client_index by_target;    /* publications and subscriptions, as events name them */
-    struct rj_client_index by_channel;   /* destinations that are not being removed */
-    struct rj_client_index by_own_id;    /* the same */
-    struct rj_list images;               /* open or not */
-    struct rj_list logs;                 /* of any attachment */
-    struct rj_client_index logs_by_id;   /* of this attachment */
+    struct rj_list holdings;           /* all but destinations, which their owners list */
+    struct rj_client_index by_target;  /* publications and subscriptions, as events name them */
+    struct rj_client_index by_channel; /* destinations that are not being removed */
+    struct rj_client_index by_own_id;  /* the same */
+    struct rj_list images;             /* open or not */
+    struct rj_list logs;               /* of any attachment */
+    struct rj_client_index logs_by_id; /* of this attachment */
+    struct rj_list unopened_images;
     struct rj_list untidy_subscriptions; /* with image lists that a poller may still be reading */
     int64_t next_destination_id;
 

@@ -8,6 +8,7 @@
 #include "client/request.h"
 
 #define GRACE_NS (50 * RJ_MILLISECOND)
+#define REOPEN_INTERVAL_NS (100 * RJ_MILLISECOND)
 
 static void free_list(struct rj_image_list *list)
 {
@@ -110,21 +111,83 @@ static void end_image(struct rj_subscription *subscription, struct rj_image *ima
     announce(subscription, RJ_NOTICE_IMAGE_UNAVAILABLE, image);
 }
 
+static bool open_image(struct rj_subscription *subscription, const struct rj_event *event,
+                       struct rj_error *error)
+{
+    struct rj_image *image = rj_image_open(subscription->holding.client, event, error);
+    if (image == NULL) {
+        return false;
+    }
+    bool is_listed = rebuild(subscription, image);
+    if (is_listed) {
+        announce(subscription, RJ_NOTICE_IMAGE_AVAILABLE, image);
+    } else {
+        rj_error_no_memory(error);
+    }
+    rj_image_drop(image);
+    return is_listed;
+}
+
+/* An image that could not be opened. The driver holds its stream back for it, so it is tried again
+ * until the driver withdraws it. */
+struct unopened_image {
+    struct rj_list link; /* in the client */
+    struct rj_subscription *subscription;
+    int64_t retry_ns;
+    struct rj_event event;
+    char texts[];
+};
+
+static void keep_unopened(struct rj_subscription *subscription, const struct rj_event *event)
+{
+    size_t path_length = (size_t)event->text.length;
+    struct unopened_image *kept =
+        malloc(sizeof(*kept) + path_length + (size_t)event->source.length);
+    if (kept != NULL) {
+        *kept = (struct unopened_image){.subscription = subscription, .event = *event};
+        kept->event.text.bytes = memcpy(kept->texts, event->text.bytes, path_length);
+        kept->event.source.bytes =
+            memcpy(kept->texts + path_length, event->source.bytes, (size_t)event->source.length);
+        rj_list_append(&subscription->holding.client->unopened_images, &kept->link);
+    }
+}
+
+/* The one with this id, or with RJ_NULL_ID all of the subscription's. */
+static void forget_unopened(struct rj_subscription *subscription, int64_t id)
+{
+    RJ_LIST_EACH (kept, &subscription->holding.client->unopened_images, struct unopened_image,
+                  link) {
+        if (kept->subscription == subscription && (id == RJ_NULL_ID || id == kept->event.id)) {
+            rj_list_remove(&kept->link);
+            free(kept);
+        }
+    }
+}
+
+void rj_subscriptions_reopen(struct rj_client *client, int64_t now_ns)
+{
+    struct rj_error ignored;
+    RJ_LIST_EACH (kept, &client->unopened_images, struct unopened_image, link) {
+        if (now_ns < kept->retry_ns) {
+            continue;
+        }
+        kept->retry_ns = now_ns + REOPEN_INTERVAL_NS;
+        if (open_image(kept->subscription, &kept->event, &ignored)) {
+            rj_list_remove(&kept->link);
+            free(kept);
+        }
+    }
+}
+
 static void add_image(struct rj_subscription *subscription, const struct rj_event *event)
 {
     struct rj_client *client = subscription->holding.client;
     struct rj_error error;
-    struct rj_image *image = rj_image_open(client, event, &error);
-    if (image != NULL) {
-        bool is_listed = rebuild(subscription, image);
-        if (is_listed) {
-            announce(subscription, RJ_NOTICE_IMAGE_AVAILABLE, image);
-        }
-        rj_image_drop(image);
-        if (is_listed) {
-            return;
-        }
-        rj_error_no_memory(&error);
+    if (open_image(subscription, event, &error)) {
+        return;
+    }
+    if (error.code != RJ_ERROR_DAMAGED) {
+        keep_unopened(subscription, event);
     }
     rj_error_prefix(&error, "cannot read stream %d, session %d from %.*s", event->stream_id,
                     event->session_id, RJ_TEXT_ARGUMENTS(event->source));
@@ -142,6 +205,7 @@ static void remove_image(struct rj_subscription *subscription, int64_t id)
             return;
         }
     }
+    forget_unopened(subscription, id);
 }
 
 static bool bind_subscription(struct rj_holding *holding, const struct rj_event *event,
@@ -166,6 +230,7 @@ static void unbind_subscription(struct rj_holding *holding)
         return;
     }
     rj_client_index_remove(&holding->client->by_target, &holding->entry);
+    forget_unopened(subscription, RJ_NULL_ID);
     const struct rj_image_list *list = subscription->list;
     for (int at = 0; list != NULL && at < list->count; at++) {
         if (!list->images[at]->is_closed) {

@@ -37,3 +37,6 @@ void rj_subscription_on_image(struct rj_client *client, const struct rj_event *e
 
 /* Frees the image lists that no poller can be reading. */
 void rj_subscriptions_tidy(struct rj_client *client, int64_t now_ns);
+
+/* Tries again to open the images that could not be opened. */
+void rj_subscriptions_reopen(struct rj_client *client, int64_t now_ns);

@@ -19,6 +19,7 @@ static void tick(struct rj_client *client, int64_t now_ns)
     rj_store_relaxed(&client->watch.tick_ns, now_ns + RJ_CLIENT_TICK_NS);
     rj_client_tend_connection(client, now_ns);
     rj_subscriptions_tidy(client, now_ns);
+    rj_subscriptions_reopen(client, now_ns);
     rj_client_logs_retire(client, now_ns);
     if (rj_load_relaxed(&client->watch.has_damage)) {
         rj_images_report_damage(client);

@@ -50,6 +50,9 @@ static bool map(void *context, const char *path, enum rj_mapping_access access,
                 struct rj_mapping *mapping, struct rj_fault *fault)
 {
     (void)access;
+    if (((struct sim_process *)context)->cannot_map) {
+        return rj_fail_os(fault, EMFILE, "cannot open %s", path);
+    }
     const struct sim_file *file = open_file(context, path, fault);
     *mapping = file != NULL ? file->mapping : (struct rj_mapping){0};
     return file != NULL;

@@ -8,6 +8,7 @@ struct sim_process {
     struct sim_world *world;
     struct sim_actor actor; /* held still while the process is in a blocking call */
     bool is_dying;          /* its pauses take no time in the world */
+    bool cannot_map;
     int64_t lost_ns;
 };
 
