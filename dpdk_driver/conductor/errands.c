@@ -29,7 +29,7 @@ static void finish(struct rj_conductor *conductor, struct rj_errand *errand)
     if (!errand->is_disposable) {
         return;
     }
-    if (job->has_failed) {
+    if (job->has_failed && (job->kind == RJ_JOB_FREE_LOG || job->kind == RJ_JOB_CLOSE_SOCKET)) {
         rj_counter_add(&conductor->statistics.system[RJ_SYSTEM_LOG_FREE_FAILURES],
                        job->kind == RJ_JOB_FREE_LOG);
         rj_report_fault(conductor, &job->fault, "giving back a log or socket", rj_text_of(""));

@@ -13,6 +13,8 @@
 /* Reading the tail takes its cache line from the publishers, so it is done seldom. */
 #define SAMPLE_INTERVAL_NS (200 * RJ_MICROSECOND)
 #define IPC_LIMIT_STEPS_PER_WINDOW 8
+/* Three times the longest that a stock client sleeps between looks at its events. */
+#define SPARING_NS (50 * RJ_MILLISECOND)
 
 /* A position from shared memory: it never goes back, nor past what the log can hold. */
 static int64_t advance(const struct rj_stream *stream, int64_t known, int64_t claimed)
@@ -61,6 +63,31 @@ static void set_connected(struct rj_local_stream *local, bool is_connected)
     }
 }
 
+void rj_local_stream_spare(const struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_spared *spared = &local->spared[local->spared[0].until_ns != 0];
+    if (spared->until_ns == 0) {
+        spared->position = local->stream.consumed;
+    }
+    spared->until_ns = conductor->now.ns + SPARING_NS;
+}
+
+static int64_t spared_position(const struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    struct rj_spared *spared = local->spared;
+    if (rj_likely(spared[0].until_ns == 0)) {
+        return INT64_MAX;
+    }
+    int64_t position = spared[0].position;
+    if (rj_outbox_is_behind(&conductor->outbox)) {
+        spared[0].until_ns = conductor->now.ns + SPARING_NS; /* the news may not be out yet */
+    } else if (conductor->now.ns >= spared[0].until_ns) {
+        spared[0] = spared[1];
+        spared[1].until_ns = 0;
+    }
+    return position;
+}
+
 bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     struct rj_stream *stream = &local->stream;
@@ -88,7 +115,8 @@ bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stre
     int64_t consumed = advance(stream, stream->consumed, rj_min(local->furthest, readers.slowest));
     bool has_moved = consumed > stream->consumed;
     stream->consumed = consumed;
-    has_moved |= rj_stream_clean(stream, consumed - kept);
+    has_moved |=
+        rj_stream_clean(stream, rj_min(consumed - kept, spared_position(conductor, local)));
 
     /* The limit first: a publisher that sees itself connected must have room to offer. */
     is_connected &= !local->is_revoked;
@@ -224,6 +252,7 @@ static bool has_audience(const struct rj_conductor *conductor, struct rj_local_s
 static void tick_draining(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     struct rj_stream *stream = &local->stream;
+    rj_readers_hurry_untethered(conductor, stream, local->end_position);
     bool is_sending = has_audience(conductor, local) && has_more(conductor, local, local->furthest);
     bool is_being_read =
         rj_stream_has_readers(stream) &&

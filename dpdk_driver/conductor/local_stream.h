@@ -19,3 +19,7 @@ void rj_local_stream_revoke(struct rj_conductor *conductor, struct rj_local_stre
 void rj_local_stream_dismiss_readers(struct rj_conductor *conductor, struct rj_local_stream *local);
 
 void rj_local_stream_remove(struct rj_conductor *conductor, struct rj_local_stream *local);
+
+/* For a reader that is removed before it can have heard so: what it may still be reading is left
+ * uncleaned for a moment. */
+void rj_local_stream_spare(const struct rj_conductor *conductor, struct rj_local_stream *local);

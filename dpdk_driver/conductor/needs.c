@@ -72,6 +72,7 @@ enum rj_step rj_need_name(struct rj_conductor *conductor, struct rj_task *task, 
         task->errands[need]->job.resolve.name = *name;
         task->errands[need]->job.resolve.parameter =
             need == RJ_NEED_CONTROL_NAME ? "control" : "endpoint";
+        task->errands[need]->job.resolve.is_repeat = task->is_own;
         rj_errand_start(conductor, task->errands[need]);
     }
     RJ_REQUIRE(outcome_of(conductor, task->errands[need]));
@@ -225,6 +226,15 @@ struct rj_socket rj_take_socket(struct rj_conductor *conductor, struct rj_task *
     struct rj_socket socket = errand->job.socket.socket;
     free(errand);
     return socket;
+}
+
+void rj_needs_drop_look_ups(struct rj_task *task)
+{
+    for (enum rj_need need = 0; need <= RJ_NEED_INTERFACE; need++) {
+        if (task->errands[need] != NULL && !task->errands[need]->is_finished) {
+            take(task, need)->is_disposable = true;
+        }
+    }
 }
 
 void rj_needs_release(struct rj_conductor *conductor, struct rj_task *task)

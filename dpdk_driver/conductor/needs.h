@@ -44,3 +44,7 @@ struct rj_socket rj_take_socket(struct rj_conductor *conductor, struct rj_task *
 
 /* Gives back whatever the task has not taken. */
 void rj_needs_release(struct rj_conductor *conductor, struct rj_task *task);
+
+/* Stops waiting for names, which may take long. The task must be abandoned, or it would ask again.
+ */
+void rj_needs_drop_look_ups(struct rj_task *task);

@@ -180,6 +180,9 @@ void rj_reader_remove(struct rj_conductor *conductor, struct rj_reader *reader)
         /* The next reader starts where this one stopped. */
         rj_local_stream_update(conductor, rj_as_local(stream));
     }
+    if (stream->kind != RJ_STREAM_RECEIVED && reader->state == RJ_READER_LINGERING) {
+        rj_local_stream_spare(conductor, rj_as_local(stream));
+    }
     rj_retire_counter(conductor, reader->position);
     rj_list_remove(&reader->link);
     rj_list_remove(&reader->interest_link);
@@ -222,6 +225,14 @@ static void check_holding_reader(struct rj_conductor *conductor, struct rj_reade
     }
 }
 
+void rj_readers_hurry_untethered(struct rj_conductor *conductor, struct rj_stream *stream,
+                                 int64_t position)
+{
+    RJ_LIST_EACH (reader, &stream->readers, struct rj_reader, link) {
+        check_holding_reader(conductor, reader, position - 1);
+    }
+}
+
 void rj_readers_check_untethered(struct rj_conductor *conductor, struct rj_stream *stream,
                                  int64_t front)
 {
@@ -232,7 +243,5 @@ void rj_readers_check_untethered(struct rj_conductor *conductor, struct rj_strea
             activate(conductor, reader);
         }
     }
-    RJ_LIST_EACH (reader, &stream->readers, struct rj_reader, link) {
-        check_holding_reader(conductor, reader, front - stream->window + stream->window / 4);
-    }
+    rj_readers_hurry_untethered(conductor, stream, front - stream->window + stream->window / 4 + 1);
 }

@@ -46,3 +46,8 @@ void rj_readers_remove_all(struct rj_conductor *conductor, struct rj_stream *str
  * back. */
 void rj_readers_check_untethered(struct rj_conductor *conductor, struct rj_stream *stream,
                                  int64_t front);
+
+/* On each tick of a draining stream: sets aside untethered readers that stay short of `position`.
+ */
+void rj_readers_hurry_untethered(struct rj_conductor *conductor, struct rj_stream *stream,
+                                 int64_t position);

@@ -102,6 +102,17 @@ static bool has_drained(const struct rj_conductor *conductor, const struct rj_re
                 conductor->config.status_interval_ns);
 }
 
+static void tick_draining(struct rj_conductor *conductor, struct rj_remote_stream *remote)
+{
+    struct rj_stream *stream = &remote->stream;
+    rj_readers_hurry_untethered(conductor, stream, rj_counter_get(remote->receiver.position));
+    if (has_drained(conductor, remote)) {
+        take_from_receiver(conductor, remote);
+        rj_stream_enter(conductor, stream, RJ_STREAM_LINGERING);
+        rj_readers_dismiss_all(conductor, stream);
+    }
+}
+
 int rj_remote_stream_visit(struct rj_conductor *conductor, struct rj_remote_stream *remote)
 {
     struct rj_stream *stream = &remote->stream;
@@ -132,10 +143,8 @@ int rj_remote_stream_visit(struct rj_conductor *conductor, struct rj_remote_stre
         int64_t front =
             rj_min(rj_readers_span(stream).fastest, rj_counter_get(remote->receiver.position));
         rj_readers_check_untethered(conductor, stream, rj_max(front, stream->consumed));
-    } else if (stream->state == RJ_STREAM_DRAINING && has_drained(conductor, remote)) {
-        take_from_receiver(conductor, remote);
-        rj_stream_enter(conductor, stream, RJ_STREAM_LINGERING);
-        rj_readers_dismiss_all(conductor, stream);
+    } else if (stream->state == RJ_STREAM_DRAINING) {
+        tick_draining(conductor, remote);
     }
     return work;
 }

@@ -49,6 +49,24 @@ static enum rj_step resolve(struct rj_conductor *conductor, struct rj_task *task
                : outcome;
 }
 
+static bool is_named(const struct rj_target *target, const struct rj_host_port *name)
+{
+    return target->name.port == name->port && strcmp(target->name.host, name->host) == 0;
+}
+
+/* A destination outlives its client while the endpoint does. If that client comes back and adds it
+ * again, the old one would double the traffic, and go on after the new one is removed. */
+static void remove_orphans(struct rj_conductor *conductor, struct rj_endpoint *endpoint,
+                           const struct rj_host_port *name)
+{
+    RJ_LIST_EACH (target, &endpoint->targets, struct rj_target, link) {
+        if (is_named(target, name) &&
+            rj_index_get(conductor, RJ_INDEX_ACCOUNT, target->client_id) == NULL) {
+            rj_target_remove(conductor, target);
+        }
+    }
+}
+
 enum rj_step rj_add_send_destination(struct rj_conductor *conductor, struct rj_task *task)
 {
     struct rj_channel channel;
@@ -65,10 +83,11 @@ enum rj_step rj_add_send_destination(struct rj_conductor *conductor, struct rj_t
                           "%s; the destination is added, and its name will be looked up again",
                           conductor->fault.text);
     }
-    rj_target_aim(
-        conductor,
-        rj_target_add(conductor, endpoint, task->command.correlation_id, &channel.endpoint),
-        &address, path);
+    remove_orphans(conductor, endpoint, &channel.endpoint);
+    struct rj_target *target =
+        rj_target_add(conductor, endpoint, task->command.correlation_id, &channel.endpoint);
+    target->client_id = task->command.client_id;
+    rj_target_aim(conductor, target, &address, path);
     rj_emit_success(conductor, task->command.correlation_id);
     return RJ_STEP_DONE;
 }
@@ -77,7 +96,7 @@ static struct rj_target *find_by_name(const struct rj_endpoint *endpoint,
                                       const struct rj_host_port *name)
 {
     RJ_LIST_EACH (target, &endpoint->targets, struct rj_target, link) {
-        if (target->name.port == name->port && strcmp(target->name.host, name->host) == 0) {
+        if (is_named(target, name)) {
             return target;
         }
     }

@@ -107,6 +107,7 @@ struct rj_endpoint_socket {
 struct rj_target {
     struct rj_list link;
     int64_t id;
+    int64_t client_id; /* that added it by command; else 0 */
     struct rj_endpoint *endpoint;
     struct rj_address address; /* unset while its name does not resolve */
     bool is_resolving;
@@ -149,6 +150,12 @@ struct rj_stream {
     struct rj_errand *file; /* the finished job that made the log */
 };
 
+/* A log is not cleaned past this position for now. */
+struct rj_spared {
+    int64_t position;
+    int64_t until_ns; /* 0 if unused */
+};
+
 struct rj_local_stream {
     struct rj_publication_link link; /* with the sender */
     struct rj_stream stream;
@@ -156,6 +163,7 @@ struct rj_local_stream {
     int64_t
         furthest; /* IPC: the furthest that any reader has come. Otherwise the sender's position */
     int64_t sample_ns;
+    struct rj_spared spared[2]; /* the oldest, and all that came since, so that cleaning moves on */
     bool is_connected;
     bool spies_simulate_connection;
     bool awaits_requester; /* a response stream that has had no receiver yet */

@@ -125,6 +125,9 @@ void rj_task_for_command(struct rj_conductor *conductor, const struct rj_command
         rj_report_refusal(conductor, command);
         return;
     }
+    if (line != NULL && command->type == RJ_COMMAND_CLOSE_CLIENT) {
+        rj_tasks_abandon(conductor, command->client_id);
+    }
     struct rj_task *task = copy_command(command, step);
     if (line == NULL && run(conductor, task)) {
         return;
@@ -141,6 +144,7 @@ void rj_task_for_notice(struct rj_conductor *conductor, const struct rj_notice *
 {
     struct rj_task *task = RJ_NEW(struct rj_task);
     task->step = step;
+    task->is_own = true;
     task->notice.endpoint_id = notice->endpoint_id;
     task->notice.id = notice->id;
     task->notice.source = notice->source;
@@ -157,6 +161,7 @@ bool rj_tasks_abandon(struct rj_conductor *conductor, int64_t client_id)
     }
     RJ_LIST_EACH (task, &line->tasks, struct rj_task, link) {
         task->is_abandoned = true;
+        rj_needs_drop_look_ups(task);
     }
     return true;
 }

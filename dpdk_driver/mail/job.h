@@ -33,6 +33,7 @@ struct rj_job {
         struct {
             struct rj_host_port name;  /* never numeric */
             const char *parameter;     /* "endpoint" or "control", for the fault's text */
+            bool is_repeat;            /* no client waits for it */
             struct rj_address address; /* out */
         } resolve;
         struct {

@@ -93,14 +93,21 @@ static struct look_up *start_look_up(const char *host)
     return look_up;
 }
 
-/* The look-up of `host` that is running, else a new one, else NULL. */
-static struct look_up *join_look_up(struct rj_resolver *resolver, const char *host)
+/* Names that are looked up again and again must leave room for those that clients wait for. */
+static int32_t share_for(const struct rj_job *job, int32_t whole)
 {
+    return job->kind == RJ_JOB_RESOLVE && job->resolve.is_repeat ? whole / 2 : whole;
+}
+
+/* The look-up of the waiter's host that is running, else a new one, else NULL. */
+static struct look_up *join_look_up(struct rj_resolver *resolver, const struct waiter *waiter)
+{
+    const char *host = waiter->host;
     struct look_up **vacant = NULL;
     for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
         struct look_up **slot = &resolver->look_ups[index];
         if (*slot == NULL) {
-            vacant = slot;
+            vacant = index < share_for(waiter->job, RJ_MOST_LOOK_UPS) ? slot : vacant;
         } else if (strcmp((*slot)->host, host) == 0) {
             return *slot;
         }
@@ -174,13 +181,13 @@ void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t n
     if (settle(job, &answer)) {
         count_time(resolver, rj_system_ns(CLOCK_MONOTONIC) - asked_ns);
         resolver->parts.answer(resolver->parts.context, job);
-    } else if (resolver->waiter_count >= MOST_WAITERS) {
+    } else if (resolver->waiter_count >= share_for(job, MOST_WAITERS)) {
         fail(job, "too many look-ups are waiting for the system's resolver");
         resolver->parts.answer(resolver->parts.context, job);
     } else {
         struct waiter *waiter = RJ_NEW(struct waiter);
         *waiter = (struct waiter){.job = job, .host = answer.host, .start_ns = now_ns};
-        waiter->look_up = join_look_up(resolver, waiter->host);
+        waiter->look_up = join_look_up(resolver, waiter);
         rj_list_append(&resolver->waiters, &waiter->link);
         resolver->waiter_count++;
     }
@@ -229,7 +236,7 @@ int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns)
     int count = 0;
     RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
         if (waiter->look_up == NULL && has_vacancy) {
-            waiter->look_up = join_look_up(resolver, waiter->host);
+            waiter->look_up = join_look_up(resolver, waiter);
         }
         if (is_settled(resolver, waiter, now_ns)) {
             dismiss(resolver, waiter, now_ns - waiter->start_ns);

@@ -181,6 +181,45 @@ SCENARIO(a_client_may_die_while_its_commands_wait)
     WITHIN(10 * SECONDS, sim_node_leftover(node) == NULL);
 }
 
+SCENARIO(a_client_that_goes_during_a_hung_look_up_holds_nobody_back)
+{
+    struct sim_node *node = NODE(0);
+    sim_name(world, "slow")->delay_ns = 5 * SECONDS;
+    struct sim_writer *writer = publish(sim_app(node), "aeron:ipc");
+    struct sim_reader *bystander = subscribe(writer->app, "aeron:ipc");
+    struct sim_app *killed = sim_app(node);
+    struct sim_stock *closed = sim_stock(node);
+    subscribe(killed, "aeron:ipc");
+    add(closed, RJ_COMMAND_ADD_SUBSCRIPTION, "aeron:ipc");
+    sim_reader_begin(killed, "aeron:udp?endpoint=slow:9000", STREAM);
+    SIM_SEND(closed, .type = RJ_COMMAND_ADD_SUBSCRIPTION, .stream_id = STREAM,
+             .text = rj_text_of("aeron:udp?endpoint=slow:9001"));
+    WITHIN(MS, node->host.job_count == 2);
+    sim_app_kill(killed);
+    sim_stock_quit(closed);
+    writer->unsent = 2000;
+    WITHIN(SECONDS, bystander->received == 2000);
+    assert_int_equal(sim_system_counter(node, RJ_SYSTEM_ERRORS), 0);
+}
+
+SCENARIO(a_client_that_reconnects_to_the_same_driver_has_each_destination_once)
+{
+    const char *destination = "aeron:udp?endpoint=10.0.0.9:9000";
+    struct sim_app *app = sim_app_try(NODE(0), true);
+    struct sim_writer *writer = publish(app, "aeron:udp?control=10.0.0.1:9001|control-mode=manual");
+    sim_peer(world, "10.0.0.9:9000");
+    send_to(writer, destination);
+    app->process.actor.stalled_until_ns = RJ_NEVER;
+    WITHIN(12 * SECONDS, sim_system_counter(app->node, RJ_SYSTEM_CLIENT_TIMEOUTS) == 1);
+    app->process.actor.stalled_until_ns = 0;
+    WITHIN(SECONDS, app->notices[RJ_NOTICE_RECONNECTED] == 1);
+    stop_sending_to(writer, destination);
+    pass(MS);
+    struct sim_watch *sent = WATCH(.to = "10.0.0.9:9000");
+    pass(SECONDS);
+    assert_int_equal(sent->count, 0);
+}
+
 SCENARIO(two_clients_that_add_one_shared_publication_at_once_share_it)
 {
     struct sim_node *node = NODE(0);

@@ -187,6 +187,32 @@ SCENARIO(an_untethered_spy_is_set_aside_and_brought_back)
                              "aeron-spy:" THERE);
 }
 
+static void end_beside_a_laggard(struct sim_writer *writer, struct sim_reader *tethered,
+                                 const char *channel)
+{
+    struct sim_reader *laggard = subscribe(tethered->app, TEXT("%s|tether=false", channel));
+    laggard->may_be_cut = true;
+    connect_to(laggard, writer);
+    laggard->paused_until_ns = RJ_NEVER;
+    deliver(writer, tethered, 3);
+    sim_writer_close(writer);
+    WITHIN(15 * SECONDS, tethered->images_ended == 1);
+    assert_true(tethered->latest->was_complete);
+}
+
+SCENARIO(an_untethered_network_reader_does_not_hold_up_the_end)
+{
+    struct pair pair = unicast_pair("", "");
+    end_beside_a_laggard(pair.writer, pair.reader, THERE);
+}
+
+SCENARIO(an_untethered_ipc_reader_does_not_hold_up_the_end)
+{
+    struct sim_app *app = machine();
+    struct sim_writer *writer = publish(app, "aeron:ipc");
+    end_beside_a_laggard(writer, subscribe(app, "aeron:ipc"), "aeron:ipc?alias=laggard");
+}
+
 SCENARIO(a_publisher_never_enters_a_term_that_is_still_dirty)
 {
     struct pair pair = unicast_pair("", "");

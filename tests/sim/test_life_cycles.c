@@ -153,6 +153,51 @@ SCENARIO(an_ipc_rejection_reaches_the_publisher_and_cools_down)
     reject_and_rejoin(writer, subscribe(sim_app(node), "aeron:ipc"));
 }
 
+static void count_message(void *count, const struct rj_fragment *message)
+{
+    *(int *)count += message->length > 0;
+}
+
+SCENARIO(a_dismissed_reader_that_has_not_heard_yet_still_finds_its_messages_whole)
+{
+    struct sim_node *node = NODE(0);
+    struct sim_writer *writer = publish(sim_app(node), "aeron:ipc");
+    struct sim_reader *fast = subscribe(sim_app(node), "aeron:ipc");
+    struct sim_reader *slow = subscribe(sim_app(node), "aeron:ipc");
+    fast->may_be_cut = slow->may_be_cut = true;
+    connect_to(slow, writer);
+    slow->app->process.actor.stalled_until_ns = RJ_NEVER;
+    writer->shortest = writer->longest = 500;
+    deliver(writer, fast, 10);
+    assert_true(rj_image_reject(fast->latest->image, "wrong schema", SECONDS, NULL));
+    pass(20 * MS);
+    int count = 0;
+    rj_subscription_poll(slow->subscription, count_message, &count, 100);
+    assert_int_equal(count, 10);
+    slow->app->process.actor.stalled_until_ns = 0;
+}
+
+SCENARIO(an_image_that_cannot_be_mapped_at_first_is_read_whole_later)
+{
+    struct sim_app *app = machine();
+    struct sim_writer *writer = publish(app, "aeron:ipc");
+    struct sim_app *short_of_files = sim_app(app->node);
+    short_of_files->process.cannot_map = true;
+    struct sim_reader *reader = subscribe(short_of_files, "aeron:ipc");
+    writer->unsent = 2000;
+    pass(SECONDS);
+    assert_int_equal(short_of_files->notices[RJ_NOTICE_ERROR], 1);
+    short_of_files->process.cannot_map = false;
+    WITHIN(SECONDS, reader->received == 2000);
+
+    short_of_files->process.cannot_map = true;
+    sim_writer_revoke(publish(app, "aeron:ipc"));
+    pass(100 * MS);
+    short_of_files->process.cannot_map = false;
+    pass(SECONDS);
+    assert_int_equal(reader->images_begun, 1);
+}
+
 static void die_in_a_message(struct sim_writer *writer)
 {
     struct rj_claim claim;
