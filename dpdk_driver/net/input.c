@@ -52,8 +52,8 @@ COLD void discard_corrupt(struct rj_lane *lane, const struct rj_path *path, stru
     discard(path, packet, RJ_PORT_BAD_CHECKSUMS);
 }
 
-/* DPDK's af_packet driver has the kernel join IP fragments, and then cuts the result to its frame
- * size. Every try at such a datagram fails alike, so it warns, once. */
+/* DPDK's af_packet driver cuts a packet to its frame size. Every try at such a datagram fails
+ * alike, so it warns, once. */
 COLD void discard_cut_short(struct rj_lane *lane, const struct rj_path *path,
                             struct rte_mbuf *packet, size_t length)
 {

@@ -41,7 +41,8 @@ static bool set_list(struct rj_device *device)
 
 static void update_hardware_filter(struct rj_device *device)
 {
-    bool needs_all = !set_list(device) && device->group_count > 0;
+    /* Otherwise an LACP bond drops all that is not unicast, ARP requests too, whatever its list. */
+    bool needs_all = (!set_list(device) && device->group_count > 0) || device->is_lacp;
     if (needs_all == device->takes_all_multicast) {
         return;
     }

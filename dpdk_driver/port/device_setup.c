@@ -241,6 +241,19 @@ static void set_pause_frames(struct rj_device *device, uint16_t id)
     }
 }
 
+/* An LACP bond leaves each member its own address, while the switch may send by any of them. */
+static void share_mac(struct rj_device *device, uint16_t member)
+{
+    struct rte_ether_addr mac;
+    memcpy(&mac, device->port.mac, sizeof(mac));
+    struct rte_ether_addr own = {0};
+    rte_eth_macaddr_get(member, &own);
+    if (!rte_is_same_ether_addr(&mac, &own) && rte_eth_dev_mac_addr_add(member, &mac, 0) != 0) {
+        warn_unless_absent(device, rte_eth_promiscuous_enable(member),
+                           "give a member the bond's address");
+    }
+}
+
 static void set_modes(struct rj_device *device)
 {
     const struct rj_device_config *config = &device->config;
@@ -262,6 +275,9 @@ static void set_modes(struct rj_device *device)
     set_pause_frames(device, device->id);
     for (int index = 0; index < device->member_count; index++) {
         set_pause_frames(device, device->members[index].id);
+        if (device->is_lacp) {
+            share_mac(device, device->members[index].id);
+        }
     }
 }
 

@@ -7,7 +7,7 @@ from bed.peer import udp
 from bed.process import run, wait
 from bed.switch import DATA, SECOND, batch
 from machine import E1000, MEMBERS, PARTNERS, UPLINK, VIRTIO
-from streams import BothWays, directions
+from streams import BothWays, directions, stream
 
 VLAN = 42
 ON_SECOND = {"ramjet.port.0.address": "10.77.1.100/24"}
@@ -114,6 +114,9 @@ def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
             "cat /sys/class/net/lag/lower_*/bonding_slave/ad_partner_oper_port_state").split()),
             "LACP to agree")
     await_aggregation()
+    # The far host speaks first, so its broadcast has to get through.
+    run(*stock.inside("ip", "neighbour", "flush", "all"))
+    stream(stock.java, guest.peer, guest.endpoint())
     streams = BothWays(guest, stock)
     assert guest.count(0, "link changes") < 10, "the link flaps"
     for index in (0, 1):
