@@ -32,7 +32,8 @@ static int64_t subscribe_to_all(struct sim_app *app, struct sim_peer *peer)
         [IN_UNICAST] = "aeron:udp?endpoint=10.0.0.1:9001|channel-rcv-ts-offset=8",
         [IN_MULTICAST] = "aeron:udp?endpoint=239.1.1.1:9002|cc=cubic",
         [IN_MERGED] = "aeron:udp?control-mode=manual|reliable=false",
-        [IN_RESPONSE] = "aeron:udp?control-mode=response|control=" PEER "|endpoint=10.0.0.1:9004"};
+        [IN_RESPONSE] =
+            ("aeron:udp?control-mode=response|control=" PEER "|endpoint=10.0.0.1:9004")};
     struct sim_reader *readers[STREAM_END];
     for (int32_t number = IN_UNICAST; number <= IN_RESPONSE; number++) {
         readers[number] = fuzz_subscribe(app, channels[number], number);
