@@ -1,6 +1,7 @@
 /* ramjet-perf: see docs/performance.md. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/perf/output/report.h"
 #include "tools/perf/output/text.h"
@@ -55,6 +56,15 @@ static bool carry_out(struct perf_job *job)
     return is_complete;
 }
 
+static int finish_output(int status)
+{
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE) {
+        return status;
+    }
+    fprintf(stderr, "ramjet-perf: cannot write the output: %s\n", strerror(errno));
+    return EXIT_FAILURE;
+}
+
 static int run(const struct perf_options *options)
 {
     struct perf_job job = {
@@ -75,7 +85,7 @@ static int run(const struct perf_options *options)
         return complain(&job.fault, perf_interruption() != 0 ? EXIT_SIGNALLED + perf_interruption()
                                                              : EXIT_FAILURE);
     }
-    return job.has_failed_run || fflush(stdout) != 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return finish_output(job.has_failed_run ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 int main(int count, char **words)
@@ -88,11 +98,11 @@ int main(int count, char **words)
     }
     if (options.task == PERF_TASK_HELP) {
         perf_options_print_help(stdout);
-        return EXIT_SUCCESS;
+        return finish_output(EXIT_SUCCESS);
     }
     if (options.task == PERF_TASK_VERSION) {
         puts("ramjet-perf " RJ_RELEASE);
-        return EXIT_SUCCESS;
+        return finish_output(EXIT_SUCCESS);
     }
     /* A comparison settles the options of each trial by itself. */
     if (options.task != PERF_TASK_COMPARE && !perf_options_settle(&options, &fault)) {
@@ -100,7 +110,7 @@ int main(int count, char **words)
     }
     if (options.task == PERF_TASK_SETTINGS) {
         print_settings(&options);
-        return EXIT_SUCCESS;
+        return finish_output(EXIT_SUCCESS);
     }
     return run(&options);
 }

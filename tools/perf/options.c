@@ -321,4 +321,9 @@ void perf_options_print_help(FILE *file)
         int width = fprintf(file, "  --%s %s", row->name, row->argument ? row->argument : "");
         fprintf(file, "%*s%s\n", 30 - width, "", row->help);
     }
+    fputs("\nExamples:\n"
+          "  ramjet-perf latency --length 288 --rate 1m --report report.html\n"
+          "  ramjet-perf compare round-trip throughput --stock ~/aeron/build\n\n"
+          "Exit status: 0 if every run passed, 1 if one failed, 2 for a bad option.\n",
+          file);
 }
