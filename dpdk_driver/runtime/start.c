@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/driver.h"
 #include "dpdk_driver/runtime/options.h"
 #include "dpdk_driver/runtime/tuning.h"
@@ -272,10 +273,7 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
         !rj_lock_memory(settings, &driver->placement, &driver->logger, fault)) {
         return RJ_DRIVER_ERROR_MEMORY;
     }
-    if (!start_gossip(driver, fault)) {
-        return RJ_DRIVER_ERROR_SETTING;
-    }
-    return start_threads(driver, fault) ? 0 : RJ_DRIVER_ERROR_SYSTEM;
+    return start_gossip(driver, fault) && start_threads(driver, fault) ? 0 : RJ_DRIVER_ERROR_SYSTEM;
 }
 
 static void announce(struct rj_driver *driver)

@@ -12,7 +12,7 @@ static const struct rj_choice on_unless_disabled[] = {
     {"on", false, "true yes 1"}, {"off", true, "false no 0"}, {0}};
 
 const struct rj_setting rj_port_rows[] = {
-    {"ramjet.port.N.device", &rj_type_text, PORT(device.device), NULL,
+    {"ramjet.port.N.device", &rj_type_device, PORT(device.device), NULL,
      "A PCI address, or a virtual device such as net_af_packet0,iface=va. N is from 0 to 7."},
     {"ramjet.port.N.address", &rj_type_port_address, PORT(interface), NULL,
      "The port's own address and subnet. Every port needs a device and an address."},

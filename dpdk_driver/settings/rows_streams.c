@@ -147,7 +147,7 @@ static const struct rj_choice name_suppliers[] = {
 
 const struct rj_setting rj_name_rows[] = {
     {"ramjet.names", &rj_type_static_names, RJ_FIELD(names.table), NULL,
-     "Names with fixed addresses, which are tried before any resolver."},
+     "Fixed addresses for endpoint and control names, tried before any resolver."},
     {"ramjet.resolver.timeout", &rj_type_duration, RJ_FIELD(names.timeout_ns), "8s",
      "A look-up that takes longer fails as an unknown host.", RJ_MILLISECOND, HOUR},
     {"aeron.driver.name.resolver.threshold", &rj_type_duration, RJ_FIELD(names.threshold_ns), "5s",

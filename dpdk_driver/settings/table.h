@@ -89,7 +89,7 @@ extern const struct rj_setting_type rj_type_cpus, rj_type_log_pool, rj_type_idle
     rj_type_idle_steps;
 /* types_network.c */
 extern const struct rj_setting_type rj_type_port_address, rj_type_ipv4, rj_type_mac, rj_type_routes,
-    rj_type_neighbours, rj_type_port_range, rj_type_path;
+    rj_type_neighbours, rj_type_port_range, rj_type_path, rj_type_device;
 /* types_names.c */
 extern const struct rj_setting_type rj_type_static_names, rj_type_interface, rj_type_bootstrap;
 /* types_loss.c */

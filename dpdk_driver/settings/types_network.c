@@ -1,6 +1,7 @@
 /* The types of setting that place a port in its network. */
 #include <arpa/inet.h>
 
+#include "dpdk_driver/port/device_string.h"
 #include "dpdk_driver/settings/table.h"
 
 static bool parse_ipv4(struct rj_text text, uint32_t *address)
@@ -176,3 +177,13 @@ const struct rj_setting_type rj_type_neighbours = {"a list such as 10.0.0.2=02:0
 const struct rj_setting_type rj_type_port_range = {
     "the lowest and highest UDP port, such as 20000 20999", read_port_range};
 const struct rj_setting_type rj_type_path = {"a port's number, or kernel", read_path};
+
+static bool read_device(const struct rj_setting *setting, struct rj_text text, void *field,
+                        struct rj_fault *fault)
+{
+    struct rj_device_string device;
+    return rj_type_text.read(setting, text, field, fault) &&
+           rj_device_string_parse(&device, field, fault);
+}
+
+const struct rj_setting_type rj_type_device = {"a device", read_device};

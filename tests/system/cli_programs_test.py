@@ -2,6 +2,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -25,8 +26,6 @@ def run(*command, stdout=subprocess.PIPE):
 
 
 def test_help_and_version(program):
-    if program.name == "ramjet-perf":
-        pytest.xfail("its help has no examples")
     done = run(program, "--help")
     assert (done.returncode, done.stderr) == (0, "")
     assert re.search(rf"^examples:?\n  {program.name}\b", done.stdout, re.I | re.M)
@@ -45,8 +44,6 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(program):
     done = run(program, "--help", stdout=writer)
     os.close(writer)
     assert done.returncode in (0, -signal.SIGPIPE) and done.stderr == ""
-    if program.name == "ramjet-perf":
-        pytest.xfail("it does not check that its help was written")
     with open("/dev/full", "w") as full:
         done = run(program, "--help", stdout=full)
     assert done.returncode != 0 and "No space" in done.stderr and "Traceback" not in done.stderr
@@ -64,3 +61,23 @@ def test_the_manual_and_completion_have_every_option(program):
         assert option in manual and option in offered.stdout.split()
     installed = (DEPLOY / "meson.build").read_text()
     assert f"'man/{page.name}'" in installed and f"'completion/{program.name}'" in installed
+
+
+@pytest.mark.parametrize("example", sorted(DEPLOY.glob("examples/*.properties")),
+                         ids=lambda path: path.name)
+def test_the_example_settings_are_accepted(example):
+    done = run(BUILD / PROGRAMS["ramjetd"] / "ramjetd", "--check", example)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_only_a_bad_setting_has_the_status_that_stops_restarts(tmp_path):
+    ramjetd = BUILD / PROGRAMS["ramjetd"] / "ramjetd", f"-Daeron.dir={tmp_path}/aeron"
+    done = run(*ramjetd, "--check", "-Dramjet.port.0.device=net_bonding0",
+               "-Dramjet.port.0.address=10.9.0.1/24")
+    assert done.returncode == 2 and "ramjet.port.0.device" in done.stderr
+    with socket.socket(type=socket.SOCK_DGRAM) as taken:
+        taken.bind(("127.0.0.1", 0))
+        done = run(*ramjetd, "-Daeron.name.resolver.supplier=driver",
+                   "-Daeron.driver.resolver.name=a",
+                   "-Daeron.driver.resolver.interface={}:{}".format(*taken.getsockname()))
+    assert done.returncode == 1 and "in use" in done.stderr
