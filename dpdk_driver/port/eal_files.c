@@ -11,6 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "dpdk_driver/port/system.h"
 #include "shm/presence.h"
 
 #define LONGEST_SOCKET "/dpdk_telemetry.v2"
@@ -48,6 +49,26 @@ static bool make_folder(const char *path)
     return false;
 }
 
+/* In /tmp another user may have got there first, with a folder or a link. */
+static bool is_own_folder(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+/* Any DPDK program that is running with this folder keeps its configuration locked. */
+static bool is_used_by_dpdk(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/config", folder);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    struct flock lock = {.l_type = F_WRLCK};
+    bool is_locked =
+        descriptor >= 0 && fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    rj_port_close_descriptor(&descriptor);
+    return is_locked;
+}
+
 bool rj_eal_files_reserve(const char *prefix, struct rj_fault *fault)
 {
     char *path = files.reserved;
@@ -61,13 +82,19 @@ bool rj_eal_files_reserve(const char *prefix, struct rj_fault *fault)
         rj_fault_append(fault, ". Name another place in RUNTIME_DIRECTORY");
         return false;
     }
+    if (!is_own_folder(files.root) || !is_own_folder(path)) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "%s, for ramjet.dpdk.prefix, is another user's or is reached by a link. "
+                       "Name another place in RUNTIME_DIRECTORY",
+                       path);
+    }
     if (!rj_presence_open(&files.presence, path, O_RDWR | O_CREAT, 0600, fault)) {
         return false;
     }
-    if (!rj_presence_lock(&files.presence, RJ_PRESENCE_DRIVER)) {
+    if (!rj_presence_lock(&files.presence, RJ_PRESENCE_DRIVER) || is_used_by_dpdk(path)) {
         rj_presence_close(&files.presence);
         return rj_fail(fault, RJ_FAULT_GENERIC,
-                       "a live driver has ramjet.dpdk.prefix=%s: give this one another", prefix);
+                       "a live program has ramjet.dpdk.prefix=%s: give this one another", prefix);
     }
     return true;
 }
@@ -85,6 +112,9 @@ static void remove_runtime_folder(void)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/%s", files.root, files.prefix);
+    if (!is_own_folder(files.root) || !is_own_folder(path)) {
+        return;
+    }
     DIR *folder = opendir(path);
     if (folder != NULL) {
         for (struct dirent *entry; (entry = readdir(folder)) != NULL;) {

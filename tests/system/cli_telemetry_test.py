@@ -1,4 +1,5 @@
 """DPDK's telemetry, through DPDK's own script. The vm suite covers dpdk-dumpcap."""
+import fcntl
 import json
 import os
 import shutil
@@ -31,7 +32,7 @@ def test_drivers_answer_side_by_side_and_leave_nothing(start_on_link, make_drive
     plain = make_driver().start()
     assert sorted(os.listdir(tmp_path / "dpdk")) == ["one", "two"]
     text, status = refusal(make_driver(), "ramjet.dpdk.prefix=one")
-    assert status == 1 and "a live driver has ramjet.dpdk.prefix=one" in text
+    assert status == 1 and "a live program has ramjet.dpdk.prefix=one" in text
 
     subscriber = receiver.subscribe("aeron:udp?endpoint=10.9.0.2:4001", "--count", "1000")
     _, lines = sender.publish("aeron:udp?endpoint=10.9.0.2:4001", 1000)
@@ -56,6 +57,20 @@ def test_drivers_answer_side_by_side_and_leave_nothing(start_on_link, make_drive
         driver.process.terminate()
         assert driver.process.wait(PATIENCE) == 0
     assert list(tmp_path.glob("dpdk/*")) == []
+
+
+def test_what_is_not_the_drivers_is_left_alone(make_driver, tmp_path):
+    for folder in "papers", "dpdk/busy":
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "config").write_text("kept")
+    (tmp_path / "dpdk/linked").symlink_to(tmp_path / "papers")
+    text, status = refusal(make_driver(), "ramjet.dpdk.prefix=linked")
+    assert status == 1 and "reached by a link" in text
+    with open(tmp_path / "dpdk/busy/config", "a") as config:
+        fcntl.lockf(config, fcntl.LOCK_EX)
+        text, status = refusal(make_driver(), "ramjet.dpdk.prefix=busy")
+    assert status == 1 and "a live program" in text
+    assert [path.read_text() for path in tmp_path.glob("dpdk/*/config")] == ["kept"] * 2
 
 
 @pytest.mark.parametrize("settings, words", [
