@@ -9,7 +9,7 @@
 #include "dpdk_driver/port/eal.h"
 #include "dpdk_driver/port/eal_log.h"
 #include "dpdk_driver/port/memif_link.h"
-#include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 
 #define RING_MEMORY (4 << 20)
 
@@ -190,7 +190,7 @@ void rj_device_close(struct rj_device *device)
         for (size_t index = 0; index < RJ_COUNT_OF(events); index++) {
             while (rte_eth_dev_callback_unregister(device->id, events[index], note_event, device) ==
                    -EAGAIN) {
-                rj_port_sleep(RJ_MILLISECOND);
+                rj_sleep(RJ_MILLISECOND);
             }
         }
         rj_device_stop(device);

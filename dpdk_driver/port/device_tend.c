@@ -43,7 +43,7 @@ static void poll_link(struct rj_device *device)
     uint32_t members_up = 0;
     for (int index = 0; index < device->member_count; index++) {
         uint32_t speed;
-        members_up |= (uint32_t)is_link_up(&device->members[index], &speed) << index;
+        members_up |= is_link_up(&device->members[index], &speed) ? 1U << index : 0;
     }
     /* When a bond changes members, the switch has to learn where we are: a new epoch has the
      * address announced. This waits one poll, for the bond to have seen the change too. */

@@ -16,6 +16,7 @@
 #include "dpdk_driver/port/eal_log.h"
 #include "dpdk_driver/port/pci.h"
 #include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 
 #define MEBIBYTE ((size_t)1 << 20)
 #define MOST_USER_WORDS 128
@@ -69,7 +70,12 @@ static bool user_allowed(const struct rj_eal_config *config, const char *address
 {
     const char *short_form = strchr(address, ':') + 1;
     for (int index = 0; index < config->argument_count; index++) {
-        if (strcasestr(config->arguments[index], short_form) != NULL) {
+        const char *argument = config->arguments[index];
+        const char *before = index > 0 ? config->arguments[index - 1] : "";
+        bool is_allowance = strncmp(argument, "-a", 2) == 0 ||
+                            strncmp(argument, "--allow", 7) == 0 || strcmp(before, "-a") == 0 ||
+                            strcmp(before, "--allow") == 0;
+        if (is_allowance && strcasestr(argument, short_form) != NULL) {
             return true;
         }
     }
@@ -256,7 +262,7 @@ static bool run_command(const struct command *command, struct rj_fault *fault)
     rj_eal_log_capture(user_gave(command->config, "--log-level"));
     rj_eal_log_limit(command->has_pci ? RJ_SEVERITY_INFO : RJ_SEVERITY_TRACE);
     sigset_t signals;
-    rj_port_block_signals(&signals);
+    rj_thread_block_signals(&signals);
     int taken = rte_eal_init(command->count, words);
     int error = rte_errno;
     pthread_sigmask(SIG_SETMASK, &signals, NULL);

@@ -4,14 +4,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 
 static void fence_every_thread(void)
 {
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0 ||
         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0) {
         /* A sandbox may forbid the call. No processor holds a store back for this long. */
-        rj_port_sleep(10 * RJ_MILLISECOND);
+        rj_sleep(10 * RJ_MILLISECOND);
     }
 }
 
@@ -23,7 +23,7 @@ void rj_gate_shut(struct rj_gate *gate)
     fence_every_thread();
     for (int lane = 0; lane < RJ_GATE_LANES; lane++) {
         while (rj_load_acquire(&gate->lanes[lane].is_inside)) {
-            rj_port_sleep(20 * RJ_MICROSECOND);
+            rj_sleep(20 * RJ_MICROSECOND);
         }
     }
 }

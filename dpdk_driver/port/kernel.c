@@ -10,6 +10,7 @@
 #include "dpdk_driver/port/kernel_socket.h"
 #include "dpdk_driver/port/packet_pool.h"
 #include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 #include "shm/port_counters.h"
 
 #define BURST 32
@@ -407,7 +408,7 @@ void rj_kernel_close(struct rj_kernel *kernel, const struct rj_socket *socket)
     }
     __atomic_store_n(&slot->state, 0, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&slot->users, __ATOMIC_SEQ_CST) != 0) {
-        rj_port_sleep(10 * RJ_MICROSECOND);
+        rj_sleep(10 * RJ_MICROSECOND);
     }
     rj_kernel_socket_close(&slot->socket);
     count_open(kernel, -1);

@@ -11,6 +11,7 @@
 #include "dpdk_driver/base/queue.h"
 #include "dpdk_driver/port/eal.h"
 #include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 
 #define BURST 32
 #define QUEUE_SIZE 255
@@ -36,8 +37,8 @@ struct rj_relay {
     int wake;
     bool is_active;
     bool must_stop;
-    bool is_running;
-    pthread_t thread;
+
+    struct rj_thread thread;
 };
 
 static uint16_t receive(struct rj_port *port, struct rte_mbuf **packets, uint16_t most)
@@ -66,14 +67,14 @@ static int pass_out(struct rj_relay *relay, int *sent)
 {
     int waiting = 0;
     pthread_mutex_lock(&relay->sending);
-    for (uint16_t lane = 0; lane < RJ_LANE_COUNT; lane++) {
+    for (int lane = 0; lane < RJ_LANE_COUNT; lane++) {
         struct outgoing *out = &relay->outgoing[lane];
         while (out->held_count < BURST && rj_queue_pop(out->queue, &out->held[out->held_count])) {
             out->held_count++;
         }
         waiting += out->held_count;
-        uint16_t taken =
-            relay->inner->operations->transmit(relay->inner, lane, out->held, out->held_count);
+        uint16_t taken = relay->inner->operations->transmit(relay->inner, (uint16_t)lane, out->held,
+                                                            out->held_count);
         out->held_count -= taken;
         memmove(out->held, out->held + taken, out->held_count * sizeof(struct rte_mbuf *));
         *sent += taken;
@@ -152,10 +153,10 @@ struct rj_relay *rj_relay_create(struct rj_port *inner, int readable, const cpu_
             rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
     }
     pthread_mutex_init(&relay->sending, NULL);
-    relay->is_running = relay->wake >= 0 ? rj_port_thread_start(&relay->thread, "rj-sockets", cpus,
-                                                                run, relay, fault)
-                                         : rj_fail_os(fault, errno, "cannot make an eventfd");
-    if (!relay->is_running) {
+    bool is_running = relay->wake >= 0
+                          ? rj_thread_start(&relay->thread, "rj-sockets", cpus, run, relay, fault)
+                          : rj_fail_os(fault, errno, "cannot make an eventfd");
+    if (!is_running) {
         rj_relay_destroy(relay);
         return NULL;
     }
@@ -167,10 +168,10 @@ void rj_relay_destroy(struct rj_relay *relay)
     if (relay == NULL) {
         return;
     }
-    if (relay->is_running) {
+    if (relay->thread.is_started) {
         rj_store_release(&relay->must_stop, true);
         eventfd_write(relay->wake, 1);
-        pthread_join(relay->thread, NULL);
+        rj_thread_join(&relay->thread);
         rj_relay_flush(relay);
     }
     /* The mbufs that are left go with their pool. */

@@ -14,6 +14,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 
 #define DEFAULT_SOCKET "/run/memif.sock"
 #define MESSAGE_SIZE 128
@@ -35,9 +36,9 @@ struct rj_memif_link {
     struct endpoint inner; /* the driver's */
     int listener;          /* on the outer endpoint for a server, the inner one for a client */
     int wake;
-    bool is_running;
+
     bool must_stop;
-    pthread_t thread;
+    struct rj_thread thread;
     struct rj_memif_hooks hooks;
 };
 
@@ -255,7 +256,7 @@ static bool serve(struct rj_memif_link *link, int outer)
         link->hooks.set_link(context, true);
         /* After the handshake, the only message is a farewell. */
         if (wait_for(link, outer, inner, -1) == outer) {
-            rj_port_sleep(DRAIN_NS);
+            rj_sleep(DRAIN_NS);
         }
         link->hooks.set_link(context, false);
     }
@@ -289,8 +290,7 @@ bool rj_memif_link_start(struct rj_memif_link *link, struct rj_memif_hooks hooks
                          struct rj_fault *fault)
 {
     link->hooks = hooks;
-    link->is_running = rj_port_thread_start(&link->thread, "rj-memif", NULL, run, link, fault);
-    return link->is_running;
+    return rj_thread_start(&link->thread, "rj-memif", NULL, run, link, fault);
 }
 
 void rj_memif_link_reconnect(struct rj_memif_link *link)
@@ -328,10 +328,10 @@ void rj_memif_link_destroy(struct rj_memif_link *link)
     if (link == NULL) {
         return;
     }
-    if (link->is_running) {
+    if (link->thread.is_started) {
         rj_store_release(&link->must_stop, true);
         eventfd_write(link->wake, 1);
-        pthread_join(link->thread, NULL);
+        rj_thread_join(&link->thread);
     }
     if (link->is_server && link->listener >= 0) {
         silence_driver_listener(link);

@@ -22,4 +22,5 @@ core_sources += files(
   'packet_ring.c',
   'pci.c',
   'system.c',
+  'thread.c',
 )

@@ -8,42 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-void rj_port_block_signals(sigset_t *previous)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t index = 0; index < RJ_COUNT_OF(faults); index++) {
-        sigdelset(&blocked, faults[index]);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, previous);
-}
-
-bool rj_port_thread_start(pthread_t *thread, const char *name, const cpu_set_t *cpus,
-                          void *(*run)(void *), void *argument, struct rj_fault *fault)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    if (cpus != NULL && CPU_COUNT(cpus) > 0) {
-        pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus);
-    }
-    sigset_t signals;
-    rj_port_block_signals(&signals);
-    int error = pthread_create(thread, &attributes, run, argument);
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
-    pthread_attr_destroy(&attributes);
-    if (error != 0) {
-        return rj_fail_os(fault, error, "cannot start the thread %s", name);
-    }
-    pthread_setname_np(*thread, name);
-    return true;
-}
-
-void rj_port_sleep(int64_t duration_ns)
-{
-    nanosleep(&(struct timespec){duration_ns / RJ_SECOND, duration_ns % RJ_SECOND}, NULL);
-}
-
 int64_t rj_port_monotonic_ns(void)
 {
     struct timespec now;

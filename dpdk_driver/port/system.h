@@ -1,20 +1,8 @@
 /* Small services of the operating system that several parts of the ports need. */
 #pragma once
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-
 #include "shm/fault.h"
 
-/* A thread that takes none of the process's signals. `cpus` may be NULL, for the caller's. */
-bool rj_port_thread_start(pthread_t *thread, const char *name, const cpu_set_t *cpus,
-                          void *(*run)(void *), void *argument, struct rj_fault *fault);
-
-/* Blocks every signal but those that a fault raises, so that new threads inherit that. */
-void rj_port_block_signals(sigset_t *previous);
-
-void rj_port_sleep(int64_t duration_ns);
 int64_t rj_port_monotonic_ns(void);
 
 /* The number that a file of /proc or /sys starts with, or `otherwise`. */

@@ -4,6 +4,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/port/thread.h"
 
 #define START_POLL_NS (50 * RJ_MICROSECOND)
 #define WARM_BLOCKS 128

@@ -1,9 +1,9 @@
 /* The threads that run the receiver, the sender and the conductor. */
 #pragma once
 
+#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/idle.h"
 #include "dpdk_driver/runtime/placement.h"
-#include "dpdk_driver/runtime/thread.h"
 
 struct rj_runner {
     _Alignas(2 * RJ_CACHE_LINE) struct rj_duty duty;

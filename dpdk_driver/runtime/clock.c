@@ -1,4 +1,5 @@
 #include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/port/thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,12 +9,6 @@
 #define SAMPLES 5
 /* Each change of the offset costs every agent a cache miss, so a smaller error is left alone. */
 #define WALL_TOLERANCE_NS 200
-
-void rj_sleep(int64_t ns)
-{
-    struct timespec duration = rj_timespec(ns);
-    nanosleep(&duration, NULL);
-}
 
 /* The kernel offers the counter as a clock source only while it ticks evenly on every core. */
 static bool counter_is_steady(void)

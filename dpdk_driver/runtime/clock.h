@@ -34,8 +34,6 @@ static inline struct timespec rj_timespec(int64_t ns)
     return (struct timespec){.tv_sec = ns / RJ_SECOND, .tv_nsec = ns % RJ_SECOND};
 }
 
-void rj_sleep(int64_t ns);
-
 static inline uint64_t rj_clock_ticks(void)
 {
 #if defined(__x86_64__)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/clock.h"
 #include "dpdk_driver/runtime/predecessor.h"
 #include "shm/mapping.h"

@@ -1,4 +1,5 @@
 #include "dpdk_driver/runtime/driver.h"
+#include "dpdk_driver/port/thread.h"
 
 #include <stdlib.h>
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/roster_watch.h"
 
 #define CHORES_AT_ONCE 256

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/port/thread.h"
+#include "dpdk_driver/runtime/bell.h"
 #include "dpdk_driver/runtime/clock.h"
 #include "shm/log.h"
 

@@ -11,6 +11,7 @@ runtime_library = static_library(
   'rj_runtime',
   files(
     'agents.c',
+    'bell.c',
     'capture.c',
     'clock.c',
     'control_files.c',
@@ -34,7 +35,6 @@ runtime_library = static_library(
     'start.c',
     'storage.c',
     'telemetry.c',
-    'thread.c',
     'tuning.c',
   ),
   dependencies: core_assembly,

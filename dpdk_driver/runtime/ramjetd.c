@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/driver.h"
 #include "dpdk_driver/runtime/options.h"
 #include "dpdk_driver/runtime/service.h"

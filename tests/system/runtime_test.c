@@ -254,6 +254,28 @@ static void a_hung_name_holds_up_only_its_own_clients(void **state)
     assert_true(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_MAX_TIME) > 0);
 }
 
+static void names_that_keep_hanging_leave_threads_for_others(void **state)
+{
+    (void)state;
+    enum {
+        DESTINATIONS = 16 /* as many as there are resolver threads */
+    };
+    const char *release = test_text("%s/release", test_scratch());
+    test_write_file(release, "");
+    struct test_daemon *daemon =
+        start_with_mock_resolver("a", TEST_WORDS("-Dramjet.resolver.timeout=2s"));
+    struct rj_client *client = test_connect(daemon->directory);
+    struct rj_publication *publication = test_publish(client, "aeron:udp?control-mode=manual");
+    for (int index = 0; index < DESTINATIONS; index++) {
+        assert_true(rj_publication_add_destination(
+            publication, test_text("aeron:udp?endpoint=hang%d.test:9", index), TEST_PATIENCE_NS,
+            NULL));
+    }
+    assert_int_equal(unlink(release), 0);
+    WAIT_UNTIL(test_system_counter(daemon, RJ_SYSTEM_ERRORS) >= DESTINATIONS);
+    test_subscribe(client, "aeron:udp?endpoint=quick.test:0");
+}
+
 static void a_hung_name_times_out_and_does_not_hold_up_a_stop(void **state)
 {
     (void)state;
@@ -319,8 +341,9 @@ static void multicast_finds_the_dpdk_port(void **state)
 static void a_name_from_a_table_is_timed_too(void **state)
 {
     (void)state;
-    struct test_daemon *daemon = start_with_mock_resolver("a", TEST_WORDS(
-        "-Daeron.driver.name.resolver.threshold=1ns", "-Dramjet.names=near.test=127.0.0.1"));
+    struct test_daemon *daemon =
+        start_with_mock_resolver("a", TEST_WORDS("-Daeron.driver.name.resolver.threshold=1ns",
+                                                 "-Dramjet.names=near.test=127.0.0.1"));
     test_subscribe(test_connect(daemon->directory), "aeron:udp?endpoint=near.test:0");
     assert_true(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_MAX_TIME) > 0);
     assert_int_equal(test_system_counter(daemon, RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS), 1);
@@ -366,6 +389,7 @@ int main(void)
         TEST(memif_streams_flow_in_every_threading_mode),
         TEST(dedicated_agents_are_pinned_and_can_share_a_core),
         TEST(a_hung_name_holds_up_only_its_own_clients),
+        TEST(names_that_keep_hanging_leave_threads_for_others),
         TEST(a_hung_name_times_out_and_does_not_hold_up_a_stop),
         TEST(drivers_learn_each_others_names),
         TEST(multicast_finds_the_dpdk_port),

@@ -113,6 +113,7 @@ static uint64_t sum_of(const void *start, size_t length)
     const uint8_t *bytes = start;
     uint64_t sum = 0;
     for (size_t index = 0; index < length; index++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it cannot follow bit fields. */
         sum += index % 2 == 0 ? (uint64_t)bytes[index] << 8 : bytes[index];
     }
     return sum;

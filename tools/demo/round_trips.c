@@ -6,8 +6,8 @@
 
 #define WARM_UP 1000
 #define MAX_TRIPS 20000
-#define TIME_ALLOWED RJ_CLIENT_SECONDS(2) /* for the warm-up, and again for the trips that count \
-                                           */
+/* For the warm-up, and again for the trips that count. */
+#define TIME_ALLOWED RJ_CLIENT_SECONDS(2)
 
 struct ping {
     int64_t number;

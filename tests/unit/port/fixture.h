@@ -4,6 +4,7 @@
 
 #include "dpdk_driver/port/port.h"
 #include "dpdk_driver/port/system.h"
+#include "dpdk_driver/port/thread.h"
 #include "tests/support/check.h"
 
 /* Runs `step` until `condition` holds. */
@@ -11,7 +12,7 @@
     for (int64_t deadline = rj_port_monotonic_ns() + 30 * RJ_SECOND; !(condition);) { \
         assert_true(rj_port_monotonic_ns() < deadline);                               \
         step;                                                                         \
-        rj_port_sleep(200 * RJ_MICROSECOND);                                          \
+        rj_sleep(200 * RJ_MICROSECOND);                                               \
     }
 
 struct packet {

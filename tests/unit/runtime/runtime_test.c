@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/idle.h"
 #include "dpdk_driver/runtime/logger.h"
 #include "dpdk_driver/runtime/placement.h"

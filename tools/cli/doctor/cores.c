@@ -213,7 +213,7 @@ static void check_interrupts(struct rj_doctor *doctor, const cpu_set_t *online)
 void rj_doctor_check_cores(struct rj_doctor *doctor)
 {
     cpu_set_t online = read_cpus(doctor, CPUS "/online");
-    struct thread threads[3];
+    struct thread threads[3] = {0};
     int count = list_threads(&doctor->settings->threads, threads);
     for (int index = 0; index < count; index++) {
         check_thread(doctor, &threads[index], &online);
