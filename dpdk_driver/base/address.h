@@ -25,10 +25,19 @@ struct rj_address_text {
     char text[56];
 };
 
+static inline void rj_address_set_ipv4(struct rj_address *address, uint32_t network_order,
+                                       uint16_t port)
+{
+    address->family = RJ_FAMILY_IPV4;
+    address->port = port;
+    memset(address->bytes, 0, sizeof(address->bytes));
+    address->ipv4 = network_order;
+}
+
 static inline struct rj_address rj_address_ipv4(uint32_t network_order, uint16_t port)
 {
-    struct rj_address address = {.family = RJ_FAMILY_IPV4, .port = port, .bytes = {0}};
-    address.ipv4 = network_order;
+    struct rj_address address;
+    rj_address_set_ipv4(&address, network_order, port);
     return address;
 }
 

@@ -68,19 +68,19 @@ COLD void discard_cut_short(struct rj_lane *lane, const struct rj_path *path,
     discard(path, packet, RJ_PORT_MALFORMED_PACKETS);
 }
 
-/* Takes over one reference to the packet. */
+/* Hands on the lane's next datagram, and takes over one reference to its packet. */
 HOT void deliver(struct rj_lane *lane, const struct rj_path *path,
-                 const struct rj_listener *listener, struct rj_datagram datagram,
-                 struct rte_mbuf *packet)
+                 const struct rj_listener *listener, struct rte_mbuf *packet)
 {
-    datagram.tag = listener->tag;
+    struct rj_datagram *datagram = rj_lane_next_datagram(lane);
+    datagram->tag = listener->tag;
     if (rj_likely(listener->lane == RJ_LANE_RECEIVER)) {
         if (rj_likely(lane->datagram_count < RJ_LANE_MOST_DATAGRAMS)) {
-            rj_lane_keep(lane, &datagram, packet);
+            rj_lane_keep(lane, packet);
             return;
         }
     } else {
-        struct rj_letter letter = {RJ_LETTER_DATAGRAM, path->id, packet, .datagram = datagram};
+        struct rj_letter letter = {RJ_LETTER_DATAGRAM, path->id, packet, .datagram = *datagram};
         if (rj_lane_post(lane, listener->lane, &letter)) {
             lane->moved++;
             return;
@@ -127,12 +127,6 @@ HOT void input_udp(const struct arrival *in)
     if (in->source_mac == NULL) {
         rj_path_count(path, RJ_PORT_LOCAL_DATAGRAMS);
     }
-    struct rj_datagram datagram = {
-        .payload = in->bytes + sizeof(udp),
-        .length = (int32_t)length,
-        .source = rj_address_ipv4(in->ip->src_addr, rte_be_to_cpu_16(udp.src_port)),
-        .epoch_ns = in->epoch_ns,
-    };
     do {
         const struct rj_listener *next =
             listener->group != 0 ? rj_listeners_match(listener->next, key) : NULL;
@@ -140,7 +134,12 @@ HOT void input_udp(const struct arrival *in)
             /* Before delivering, since another lane may free its reference at once. */
             rte_mbuf_refcnt_update(in->packet, 1);
         }
-        deliver(in->lane, path, listener, datagram, in->packet);
+        struct rj_datagram *datagram = rj_lane_next_datagram(in->lane);
+        datagram->payload = in->bytes + sizeof(udp);
+        datagram->length = (int32_t)length;
+        datagram->epoch_ns = in->epoch_ns;
+        rj_address_set_ipv4(&datagram->source, in->ip->src_addr, rte_be_to_cpu_16(udp.src_port));
+        deliver(in->lane, path, listener, in->packet);
         listener = next;
     } while (listener != NULL);
 }
@@ -353,14 +352,14 @@ static void input_from_kernel(struct rj_lane *lane, const struct rj_path *path,
         discard(path, packet, RJ_PORT_NO_SOCKET_DROPS);
         return;
     }
-    struct rj_datagram datagram = {
+    *rj_lane_next_datagram(lane) = (struct rj_datagram){
         .payload = rte_pktmbuf_mtod(packet, const uint8_t *),
         .length = packet->data_len,
         .source = note->peer,
         .epoch_ns = timestamp_of(path, packet),
     };
     rj_path_count(path, RJ_PORT_RECEIVED_DATAGRAMS);
-    deliver(lane, path, listener, datagram, packet);
+    deliver(lane, path, listener, packet);
 }
 
 void rj_input_burst(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf **packets,

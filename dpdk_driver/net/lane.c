@@ -44,7 +44,8 @@ static void open_letter(struct rj_lane *lane, const struct rj_letter *letter)
     const struct rj_path *path = &lane->net->paths[letter->path];
     switch (letter->kind) {
     case RJ_LETTER_DATAGRAM:
-        rj_lane_keep(lane, &letter->datagram, letter->packet);
+        *rj_lane_next_datagram(lane) = letter->datagram;
+        rj_lane_keep(lane, letter->packet);
         break;
     case RJ_LETTER_NEIGHBOUR:
         rj_neighbours_learn(lane, path, &letter->neighbour);

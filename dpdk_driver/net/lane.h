@@ -62,7 +62,7 @@ struct rj_lane {
     int64_t quiet_until_ns;
     uint32_t link_epochs[RJ_MAX_PORTS];
     struct rj_outlet outlets[RJ_OUTLET_COUNT];
-    struct rj_datagram datagrams[RJ_LANE_MOST_DATAGRAMS];
+    struct rj_datagram datagrams[RJ_LANE_MOST_DATAGRAMS + 1];
     struct rte_mbuf *carriers[RJ_LANE_MOST_DATAGRAMS]; /* one reference for each datagram */
     struct rj_neighbours neighbours;
 };
@@ -108,11 +108,16 @@ __attribute__((cold)) void rj_lane_tap_outlet(const struct rj_lane *lane,
 /* True at most once a second, so that the network cannot flood the log. */
 bool rj_lane_may_warn(struct rj_lane *lane);
 
-static inline void rj_lane_keep(struct rj_lane *lane, const struct rj_datagram *datagram,
-                                struct rte_mbuf *carrier)
+static inline void rj_lane_keep(struct rj_lane *lane, struct rte_mbuf *carrier)
 {
-    lane->datagrams[lane->datagram_count] = *datagram;
     lane->carriers[lane->datagram_count++] = carrier;
+}
+
+/* Where a datagram is written before it is kept. There is always such a place. One that is built
+ * elsewhere and copied has to wait for its own stores, behind those of the port's copy. */
+static inline struct rj_datagram *rj_lane_next_datagram(struct rj_lane *lane)
+{
+    return &lane->datagrams[lane->datagram_count];
 }
 
 /* In network order. */
