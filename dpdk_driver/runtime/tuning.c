@@ -1,7 +1,11 @@
 #include "dpdk_driver/runtime/tuning.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <numa.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -24,6 +28,30 @@ static bool may_lock_everything(void)
     return is_exempt;
 }
 
+/* All but what is sparse on purpose, such as the side path's buffers, which have room for the
+ * longest datagram and seldom need it. Those neither reserve swap nor take huge pages. */
+static void fault_in_mappings(void)
+{
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    char line[PATH_MAX];
+    uintptr_t start = 0;
+    uintptr_t end = 0;
+    while (maps != NULL && fgets(line, sizeof(line), maps) != NULL) {
+        char *rest;
+        uintptr_t address = strtoul(line, &rest, 16);
+        if (*rest == '-') {
+            start = address;
+            end = strtoul(rest + 1, NULL, 16);
+        } else if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " rd ") != NULL &&
+                   (strstr(line, " nr ") == NULL || strstr(line, " nh ") == NULL)) {
+            mlock((void *)start, end - start);
+        }
+    }
+    if (maps != NULL) {
+        fclose(maps);
+    }
+}
+
 static bool lock_all(struct rj_fault *fault)
 {
     if (!may_lock_everything()) {
@@ -31,8 +59,11 @@ static bool lock_all(struct rj_fault *fault)
                        "the limit on locked memory is too low. Lift it (ulimit -l unlimited, or "
                        "LimitMEMLOCK=infinity in systemd), or turn ramjet.memory.lock off");
     }
-    return (mlockall(MCL_CURRENT) == 0 && mlockall(MCL_FUTURE | MCL_ONFAULT) == 0) ||
-           rj_fail_os(fault, errno, "mlockall failed");
+    if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) != 0) {
+        return rj_fail_os(fault, errno, "mlockall failed");
+    }
+    fault_in_mappings();
+    return true;
 }
 
 bool rj_lock_memory(const struct rj_settings *settings, const struct rj_placement *placement,

@@ -338,6 +338,29 @@ static void multicast_finds_the_dpdk_port(void **state)
     assert_int_equal(test_daemon_stop(pair[0]), 0);
 }
 
+static int64_t kib_in_status(const struct test_daemon *daemon, const char *field)
+{
+    return strtol(strstr(test_read_file(test_text("/proc/%d/status", daemon->pid)), field) +
+                      strlen(field),
+                  NULL, 10);
+}
+
+static void locking_faults_in_all_but_the_side_paths_buffers(void **state)
+{
+    (void)state;
+    if (geteuid() != 0) {
+        skip();
+    }
+    const int64_t side_path_kib = 128 * 1024;
+    struct test_daemon *plain = test_daemon_start("a", TEST_WORDS("-Dramjet.hugepages=off"));
+    struct test_daemon *locked =
+        test_daemon_start("b", TEST_WORDS("-Dramjet.hugepages=off", "-Dramjet.memory.lock=on"));
+    assert_int_equal(kib_in_status(plain, "VmLck:"), 0);
+    assert_true(kib_in_status(locked, "VmLck:") > side_path_kib);
+    assert_in_range(kib_in_status(locked, "RssAnon:") - kib_in_status(plain, "RssAnon:"), 8 * 1024,
+                    side_path_kib - 1);
+}
+
 static void a_name_from_a_table_is_timed_too(void **state)
 {
     (void)state;
@@ -393,6 +416,7 @@ int main(void)
         TEST(a_hung_name_times_out_and_does_not_hold_up_a_stop),
         TEST(drivers_learn_each_others_names),
         TEST(multicast_finds_the_dpdk_port),
+        TEST(locking_faults_in_all_but_the_side_paths_buffers),
         TEST(a_name_from_a_table_is_timed_too),
         TEST(the_service_manager_hears_of_readiness_and_progress),
     };
