@@ -44,7 +44,8 @@ struct sim_view {
     struct rj_list link;
     struct rj_image *image; /* NULL once it has ended */
     struct sim_ledger *ledger;
-    int64_t position; /* after the last whole message, or where it joined */
+    int64_t position;   /* after the last whole message, or where it joined */
+    int disconnections; /* of its client, before it began */
     bool was_complete;
     bool was_revoked;
 };

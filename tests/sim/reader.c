@@ -54,8 +54,11 @@ static struct sim_view *begin_view(struct sim_reader *reader, struct rj_image *i
     view->position = rj_image_join_position(image);
     view->ledger = sim_ledger(world, rj_subscription_stream_id(reader->subscription),
                               rj_image_session_id(image), rj_image_initial_term_id(image));
+    /* After a reconnection it is a new subscriber, which starts wherever the stream is. */
+    view->disconnections = reader->app->notices[RJ_NOTICE_DISCONNECTED];
     RJ_LIST_EACH (earlier, &reader->views, struct sim_view, link) {
-        if (earlier->ledger == view->ledger && !reader->may_repeat && !reader->believes_anything) {
+        if (earlier->ledger == view->ledger && earlier->disconnections == view->disconnections &&
+            !reader->may_repeat && !reader->believes_anything) {
             SIM_REQUIRE(world, view->position >= earlier->position,
                         "stream %d is joined again at %" PRId64 ", having been read to %" PRId64,
                         view->ledger->stream_id, view->position, earlier->position);
