@@ -182,7 +182,7 @@ static void close_socket(struct rj_conductor *conductor, void *thing)
         conductor->kernel_sockets_in_flux--;
         conductor->waiting.retry_ns = 0;
     }
-    rj_errand_close_socket(conductor, &held->socket);
+    rj_errand_close_socket(conductor, &held->socket, held->status);
     rj_counter_store_free_address(conductor->counters, held->address_counter, conductor->now.ns,
                                   rj_epoch_ms(conductor->now));
     free(held->uri);
@@ -221,6 +221,19 @@ static void release(struct rj_conductor *conductor, void *thing)
     free(endpoint);
 }
 
+/* Applications take the end of the status counter to mean that the kernel has the port back. */
+static void leave_status_to_last_socket(struct rj_endpoint *endpoint)
+{
+    struct rj_endpoint_socket *last = NULL;
+    RJ_LIST_EACH (held, &endpoint->sockets, struct rj_endpoint_socket, link) {
+        last = held->socket.path == RJ_PATH_KERNEL ? held : last;
+    }
+    if (last != NULL) {
+        last->status = endpoint->status;
+        endpoint->status = NULL;
+    }
+}
+
 void rj_endpoint_leave(struct rj_conductor *conductor, struct rj_endpoint *endpoint)
 {
     if (endpoint == NULL || --endpoint->users > 0) {
@@ -230,6 +243,7 @@ void rj_endpoint_leave(struct rj_conductor *conductor, struct rj_endpoint *endpo
     if (endpoint->is_sending) {
         rj_send_endpoint_close(conductor, endpoint);
     }
+    leave_status_to_last_socket(endpoint);
     RJ_LIST_EACH (held, &endpoint->sockets, struct rj_endpoint_socket, link) {
         rj_endpoint_socket_remove(conductor, endpoint, held);
     }

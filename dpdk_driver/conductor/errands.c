@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/conductor/labels.h"
 #include "dpdk_driver/conductor/report.h"
 
 #define STEPS_PER_CYCLE 16
@@ -34,6 +35,7 @@ static void finish(struct rj_conductor *conductor, struct rj_errand *errand)
                        job->kind == RJ_JOB_FREE_LOG);
         rj_report_fault(conductor, &job->fault, "giving back a log or socket", rj_text_of(""));
     }
+    rj_free_counter(conductor, errand->status);
     free(errand);
 }
 
@@ -76,10 +78,12 @@ void rj_errand_undo(struct rj_conductor *conductor, struct rj_errand *errand)
     rj_errand_start(conductor, errand);
 }
 
-void rj_errand_close_socket(struct rj_conductor *conductor, const struct rj_socket *socket)
+void rj_errand_close_socket(struct rj_conductor *conductor, const struct rj_socket *socket,
+                            struct rj_counter *status)
 {
     struct rj_errand *errand = rj_errand_create(RJ_JOB_OPEN_SOCKET);
     errand->job.socket.socket = *socket;
+    errand->status = status;
     rj_errand_undo(conductor, errand);
 }
 

@@ -95,6 +95,7 @@ struct rj_endpoint_socket {
     int64_t id;
     struct rj_socket socket;
     struct rj_counter *address_counter;
+    struct rj_counter *status; /* the endpoint's, if that has gone and left it to this socket */
     /* The receiving side only. */
     char *uri;
     char *identity;

@@ -1,4 +1,5 @@
 /* ramjetd as a process: its command line, threads, paths, name look-ups and service manager. */
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -338,6 +339,39 @@ static void multicast_finds_the_dpdk_port(void **state)
     assert_int_equal(test_daemon_stop(pair[0]), 0);
 }
 
+static bool has_channel_status(const struct test_daemon *daemon)
+{
+    const struct rj_counters *counters = &daemon->cnc.counters;
+    for (int32_t id = RJ_NO_COUNTER; (id = rj_counters_next(counters, id)) != RJ_NO_COUNTER;) {
+        if (counters->metadata[id].type == RJ_COUNTER_TYPE_RECEIVE_CHANNEL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void a_port_is_free_once_its_status_counter_has_gone(void **state)
+{
+    (void)state;
+    struct test_daemon *daemon = test_daemon_start("a", NULL);
+    struct rj_client *client = test_connect(daemon->directory);
+    for (int round = 0; round < 20; round++) {
+        struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+        int before = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        assert_int_equal(bind(before, (struct sockaddr *)&address, sizeof(address)), 0);
+        getsockname(before, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});
+        close(before);
+        struct rj_subscription *subscription = test_subscribe(
+            client, test_text("aeron:udp?endpoint=127.0.0.1:%d", ntohs(address.sin_port)));
+        int after = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        assert_true(has_channel_status(daemon) &&
+                    rj_subscription_close(subscription, TEST_PATIENCE_NS, NULL));
+        WAIT_UNTIL(!has_channel_status(daemon));
+        assert_int_equal(bind(after, (struct sockaddr *)&address, sizeof(address)), 0);
+        close(after);
+    }
+}
+
 static int64_t kib_in_status(const struct test_daemon *daemon, const char *field)
 {
     return strtol(strstr(test_read_file(test_text("/proc/%d/status", daemon->pid)), field) +
@@ -417,6 +451,7 @@ int main(void)
         TEST(drivers_learn_each_others_names),
         TEST(multicast_finds_the_dpdk_port),
         TEST(locking_faults_in_all_but_the_side_paths_buffers),
+        TEST(a_port_is_free_once_its_status_counter_has_gone),
         TEST(a_name_from_a_table_is_timed_too),
         TEST(the_service_manager_hears_of_readiness_and_progress),
     };
