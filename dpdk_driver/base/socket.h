@@ -23,6 +23,7 @@ struct rj_socket_request {
      * send from. A receiver gives the group's port. */
     struct rj_address local;
     struct rj_address group; /* the multicast group and port to listen to; unset for unicast */
+    struct rj_address peer;  /* for a sender to one unicast address, that address; else unset */
     bool uses_port_range;    /* a port of 0 comes from this lane's wildcard range, if one is set */
     bool wants_timestamps;
     uint8_t ttl;         /* for multicast; 0 means 1 */
@@ -35,7 +36,8 @@ struct rj_socket {
     uint32_t generation; /* tells the users of one index apart */
     enum rj_lane_id lane;
     int32_t path;
-    struct rj_address local; /* with the real port; the address is a wildcard if that was asked */
+    struct rj_address local;  /* with the real port; the address is a wildcard if that was asked */
+    struct rj_address source; /* what the request's peer sees in place of a wildcard; or unset */
     struct rj_address group;
     uint8_t ttl;
     int32_t max_payload;     /* the longest datagram that it can send */

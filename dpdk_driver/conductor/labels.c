@@ -60,6 +60,11 @@ struct rj_counter *rj_reader_counter(struct rj_conductor *conductor, const struc
                                suffix);
 }
 
+static struct rj_address_text shown_address(const struct rj_socket *socket)
+{
+    return rj_address_format(rj_address_is_set(&socket->source) ? &socket->source : &socket->local);
+}
+
 struct rj_counter *rj_channel_counter(struct rj_conductor *conductor,
                                       const struct rj_endpoint *endpoint, int32_t type,
                                       const struct rj_command_header *creator,
@@ -72,7 +77,7 @@ struct rj_counter *rj_channel_counter(struct rj_conductor *conductor,
     struct rj_channel_counter_key key = {0};
     key.channel_length = copy_cut(key.channel, sizeof(key.channel), endpoint->uri);
     struct rj_address_text address =
-        bound != NULL ? rj_address_format(&bound->local) : (struct rj_address_text){""};
+        bound != NULL ? shown_address(bound) : (struct rj_address_text){""};
     label_text label;
     snprintf(label, sizeof(label), "%s: %s%s%s", name, endpoint->uri, bound != NULL ? " " : "",
              address.text);
@@ -95,7 +100,7 @@ struct rj_counter *rj_address_counter(struct rj_conductor *conductor,
 {
     struct rj_address_counter_key key = {.status_counter_id =
                                              rj_id_of_counter(conductor, endpoint->status)};
-    struct rj_address_text address = rj_address_format(&socket->local);
+    struct rj_address_text address = shown_address(socket);
     key.address_length = copy_cut(key.address, sizeof(address.text), address.text);
     /* The path is there for operators: it shows whether a channel bypasses the kernel. */
     label_text label;

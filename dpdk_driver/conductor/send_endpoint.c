@@ -86,6 +86,8 @@ static enum rj_step plan_new(struct rj_conductor *conductor, const struct rj_pla
     request->uses_port_range = has_control;
     if (is_multicast) {
         request->group = rj_control_group(&addresses->endpoint);
+    } else if (has_fixed_target(place)) {
+        request->peer = addresses->endpoint;
     }
     RJ_REQUIRE(rj_step_of(!has_fixed_target(place) || rj_target_check_room(conductor)));
     return rj_route(conductor, request, &addresses->endpoint);

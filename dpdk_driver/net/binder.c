@@ -241,6 +241,10 @@ bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *re
     if (!settle_port(binder, request, &opened, fault)) {
         return false;
     }
+    if (request->path != RJ_PATH_KERNEL && rj_address_is_set(&request->peer)) {
+        opened.source = rj_address_ipv4(binder->routing.ports[request->path].interface.address,
+                                        opened.local.port);
+    }
     rj_list_remove(&slot->link);
     slot->generation = opened.generation;
     slot->is_open = true;

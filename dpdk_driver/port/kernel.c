@@ -368,6 +368,7 @@ bool rj_kernel_open(struct rj_kernel *kernel, const struct rj_socket_request *re
     }
     socket->lane = request->lane;
     socket->path = RJ_PATH_KERNEL;
+    socket->source = rj_kernel_socket_source(&slot->socket, &socket->local, &request->peer);
     socket->group = request->group;
     socket->ttl = request->ttl;
     socket->max_payload = RJ_KERNEL_MAX_PAYLOAD;

@@ -177,6 +177,27 @@ bool rj_kernel_socket_open(struct rj_kernel_socket *socket, const struct rj_sock
     return true;
 }
 
+struct rj_address rj_kernel_socket_source(const struct rj_kernel_socket *open,
+                                          const struct rj_address *local,
+                                          const struct rj_address *peer)
+{
+    struct rj_address source = {0};
+    if (!rj_address_is_set(peer) || !rj_address_is_wildcard(local)) {
+        return source;
+    }
+    /* Connecting sends nothing. The real socket stays unconnected, since a name may move. */
+    union rj_kernel_address name;
+    socklen_t length = rj_address_to_kernel(open, peer, &name);
+    int probe = socket(name.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (probe >= 0 && connect(probe, &name.any, length) == 0 &&
+        getsockname(probe, &name.any, &length) == 0) {
+        source = rj_address_from_kernel(&name.any);
+        source.port = local->port;
+    }
+    rj_port_close_descriptor(&probe);
+    return source;
+}
+
 void rj_kernel_socket_close(struct rj_kernel_socket *socket)
 {
     rj_port_close_descriptor(&socket->descriptors[0]);

@@ -31,3 +31,8 @@ struct rj_address rj_address_from_kernel(const struct sockaddr *address);
 /* Returns the length. */
 socklen_t rj_address_to_kernel(const struct rj_kernel_socket *socket,
                                const struct rj_address *address, union rj_kernel_address *out);
+
+/* The address that `peer` will see a wildcard socket send from. Otherwise unset. */
+struct rj_address rj_kernel_socket_source(const struct rj_kernel_socket *open,
+                                          const struct rj_address *local,
+                                          const struct rj_address *peer);

@@ -339,6 +339,25 @@ static void multicast_finds_the_dpdk_port(void **state)
     assert_int_equal(test_daemon_stop(pair[0]), 0);
 }
 
+static void assert_sends_from(const struct test_daemon *daemon, const char *channel,
+                              const char *host)
+{
+    struct rj_client_address address;
+    assert_int_equal(rj_publication_local_addresses(
+                         test_publish(test_connect(daemon->directory), channel), &address, 1),
+                     1);
+    assert_contains(address.text, host);
+}
+
+static void a_unicast_publication_shows_the_address_that_its_peer_sees(void **state)
+{
+    (void)state;
+    struct test_daemon *pair[2];
+    test_daemon_start_pair(pair, NULL);
+    assert_sends_from(pair[0], "aeron:udp?endpoint=127.0.0.1:9", "127.0.0.1:");
+    assert_sends_from(pair[0], "aeron:udp?endpoint=10.99.0.2:9", "10.99.0.1:");
+}
+
 static bool has_channel_status(const struct test_daemon *daemon)
 {
     const struct rj_counters *counters = &daemon->cnc.counters;
@@ -452,6 +471,7 @@ int main(void)
         TEST(multicast_finds_the_dpdk_port),
         TEST(locking_faults_in_all_but_the_side_paths_buffers),
         TEST(a_port_is_free_once_its_status_counter_has_gone),
+        TEST(a_unicast_publication_shows_the_address_that_its_peer_sees),
         TEST(a_name_from_a_table_is_timed_too),
         TEST(the_service_manager_hears_of_readiness_and_progress),
     };
