@@ -4,7 +4,8 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'optimization=2', 'debug=true', 'warning_level=2'],
+  # Without dpkg-dev, meson would choose lib64, where Debian's pkg-config and linker do not look.
+  default_options: ['c_std=c11', 'optimization=2', 'debug=true', 'warning_level=2', 'libdir=lib'],
 )
 
 compiler = meson.get_compiler('c')

@@ -58,7 +58,8 @@ embedding_test = executable(
 test('embedding', embedding_test, suite: 'system', timeout: 300)
 test('embedding_own_eal', embedding_test, args: '--own-eal', suite: 'system', timeout: 300)
 
-foreach name : ['cli_capture', 'cli_doctor', 'cli_programs', 'cli_telemetry', 'cli_tools']
+cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools']
+foreach name : cli_tests
   test(
     name,
     find_program('/usr/bin/python3', 'python3'),
