@@ -5,6 +5,22 @@ static int32_t space_of(int32_t frame_length)
     return (int32_t)rj_align(frame_length, RJ_FRAME_ALIGNMENT);
 }
 
+struct stride {
+    int32_t length;
+    int32_t space;
+};
+
+/* The same as space_of(). Frames in a row tend to be alike, and behind this branch the processor
+ * goes on to the next one without waiting for this one's length to load. */
+static inline int32_t step_over(struct stride *stride, int32_t length)
+{
+    if (rj_unlikely(length != stride->length)) {
+        __asm__ volatile(""); /* so that it stays a branch */
+        *stride = (struct stride){length, space_of(length)};
+    }
+    return stride->space;
+}
+
 enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log, int64_t position,
                                 int64_t most)
 {
@@ -13,6 +29,7 @@ enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log
     int32_t room = (int32_t)rj_max(0, rj_min(most, log->mtu));
     enum rj_batch_stop stop = RJ_BATCH_FULL;
     int32_t used = 0;
+    struct stride stride = {0};
     while (used < remainder) {
         const struct rj_frame *frame = (const struct rj_frame *)(start + used);
         /* Pairs with the publisher's commit. */
@@ -31,10 +48,11 @@ enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log
             *batch = (struct rj_batch){used + RJ_FRAME_HEADER, used + space_of(length)};
             return RJ_BATCH_FULL;
         }
-        if (used + space_of(length) > room) {
+        int32_t space = step_over(&stride, length);
+        if (used + space > room) {
             break;
         }
-        used += space_of(length);
+        used += space;
     }
     *batch = (struct rj_batch){used, used};
     return stop;
@@ -54,6 +72,7 @@ bool rj_batch_check(struct rj_batch *batch, const struct rj_log *log, int32_t te
         return false;
     }
     int32_t used = 0;
+    struct stride stride = {0};
     while (used < length) {
         const struct frame_start *frame = (const struct frame_start *)(payload + used);
         int32_t frame_length = frame->header.length;
@@ -66,7 +85,7 @@ bool rj_batch_check(struct rj_batch *batch, const struct rj_log *log, int32_t te
             *batch = (struct rj_batch){length, used + space_of(frame_length)};
             return true;
         }
-        used += space_of(frame_length);
+        used += step_over(&stride, frame_length);
     }
     *batch = (struct rj_batch){length, length};
     return used == length;
