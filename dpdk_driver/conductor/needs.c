@@ -1,5 +1,6 @@
 #include "dpdk_driver/conductor/needs.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -184,23 +185,6 @@ enum rj_step rj_need_log(struct rj_conductor *conductor, struct rj_task *task,
     return outcome_of(conductor, *errand);
 }
 
-enum rj_step rj_need_socket(struct rj_conductor *conductor, struct rj_task *task,
-                            const struct rj_socket_request *request)
-{
-    struct rj_errand **errand = &task->errands[RJ_NEED_SOCKET];
-    if (*errand == NULL) {
-        RJ_REQUIRE(check_wanted(conductor, task));
-        if (request->path == RJ_PATH_KERNEL && conductor->kernel_sockets_in_flux > 0) {
-            return RJ_STEP_WAIT;
-        }
-        conductor->kernel_sockets_in_flux += request->path == RJ_PATH_KERNEL;
-        *errand = rj_errand_create(RJ_JOB_OPEN_SOCKET);
-        (*errand)->job.socket.request = *request;
-        rj_errand_start(conductor, *errand);
-    }
-    return outcome_of(conductor, *errand);
-}
-
 static struct rj_errand *take(struct rj_task *task, enum rj_need need)
 {
     struct rj_errand *errand = task->errands[need];
@@ -218,6 +202,31 @@ static struct rj_errand *take_socket_errand(struct rj_conductor *conductor, stru
     struct rj_errand *errand = take(task, RJ_NEED_SOCKET);
     conductor->kernel_sockets_in_flux -= errand->job.socket.request.path == RJ_PATH_KERNEL;
     return errand;
+}
+
+enum rj_step rj_need_socket(struct rj_conductor *conductor, struct rj_task *task,
+                            const struct rj_socket_request *request)
+{
+    struct rj_errand **errand = &task->errands[RJ_NEED_SOCKET];
+    if (*errand == NULL) {
+        RJ_REQUIRE(check_wanted(conductor, task));
+        if (request->path == RJ_PATH_KERNEL && conductor->kernel_sockets_in_flux > 0) {
+            return RJ_STEP_WAIT;
+        }
+        conductor->kernel_sockets_in_flux += request->path == RJ_PATH_KERNEL;
+        *errand = rj_errand_create(RJ_JOB_OPEN_SOCKET);
+        (*errand)->job.socket.request = *request;
+        task->may_bind_again = conductor->waiting.abandoned_count > 0 ||
+                               !rj_list_is_empty(&conductor->closing_accounts);
+        rj_errand_start(conductor, *errand);
+    }
+    /* The port may be that of a client that has closed, and is not yet cleared away. */
+    if ((*errand)->is_finished && (*errand)->job.has_failed &&
+        (*errand)->job.fault.os_error == EADDRINUSE && task->may_bind_again) {
+        free(take_socket_errand(conductor, task));
+        return RJ_STEP_WAIT;
+    }
+    return outcome_of(conductor, *errand);
 }
 
 struct rj_socket rj_take_socket(struct rj_conductor *conductor, struct rj_task *task)

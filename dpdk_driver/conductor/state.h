@@ -248,6 +248,7 @@ struct rj_waiting {
     struct rj_list lines;
     struct rj_list own_tasks; /* the driver's: making images, and looking names up again */
     int32_t line_count;
+    int32_t abandoned_count; /* of lines */
     int32_t held_count;
     int64_t retry_ns;
 };

@@ -16,6 +16,7 @@ struct line {
     struct rj_list link;
     int64_t client_id;
     int32_t length;
+    bool is_abandoned;
     struct rj_list tasks;
 };
 
@@ -97,6 +98,7 @@ static void close_line(struct rj_conductor *conductor, struct line *line)
 {
     rj_index_remove(conductor, RJ_INDEX_LINE, line->client_id);
     conductor->waiting.line_count--;
+    conductor->waiting.abandoned_count -= line->is_abandoned;
     rj_list_remove(&line->link);
     free(line);
 }
@@ -159,6 +161,8 @@ bool rj_tasks_abandon(struct rj_conductor *conductor, int64_t client_id)
     if (line == NULL) {
         return false;
     }
+    conductor->waiting.abandoned_count += !line->is_abandoned;
+    line->is_abandoned = true;
     RJ_LIST_EACH (task, &line->tasks, struct rj_task, link) {
         task->is_abandoned = true;
         rj_needs_drop_look_ups(task);

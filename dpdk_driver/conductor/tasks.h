@@ -49,8 +49,9 @@ struct rj_task {
     struct rj_list link;
     rj_task_step *step; /* it reports its own failure */
     struct rj_errand *errands[RJ_NEED_COUNT];
-    bool is_own;       /* the driver's, with a notice in place of a command */
-    bool is_abandoned; /* its client has gone, so it starts no errand */
+    bool is_own;         /* the driver's, with a notice in place of a command */
+    bool may_bind_again; /* it asked for its socket while a client was leaving */
+    bool is_abandoned;   /* its client has gone, so it starts no errand */
     union {
         struct rj_command command; /* its text follows the task, with a terminator */
         struct {

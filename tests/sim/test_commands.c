@@ -202,6 +202,19 @@ SCENARIO(a_client_that_goes_during_a_hung_look_up_holds_nobody_back)
     assert_int_equal(sim_system_counter(node, RJ_SYSTEM_ERRORS), 0);
 }
 
+SCENARIO(a_port_that_a_closing_client_still_holds_is_waited_for)
+{
+    struct sim_node *node = NODE(0);
+    struct sim_app *leaving = sim_app(node);
+    struct sim_reader *successor = subscribe(sim_app(node), "aeron:udp?control-mode=manual");
+    receive_at(subscribe(leaving, "aeron:udp?control-mode=manual"), HERE);
+    node->host.log_delay_ns = 10 * MS;
+    sim_writer_begin(leaving, "aeron:ipc", STREAM, true);
+    WITHIN(MS, node->host.job_count == 1);
+    sim_app_quit(leaving);
+    receive_at(successor, HERE);
+}
+
 SCENARIO(a_client_that_reconnects_to_the_same_driver_has_each_destination_once)
 {
     const char *destination = "aeron:udp?endpoint=10.0.0.9:9000";
