@@ -61,7 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     sim_run(world, RJ_MILLISECOND);
     sim_remove_actor(world, &stock->actor);
     SIM_AWAIT(world, 10 * FUZZ_PATIENCE_NS, rj_command_ring_used(&node->cnc.commands) == 0);
-    FUZZ_REQUIRE(sim_audit_unanswered(&node->audit) < 0, "a command has no answer");
+    /* Answers are paced, and may wait for a name. */
+    SIM_AWAIT(world, 10 * FUZZ_PATIENCE_NS, sim_audit_unanswered(&node->audit) < 0);
     /* By then the client, and any that it posed as, have timed out. */
     sim_run(world, node->settings->conductor.client_liveness_ns + 2 * RJ_SECOND);
 
