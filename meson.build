@@ -14,8 +14,6 @@ add_project_arguments(
   '-fno-strict-aliasing', # shared memory and packets are seen through several types
   compiler.get_supported_arguments(
     '-mcx16',
-    '-mno-avx256-split-unaligned-load', # gcc's default suits only the first AVX processors
-    '-mno-avx256-split-unaligned-store',
     '-Wconversion',
     '-Wformat=2',
     '-Wmissing-prototypes',

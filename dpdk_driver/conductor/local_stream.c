@@ -192,13 +192,21 @@ static bool unblock(struct rj_conductor *conductor, const struct rj_log *log, in
 static void check_blocked(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     const struct rj_log *log = &local->stream.log;
+    int64_t tail = advance(&local->stream, local->furthest, rj_log_publisher_position(log));
+    bool is_first_claim = tail > local->furthest && local->stuck_tail <= local->furthest;
     bool is_suspect =
         rj_log_publisher_position(log) > local->furthest ||
         rj_load_acquire(&log->metadata->active_term_count) != local->furthest >> log->term_shift;
-    if (!is_suspect || local->furthest != local->stuck_position) {
+    if (!is_suspect || is_first_claim || local->furthest != local->stuck_position) {
         local->stuck_position = local->furthest;
         local->stuck_ns = conductor->now.ns;
-    } else if (conductor->now.ns - local->stuck_ns > conductor->config.unblock_ns) {
+        local->stuck_tail = tail;
+    }
+    bool has_timed_out = conductor->now.ns - local->stuck_ns > conductor->config.unblock_ns;
+    if (has_timed_out) {
+        local->overdue_tail = local->stuck_tail;
+    }
+    if (has_timed_out || local->furthest < local->overdue_tail) {
         unblock(conductor, log, local->furthest);
     }
 }

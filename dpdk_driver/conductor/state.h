@@ -187,6 +187,8 @@ struct rj_local_stream {
     int64_t shunned_until_ns; /* IPC: no reader is linked while a rejection lasts; else 0 */
     int64_t stuck_position;
     int64_t stuck_ns;
+    int64_t stuck_tail;   /* the publishers' position at that time */
+    int64_t overdue_tail; /* any claim before this has outlasted the unblock timeout */
     int64_t connected_ns; /* the last tick of draining at which it had enough receivers */
 };
 

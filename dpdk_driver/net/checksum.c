@@ -78,7 +78,8 @@ INLINE uint64_t take_tail(uint8_t *to, const uint8_t *from, size_t offset, size_
 DEFINE_CHECKSUMMER(baseline, 16, );
 
 #if defined(__x86_64__)
-DEFINE_CHECKSUMMER(avx2, 32, __attribute__((target("avx2"))));
+/* With its generic tuning, gcc splits each unaligned load and store in two. */
+DEFINE_CHECKSUMMER(avx2, 32, __attribute__((target("avx2,tune=haswell"))));
 DEFINE_CHECKSUMMER(avx512, 64, __attribute__((target("avx512f"))));
 #endif
 

@@ -219,6 +219,19 @@ static void outlive_a_fellow_publisher(struct sim_app *app, const char *channel,
     assert_int_equal(sim_system_counter(app->node, RJ_SYSTEM_UNBLOCKED_PUBLICATIONS), 1);
 }
 
+SCENARIO(the_claims_of_several_dead_publishers_cost_one_timeout)
+{
+    struct sim_app *app = machine();
+    struct sim_reader *reader = subscribe(app, "aeron:ipc");
+    struct sim_writer *survivor = publish_shared(app, "aeron:ipc");
+    for (int count = 0; count < 3; count++) {
+        die_in_a_message(publish_shared(sim_app(app->node), "aeron:ipc"));
+    }
+    survivor->unsent = 1;
+    WITHIN(20 * SECONDS, reader->received == 1);
+    assert_int_equal(sim_system_counter(app->node, RJ_SYSTEM_UNBLOCKED_PUBLICATIONS), 3);
+}
+
 SCENARIO(a_dead_publishers_claim_is_padded_over_on_a_network_stream)
 {
     struct sim_app *app = machine();

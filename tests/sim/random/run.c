@@ -3,6 +3,7 @@
 /* Long enough for the slowest chain of timeouts: a client's, an unblocking, then an image's. */
 #define RECOVERY_NS (45 * RJ_SECOND)
 /* Once a feed has caught up, and no image is left that only seems well. */
+#define RECEIVER_TIMEOUT_NS (5 * RJ_SECOND)
 #define DELIVERY_NS RJ_SECOND
 #define MOST_LEFT_TO_OFFER 60
 
@@ -84,6 +85,19 @@ static void catch_up(struct run *run, int64_t within_ns)
     }
 }
 
+/* A sender that follows its slowest receiver may still be waiting for one whose farewell was lost.
+ */
+static int64_t delivery_ns(const struct run *run)
+{
+    for (int index = 0; run->climate == ROUGH && index < run->feed_count; index++) {
+        const char *channel = run->feeds[index].sources[0].channel;
+        if (strstr(channel, "fc=min") != NULL || strstr(channel, "fc=tagged") != NULL) {
+            return DELIVERY_NS + RECEIVER_TIMEOUT_NS;
+        }
+    }
+    return DELIVERY_NS;
+}
+
 static void check_counters(const struct run *run, const struct sim_node *node)
 {
     /* Corruption never gets past a checksum, so whatever is invalid was sent so. */
@@ -128,7 +142,7 @@ void run_world(struct sim_world *world)
     live_dangerously(run);
     end_all_faults(run);
     catch_up(run, RECOVERY_NS);
-    catch_up(run, run->climate == SAVAGE || run->has_rejected ? RECOVERY_NS : DELIVERY_NS);
+    catch_up(run, run->climate == SAVAGE || run->has_rejected ? RECOVERY_NS : delivery_ns(run));
     if (sim_chance(world, 0.6)) {
         close_feeds(run);
     }
