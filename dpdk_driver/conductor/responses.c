@@ -108,7 +108,10 @@ void rj_response_on_invitation(struct rj_conductor *conductor, int64_t request_i
     }
     struct rj_interest *interest = find_response_interest(conductor, request->response_id,
                                                           request->stream.kind == RJ_STREAM_IPC);
-    if (interest != NULL && interest->is_response) {
+    /* An answer to a request that has been closed and replaced may still be on its way. */
+    if (interest != NULL && interest->is_response &&
+        (request->stream.state == RJ_STREAM_ACTIVE || request_id >= interest->request_id)) {
+        interest->request_id = request_id;
         rj_interest_pin(conductor, interest, session_id);
     }
 }

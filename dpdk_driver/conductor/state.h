@@ -220,7 +220,8 @@ struct rj_interest {
     int64_t channel_tag;
     bool has_session;
     int32_t session_id;
-    bool is_response; /* it wants nothing until it is given a session */
+    bool is_response;   /* it wants nothing until it is given a session */
+    int64_t request_id; /* the stream whose answer gave it that session */
     bool is_tethered;
     bool rejoin;
     bool is_reliable;

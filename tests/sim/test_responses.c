@@ -68,6 +68,23 @@ SCENARIO(a_response_channel_connects_again_after_the_server_restarts)
     assert_int_equal(caller.responses->received, 400);
 }
 
+SCENARIO(a_late_answer_to_a_closed_request_does_not_take_the_subscription)
+{
+    struct sim_reader *server = subscribe(machine(), REQUESTS);
+    struct sim_app *app = machine();
+    struct caller first = call(app, REQUESTS, RESPONSES);
+    deliver(first.requests, server, 1);
+    int64_t image_id = rj_image_id(server->latest->image);
+    struct caller second = {publish(app, rj_publication_channel(first.requests->publication)),
+                            first.responses};
+    sim_writer_close(first.requests);
+    answer(server, second, RESPONSES);
+    publish_on(server->app, TEXT(RESPONSES "|response-correlation-id=%" PRId64, image_id),
+               RESPONSE_STREAM);
+    pass(SECONDS);
+    assert_int_equal(first.responses->images_begun, 1);
+}
+
 SCENARIO(ipc_has_response_channels_too)
 {
     struct sim_node *node = NODE(0);
