@@ -213,10 +213,13 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
         .stream_id = log->stream_id,
         .term_id = rj_log_term_id(log, publication->position),
     };
-    if (publication->is_revoked) {
+    bool is_end_due = sender->now.ns >= publication->end_ns;
+    /* A stream with eos=false is one path of a merge, such as Cluster's catch-up. It is revoked
+     * while its subscriber is still adding the next path. */
+    if (publication->is_revoked && (publication->plan.signals_end || is_end_due)) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END | RJ_HEARTBEAT_FLAG_REVOKED;
     } else if (publication->position >= publication->end_position &&
-               publication->plan.signals_end && sender->now.ns >= publication->end_ns) {
+               publication->plan.signals_end && is_end_due) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END;
     }
     if (rj_tx_publication_cast(sender, publication, &heartbeat, sizeof(heartbeat))) {

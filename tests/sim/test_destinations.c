@@ -193,6 +193,22 @@ SCENARIO(each_connection_gets_one_status_message_and_only_a_stranger_is_asked_fo
     assert_int_equal(all->count, 10);
 }
 
+SCENARIO(a_revoked_replay_leaves_time_to_add_the_live_path)
+{
+    struct sim_writer *replay = publish(machine(), "aeron:udp?endpoint=10.0.0.2:9000|eos=false");
+    struct sim_reader *reader = subscribe(machine(), "aeron:udp?control-mode=manual");
+    receive_at(reader, "aeron:udp?endpoint=10.0.0.2:9000");
+    deliver(replay, reader, 10);
+    struct sim_watch *revocations =
+        WATCH(.kind = SIM_HEARTBEAT, .flags = RJ_HEARTBEAT_FLAG_REVOKED);
+    sim_writer_revoke(replay);
+    pass(50 * MS);
+    receive_at(reader, "aeron:udp?endpoint=10.0.0.2:9001");
+    pass(3 * SECONDS);
+    assert_true(revocations->count > 0);
+    assert_int_equal(reader->images_ended, 0);
+}
+
 SCENARIO(a_merged_stream_ends_at_its_true_end_when_one_path_ends_early)
 {
     struct merger merger = make_merger();
