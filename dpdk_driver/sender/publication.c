@@ -139,6 +139,9 @@ static int send_data(struct rj_sender *sender, struct rj_tx_publication *publica
         if (!send_batch(sender, publication, publication->position, &batch)) {
             break;
         }
+        if (rj_unlikely(batch.span > batch.length)) {
+            publication->padding_position = publication->position + batch.length - RJ_FRAME_HEADER;
+        }
         publication->position += batch.span;
         publication->is_held_back = false;
         sent++;
@@ -197,6 +200,21 @@ void rj_tx_publication_hasten_heartbeat(struct rj_sender *sender,
             rj_min(sender->config.first_heartbeat_ns, RJ_HEARTBEAT_INTERVAL_NS);
         publication->heartbeat_ns = sender->now.ns + publication->heartbeat_delay_ns;
         publication->timer_ns = rj_min(publication->timer_ns, publication->heartbeat_ns);
+    }
+}
+
+/* Padding can take the position past the receivers' window, where stock receivers ignore a
+ * heartbeat. If all before it was lost, only the padding's own header can tell them. */
+static void repeat_far_padding(struct rj_sender *sender, struct rj_tx_publication *publication)
+{
+    int64_t start = publication->padding_position;
+    if (publication->position <= publication->flow.limit || !is_repairable(publication, start)) {
+        return;
+    }
+    struct rj_batch batch;
+    rj_batch_cut(&batch, &publication->plan.log, start, RJ_FRAME_HEADER);
+    if (batch.span > batch.length && start + batch.span == publication->position) {
+        send_batch(sender, publication, start, &batch);
     }
 }
 
@@ -312,6 +330,7 @@ static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publi
         send_setup(sender, publication);
     }
     if (now_ns >= publication->heartbeat_ns) {
+        repeat_far_padding(sender, publication);
         send_heartbeat(sender, publication);
     }
     publication->timer_ns =

@@ -148,6 +148,23 @@ def test_unreliable_stream_skips_what_is_lost(bed, hosts):
     assert sink.count("NAKs sent") == naks
 
 
+def test_lost_window_that_ends_in_padding_is_repaired(bed):
+    """A stock receiver ignores a heartbeat that is more than half a term ahead of it."""
+    source, sink = bed.ramjet, bed.stock
+    endpoint = sink.endpoint()
+    subscription = sink.java.subscribe(udp(endpoint=endpoint))
+    publication = source.java.publish(
+        udp(endpoint=endpoint, init_term_id=1, term_id=1, term_offset=TERM_LENGTH // 2 - 32,
+            term_length=TERM_LENGTH), exclusive=True)
+    subscription.joined()
+    publication.connected()
+    bed.switch.drop(source, f"udp dport {port_of(endpoint)}")
+    goal = publication.send(100)
+    wait(lambda: source.values(cnc.SENDER_POSITION) == [TERM_LENGTH], "the padding to be sent")
+    bed.switch.clear()
+    subscription.has_all(goal)
+
+
 def interceptor(name, arguments):
     return {"aeron.udp.channel.incoming.interceptors": name,
             f"aeron.udp.channel.transport.bindings.{name.replace('-', '.')}.args": arguments}

@@ -93,10 +93,12 @@ SCENARIO(lost_padding_that_reaches_past_the_window_is_repaired)
     pair.reader->paused_until_ns = RJ_NEVER;
     writer->unsent = 31;
     pass(SECONDS);
-    WATCH(.kind = SIM_DATA, .drops = 1);
+    /* A stock sender does not repeat the padding unasked, so its heartbeat has to be enough. */
+    struct sim_watch *loss = WATCH(.kind = SIM_DATA, .drops = INT64_MAX);
     writer->unsent = 1;
+    WITHIN(SECONDS, sim_system_counter(pair.sink, RJ_SYSTEM_NAKS_SENT) > 0);
+    loss->drops = 0;
     pass(20 * SECONDS);
-    assert_true(sim_system_counter(pair.sink, RJ_SYSTEM_NAKS_SENT) > 0);
     pair.reader->paused_until_ns = 0;
     deliver(writer, pair.reader, 100);
     assert_int_equal(pair.reader->images_begun, 1);
