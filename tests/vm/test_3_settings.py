@@ -82,6 +82,11 @@ def test_starved_ports_lose_nothing(bed, stock, with_driver):
     assert guest.count(1, "sent in fragments") == guest.count(1, "datagrams reassembled") == 0
 
 
+def set_cable(machine, index, is_up):
+    for end in ("member", "partner"):
+        machine.set_link(f"{end}{index}", is_up)
+
+
 @pytest.fixture(params=[1, 4], ids=["active-backup", "lacp"])
 def mode(request, bound):
     """The guest's kernel as a switch: two trunk ports, and the uplink untagged in their VLAN."""
@@ -98,6 +103,8 @@ def mode(request, bound):
                   f"link add link {trunk} name {trunk}.v up master switch type vlan id {VLAN}"]
     bound.ip(lines)
     yield request.param
+    for index in (0, 1):
+        set_cable(bound, index, True)
     bound.ip([f"link delete {trunk}.v" for trunk in trunks] + ["link delete switch"]
              + [f"link set {name} down nomaster" for name in partners]
              + ["link delete lag"] * (request.param == 4))
@@ -121,9 +128,7 @@ def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
     assert guest.count(0, "link changes") < 10, "the link flaps"
     for index in (0, 1):
         streams.trickle()
-        for end in ("member", "partner"):
-            machine.set_link(f"{end}{index}", False)
+        set_cable(machine, index, False)
         streams.finish()
-        for end in ("member", "partner"):
-            machine.set_link(f"{end}{index}", True)
+        set_cable(machine, index, True)
         await_aggregation()
