@@ -10,7 +10,7 @@
 #include "dpdk_driver/receiver/session.h"
 #include "dpdk_driver/receiver/transport.h"
 
-/* Beside those with an image, some are being set up and some are blocked. */
+/* Beside those with an image, some are being set up and some rest. */
 #define SESSIONS_PER_IMAGE 2
 #define CONNECTIONS_PER_IMAGE 4
 
@@ -28,6 +28,7 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts)
     rj_rota_init(&receiver->rota);
     rj_list_init(&receiver->registering);
     rj_list_init(&receiver->blocked);
+    rj_list_init(&receiver->ended);
     rj_pool_init(&receiver->endpoint_pool, sizeof(struct rj_rx_endpoint), limits->sockets);
     rj_pool_init(&receiver->transport_pool, sizeof(struct rj_rx_transport), limits->sockets);
     rj_pool_init(&receiver->session_pool, sizeof(struct rj_rx_session),
@@ -87,8 +88,7 @@ static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint
     } else if (order->kind == RJ_RECEIVE_REFUSE_SESSION) {
         rj_rx_session_forget(receiver, session);
     } else {
-        rj_rx_image_remove(receiver, session);
-        (order->blocks_session ? rj_rx_session_block : rj_rx_session_forget)(receiver, session);
+        rj_rx_session_close(receiver, session, order->blocks_session);
     }
 }
 
@@ -154,10 +154,10 @@ static void take_datagram(struct rj_receiver *receiver, const struct rj_datagram
     if (rj_likely(frame.header.type <= RJ_FRAME_DATA)) {
         struct rj_rx_session *session =
             rj_rx_session_find(receiver, endpoint_id, frame.data.session_id, frame.data.stream_id);
-        if (rj_unlikely(session == NULL)) {
-            rj_rx_session_on_stranger(receiver, transport, datagram, &frame.data);
-        } else if (rj_likely(session->image != NULL && !session->image->is_deaf)) {
+        if (rj_likely(session != NULL && session->image != NULL && !session->image->is_deaf)) {
             rj_rx_insert(receiver, session->image, transport, datagram, &frame.data);
+        } else if (session == NULL || rj_rx_session_has_ended(session)) {
+            rj_rx_session_on_stranger(receiver, transport, datagram, &frame.data);
         }
     } else if (frame.header.type == RJ_FRAME_SETUP) {
         rj_rx_session_on_setup(receiver, transport, datagram, &frame.setup);
@@ -199,6 +199,7 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
     if (rj_rota_is_due(&receiver->rota, now.ns)) {
         work += rj_rx_images_work(receiver);
         rj_rx_transports_register(receiver);
+        rj_rx_sessions_expire(receiver);
     }
     /* What a packet calls for, such as a NAK, waits one cycle, so that its data is read first. */
     if (count > 0) {

@@ -1,9 +1,13 @@
 #include "dpdk_driver/receiver/session.h"
 
 #include "dpdk_driver/receiver/connection.h"
+#include "dpdk_driver/receiver/image.h"
 #include "dpdk_driver/receiver/transport.h"
 
 #define REQUEST_INTERVAL_NS (100 * RJ_MILLISECOND)
+/* How long a SETUP may still be on its way after the end of its stream. No longer, because Aeron's
+ * Archive replays a stream under the same session id. */
+#define STRAGGLER_NS RJ_SECOND
 
 /* Endpoint ids are positive, so the negated id is free to stand for "any session". */
 static struct rj_key interest_key(int64_t endpoint_id, bool is_for_any_session, int32_t session_id,
@@ -34,7 +38,7 @@ void rj_rx_interest_change(struct rj_receiver *receiver, struct rj_rx_endpoint *
     }
     rj_table_remove(receiver->interests, key);
     RJ_LIST_EACH (session, &endpoint->sessions, struct rj_rx_session, link) {
-        if (!rj_list_is_empty(&session->blocked_link) &&
+        if (!rj_list_is_empty(&session->rest_link) &&
             !is_wanted(receiver, endpoint->id, session->session_id, session->stream_id)) {
             rj_rx_session_forget(receiver, session);
         }
@@ -46,13 +50,34 @@ void rj_rx_session_forget(struct rj_receiver *receiver, struct rj_rx_session *se
     receiver->recent_session = NULL;
     rj_table_remove(receiver->sessions_by_stream, session->key);
     rj_list_remove(&session->link);
-    rj_list_remove(&session->blocked_link);
+    rj_list_remove(&session->rest_link);
     rj_pool_give(&receiver->session_pool, session);
 }
 
-void rj_rx_session_block(struct rj_receiver *receiver, struct rj_rx_session *session)
+void rj_rx_session_close(struct rj_receiver *receiver, struct rj_rx_session *session, bool blocks)
 {
-    rj_list_append(&receiver->blocked, &session->blocked_link);
+    const struct rj_rx_image *image = session->image;
+    int64_t until_ns = image->heard_ns + STRAGGLER_NS;
+    if (blocks) {
+        rj_list_append(&receiver->blocked, &session->rest_link);
+    } else if (image->has_ended && receiver->now.ns < until_ns) {
+        session->ended.until_ns = until_ns;
+        session->ended.position = image->complete;
+        session->ended.initial_term_id = image->plan.log.initial_term_id;
+        rj_list_append(&receiver->ended, &session->rest_link);
+    }
+    rj_rx_image_remove(receiver, session);
+    if (rj_list_is_empty(&session->rest_link)) {
+        rj_rx_session_forget(receiver, session);
+    }
+}
+
+void rj_rx_sessions_expire(struct rj_receiver *receiver)
+{
+    struct rj_rx_session *oldest = RJ_LIST_FIRST(&receiver->ended, struct rj_rx_session, rest_link);
+    if (oldest != NULL && receiver->now.ns >= oldest->ended.until_ns) {
+        rj_rx_session_forget(receiver, oldest);
+    }
 }
 
 void rj_rx_session_on_stranger(struct rj_receiver *receiver,
@@ -77,18 +102,29 @@ void rj_rx_session_on_stranger(struct rj_receiver *receiver,
                         frame->stream_id);
 }
 
+/* A resting session gives way to a new one. */
+static bool make_room(struct rj_receiver *receiver)
+{
+    if (receiver->session_pool.in_use < receiver->session_pool.capacity) {
+        return true;
+    }
+    struct rj_rx_session *oldest = RJ_LIST_FIRST(&receiver->ended, struct rj_rx_session, rest_link);
+    if (oldest == NULL) {
+        rj_receiver_count_refusal(receiver);
+        oldest = RJ_LIST_FIRST(&receiver->blocked, struct rj_rx_session, rest_link);
+    }
+    if (oldest != NULL) {
+        rj_rx_session_forget(receiver, oldest);
+    }
+    return oldest != NULL;
+}
+
 static void begin_session(struct rj_receiver *receiver, struct rj_rx_transport *transport,
                           const struct rj_datagram *datagram, const struct rj_setup_frame *setup)
 {
     struct rj_rx_endpoint *endpoint = transport->endpoint;
-    struct rj_rx_session *oldest_blocked =
-        RJ_LIST_FIRST(&receiver->blocked, struct rj_rx_session, blocked_link);
-    if (receiver->session_pool.in_use == receiver->session_pool.capacity) {
-        rj_receiver_count_refusal(receiver);
-        if (oldest_blocked == NULL) {
-            return;
-        }
-        rj_rx_session_forget(receiver, oldest_blocked);
+    if (!make_room(receiver)) {
+        return;
     }
     struct rj_notice notice = {
         .kind = RJ_NOTICE_NEW_SESSION,
@@ -104,7 +140,7 @@ static void begin_session(struct rj_receiver *receiver, struct rj_rx_transport *
     session->key = rj_stream_key(endpoint->id, setup->session_id, setup->stream_id);
     session->session_id = setup->session_id;
     session->stream_id = setup->stream_id;
-    rj_list_init(&session->blocked_link);
+    rj_list_init(&session->rest_link);
     rj_list_append(&endpoint->sessions, &session->link);
     rj_table_put(receiver->sessions_by_stream, session->key, session);
     if (rj_address_is_set(&transport->socket.group) && transport->socket.ttl != 0 &&
@@ -113,12 +149,27 @@ static void begin_session(struct rj_receiver *receiver, struct rj_rx_transport *
     }
 }
 
+/* An image that began here would show subscribers messages that they have had. */
+static bool is_straggler(const struct rj_receiver *receiver, const struct rj_rx_session *session,
+                         const struct rj_setup_frame *setup)
+{
+    int64_t terms = rj_term_count(setup->term_id, setup->initial_term_id);
+    return receiver->now.ns < session->ended.until_ns &&
+           setup->initial_term_id == session->ended.initial_term_id &&
+           terms * setup->term_length + setup->term_offset < session->ended.position;
+}
+
 void rj_rx_session_on_setup(struct rj_receiver *receiver, struct rj_rx_transport *transport,
                             const struct rj_datagram *datagram, const struct rj_setup_frame *setup)
 {
     int64_t endpoint_id = transport->endpoint->id;
     struct rj_rx_session *session =
         rj_rx_session_find(receiver, endpoint_id, setup->session_id, setup->stream_id);
+    if (session != NULL && rj_rx_session_has_ended(session) &&
+        !is_straggler(receiver, session, setup)) {
+        rj_rx_session_forget(receiver, session);
+        session = NULL;
+    }
     if (session == NULL) {
         if (is_wanted(receiver, endpoint_id, setup->session_id, setup->stream_id)) {
             begin_session(receiver, transport, datagram, setup);

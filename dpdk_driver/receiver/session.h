@@ -19,7 +19,8 @@ static inline struct rj_rx_session *rj_rx_session_find(struct rj_receiver *recei
     return receiver->recent_session;
 }
 
-/* Data or a heartbeat of a stream that has no session: if it is wanted, ask for its SETUP. */
+/* Data or a heartbeat of a stream that has no session, or one that has ended: if it is wanted, ask
+ * for its SETUP. */
 void rj_rx_session_on_stranger(struct rj_receiver *receiver,
                                const struct rj_rx_transport *transport,
                                const struct rj_datagram *datagram, const struct rj_frame *frame);
@@ -30,5 +31,9 @@ void rj_rx_session_on_setup(struct rj_receiver *receiver, struct rj_rx_transport
 /* For a session without an image: the next SETUP starts afresh. */
 void rj_rx_session_forget(struct rj_receiver *receiver, struct rj_rx_session *session);
 
-/* For a session without an image: it is ignored for as long as it is wanted. */
-void rj_rx_session_block(struct rj_receiver *receiver, struct rj_rx_session *session);
+/* Removes a session's image. A blocked session is then ignored for as long as it is wanted. One
+ * that has just ended is remembered for a moment, and any other is forgotten. */
+void rj_rx_session_close(struct rj_receiver *receiver, struct rj_rx_session *session, bool blocks);
+
+/* Forgets at most one ended session whose time is up. */
+void rj_rx_sessions_expire(struct rj_receiver *receiver);

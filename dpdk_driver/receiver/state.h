@@ -83,12 +83,24 @@ struct rj_rx_image {
 
 struct rj_rx_session {
     struct rj_key key;
-    struct rj_rx_image *image; /* NULL while the conductor makes one, or if it is blocked */
+    struct rj_rx_image *image; /* NULL while the conductor makes one, and while it rests */
     int32_t session_id;
     int32_t stream_id;
-    struct rj_list link;         /* in the endpoint */
-    struct rj_list blocked_link; /* on no list unless it is blocked */
+    struct rj_list link;      /* in the endpoint */
+    struct rj_list rest_link; /* among the blocked or the ended, or on no list */
+
+    /* Set while a stream that its sender has ended is remembered. */
+    struct {
+        int64_t until_ns;
+        int64_t position;
+        int32_t initial_term_id;
+    } ended;
 };
+
+static inline bool rj_rx_session_has_ended(const struct rj_rx_session *session)
+{
+    return session->ended.until_ns != 0;
+}
 
 struct rj_receiver {
     struct rj_now now;
@@ -100,6 +112,7 @@ struct rj_receiver {
     struct rj_loss_filter *loss;
     struct rj_list registering; /* transports */
     struct rj_list blocked;     /* sessions, oldest first */
+    struct rj_list ended;       /* the same */
     struct rj_net *net;
     struct rj_receiver_config config;
     struct rj_random random;

@@ -1,6 +1,7 @@
 /* How streams end: drained, timed out, revoked, rejected, or left in the middle of a message. */
 #include "tests/sim/scenario.h"
 
+#define HERE "10.0.0.1:9000"
 #define THERE "aeron:udp?endpoint=10.0.0.2:9000"
 
 SCENARIO(a_closed_publication_drains_to_a_slow_reader)
@@ -121,6 +122,71 @@ SCENARIO(a_revoked_ipc_stream_ends_unread)
     struct sim_app *app = machine();
     struct sim_writer *writer = publish(app, "aeron:ipc");
     revoke_unread(writer, subscribe(app, "aeron:ipc"));
+}
+
+struct ended_stream {
+    struct sim_peer *peer;
+    struct sim_reader *reader;
+    struct sim_ledger *ledger;
+};
+
+/* Ten messages have been read, and the image has gone. */
+static struct ended_stream end_a_stream(int flags)
+{
+    struct sim_node *node =
+        NODE(.settings = "aeron.rcv.status.message.timeout=10ms\naeron.timer.interval=10ms");
+    struct ended_stream ended = {
+        .peer = sim_peer(world, "10.0.0.9:7000"),
+        .reader = subscribe(sim_app(node), "aeron:udp?endpoint=" HERE),
+        .ledger = sim_ledger(world, STREAM, 1, 1),
+    };
+    sim_peer_set_up(ended.peer, HERE, ended.ledger);
+    WITHIN(10 * MS, ended.reader->images_begun == 1);
+    sim_peer_publish(ended.peer, HERE, ended.ledger, 0, 10);
+    WITHIN(10 * MS, ended.reader->received == 10);
+    ended.ledger->is_revoked = flags != 0;
+    sim_peer_beat(ended.peer, HERE, ended.ledger, 10, RJ_HEARTBEAT_FLAG_END | flags);
+    WITHIN(100 * MS, ended.reader->images_ended == 1);
+    return ended;
+}
+
+static void set_up_late(struct ended_stream ended)
+{
+    pass(700 * MS);
+    sim_peer_set_up(ended.peer, HERE, ended.ledger);
+    pass(SECONDS);
+    assert_int_equal(ended.reader->images_begun, 1);
+}
+
+SCENARIO(a_setup_that_a_revocation_overtook_starts_no_image)
+{
+    set_up_late(end_a_stream(RJ_HEARTBEAT_FLAG_REVOKED));
+}
+
+SCENARIO(a_setup_that_the_end_overtook_starts_no_image)
+{
+    set_up_late(end_a_stream(0));
+}
+
+SCENARIO(a_revoked_session_may_go_on_from_its_end_at_once)
+{
+    struct ended_stream ended = end_a_stream(RJ_HEARTBEAT_FLAG_REVOKED);
+    struct sim_watch *requests = WATCH(.kind = SIM_SETUP_REQUEST);
+    sim_peer_beat(ended.peer, HERE, ended.ledger, 10, 0);
+    WITHIN(MS, requests->count == 1);
+    struct rj_setup_frame setup = sim_setup_frame(ended.ledger);
+    setup.term_offset = 10 * SIM_HAND_MADE_FRAME;
+    sim_peer_send(ended.peer, HERE, &setup, sizeof(setup));
+    WITHIN(10 * MS, ended.reader->images_begun == 2);
+}
+
+SCENARIO(a_revoked_session_may_be_replayed_after_a_second)
+{
+    struct ended_stream ended = end_a_stream(RJ_HEARTBEAT_FLAG_REVOKED);
+    pass(SECONDS);
+    ended.reader->may_repeat = true;
+    sim_peer_set_up(ended.peer, HERE, ended.ledger);
+    WITHIN(10 * MS, ended.reader->images_begun == 2);
 }
 
 static void reject_and_rejoin(struct sim_writer *writer, struct sim_reader *reader)
