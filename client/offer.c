@@ -2,6 +2,7 @@
 #include "client/publication.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
 #define COLD static __attribute__((noinline, cold))
 
 /* Room in a term that is this publisher's to fill. */
@@ -61,23 +62,38 @@ COLD bool rotate_exclusive(struct rj_publication_stream *stream)
     return true;
 }
 
+/* The term must have the space. Returns the position after it. */
+INLINE int64_t take_room(struct rj_publication_stream *stream, int32_t space, struct room *room)
+{
+    int32_t end = stream->term_offset + space;
+    int64_t position = stream->term_position + end;
+    *room = (struct room){stream->term + stream->term_offset, stream->term_id, stream->term_offset};
+    stream->term_offset = end;
+    rj_store_release(stream->raw_tail, rj_raw_tail(room->term_id, (uint32_t)end));
+    return position;
+}
+
+/* Whether take_room() is all that a message needs. That way makes no call, and so saves no
+ * registers: it takes half the instructions of the general one. */
+INLINE bool is_straightforward(const struct rj_publication_stream *stream, size_t length)
+{
+    return stream != NULL && stream->is_exclusive && length <= stream->max_payload &&
+           stream->term_offset + space_for_frame(length) <= stream->log.term_length &&
+           stream->term_position + stream->term_offset < rj_counter_get(stream->limit);
+}
+
 /* Both return the position after the room, or why there is none. The acquire of the limit pairs
  * with the driver's release, which follows its cleaning of the terms up to there. */
 INLINE int64_t reserve_exclusive(struct rj_publication_stream *stream, int32_t space,
                                  struct room *room)
 {
     for (;;) {
-        int32_t offset = stream->term_offset;
-        int64_t position = stream->term_position + offset;
+        int64_t position = stream->term_position + stream->term_offset;
         if (rj_unlikely(position >= rj_counter_get(stream->limit))) {
             return why_held_back(stream, position, space);
         }
-        if (rj_likely(offset + space <= stream->log.term_length)) {
-            *room = (struct room){stream->term + offset, stream->term_id, offset};
-            stream->term_offset = offset + space;
-            rj_store_release(stream->raw_tail,
-                             rj_raw_tail(stream->term_id, (uint32_t)(offset + space)));
-            return position + space;
+        if (rj_likely(stream->term_offset + space <= stream->log.term_length)) {
+            return take_room(stream, space, room);
         }
         if (!rotate_exclusive(stream)) {
             return RJ_OFFER_MAX_POSITION;
@@ -200,12 +216,17 @@ static int64_t offer_parts(struct rj_publication_stream *stream, const struct io
 }
 
 /* Short messages are the common case, and a call to memcpy() would cost more than their copy. */
+INLINE bool is_short(size_t length)
+{
+    return length >= 16 && length <= 64;
+}
+
 INLINE void copy_payload(uint8_t *to, const uint8_t *from, size_t length)
 {
-    if (length >= 16 && length <= 32) {
+    if (is_short(length) && length <= 32) {
         memcpy(to, from, 16);
         memcpy(to + length - 16, from + length - 16, 16);
-    } else if (length > 32 && length <= 64) {
+    } else if (is_short(length)) {
         memcpy(to, from, 32);
         memcpy(to + length - 32, from + length - 32, 32);
     } else if (length > 0) {
@@ -213,7 +234,16 @@ INLINE void copy_payload(uint8_t *to, const uint8_t *from, size_t length)
     }
 }
 
-int64_t rj_publication_offer(struct rj_publication *publication, const void *message, size_t length)
+INLINE void write_whole(const struct rj_publication_stream *stream, const struct room *room,
+                        const void *message, size_t length)
+{
+    struct rj_frame *frame = begin_frame(stream, room, length, RJ_FRAME_FLAGS_WHOLE, 0);
+    copy_payload((uint8_t *)(frame + 1), message, length);
+    commit_frame(frame, length);
+}
+
+APART int64_t offer_generally(struct rj_publication *publication, const void *message,
+                              size_t length)
 {
     struct rj_publication_stream *stream = rj_load_acquire(&publication->live);
     if (rj_unlikely(stream == NULL)) {
@@ -225,10 +255,20 @@ int64_t rj_publication_offer(struct rj_publication *publication, const void *mes
     struct room room = {0};
     int64_t position = reserve(stream, space_for_frame(length), &room);
     if (rj_likely(position >= 0)) {
-        struct rj_frame *frame = begin_frame(stream, &room, length, RJ_FRAME_FLAGS_WHOLE, 0);
-        copy_payload((uint8_t *)(frame + 1), message, length);
-        commit_frame(frame, length);
+        write_whole(stream, &room, message, length);
     }
+    return position;
+}
+
+int64_t rj_publication_offer(struct rj_publication *publication, const void *message, size_t length)
+{
+    struct rj_publication_stream *stream = rj_load_acquire(&publication->live);
+    if (!is_short(length) || !is_straightforward(stream, length)) {
+        return offer_generally(publication, message, length);
+    }
+    struct room room;
+    int64_t position = take_room(stream, space_for_frame(length), &room);
+    write_whole(stream, &room, message, length);
     return position;
 }
 
@@ -248,8 +288,15 @@ int64_t rj_publication_offer_vector(struct rj_publication *publication, const st
     return offer_parts(stream, parts, length, reserved_value);
 }
 
-int64_t rj_publication_claim(struct rj_publication *publication, size_t length,
-                             struct rj_claim *claim)
+INLINE void begin_claim(const struct rj_publication_stream *stream, const struct room *room,
+                        size_t length, struct rj_claim *claim)
+{
+    struct rj_frame *frame = begin_frame(stream, room, length, RJ_FRAME_FLAGS_WHOLE, 0);
+    *claim = (struct rj_claim){.data = frame + 1, .length = length};
+}
+
+APART int64_t claim_generally(struct rj_publication *publication, size_t length,
+                              struct rj_claim *claim)
 {
     struct rj_publication_stream *stream = rj_load_acquire(&publication->live);
     if (rj_unlikely(stream == NULL)) {
@@ -261,9 +308,21 @@ int64_t rj_publication_claim(struct rj_publication *publication, size_t length,
     struct room room = {0};
     int64_t position = reserve(stream, space_for_frame(length), &room);
     if (rj_likely(position >= 0)) {
-        struct rj_frame *frame = begin_frame(stream, &room, length, RJ_FRAME_FLAGS_WHOLE, 0);
-        *claim = (struct rj_claim){.data = frame + 1, .length = length};
+        begin_claim(stream, &room, length, claim);
     }
+    return position;
+}
+
+int64_t rj_publication_claim(struct rj_publication *publication, size_t length,
+                             struct rj_claim *claim)
+{
+    struct rj_publication_stream *stream = rj_load_acquire(&publication->live);
+    if (!is_straightforward(stream, length)) {
+        return claim_generally(publication, length, claim);
+    }
+    struct room room;
+    int64_t position = take_room(stream, space_for_frame(length), &room);
+    begin_claim(stream, &room, length, claim);
     return position;
 }
 
@@ -274,7 +333,9 @@ static void end_claim(const struct rj_claim *claim, uint16_t type)
     struct rj_frame *frame = (struct rj_frame *)claim->data - 1;
     int32_t length = rj_load_relaxed(&frame->length);
     if (rj_likely(length < 0 && length != INT32_MIN)) {
-        frame->type = type;
+        if (type != RJ_FRAME_DATA) {
+            frame->type = type;
+        }
         frame->reserved_value = claim->reserved_value;
         rj_store_release(&frame->length, -length);
     }

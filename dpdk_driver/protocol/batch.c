@@ -5,20 +5,19 @@ static int32_t space_of(int32_t frame_length)
     return (int32_t)rj_align(frame_length, RJ_FRAME_ALIGNMENT);
 }
 
-struct stride {
-    int32_t length;
-    int32_t space;
-};
-
-/* The same as space_of(). Frames in a row tend to be alike, and behind this branch the processor
- * goes on to the next one without waiting for this one's length to load. */
-static inline int32_t step_over(struct stride *stride, int32_t length)
+/* Frames in a row tend to be alike. After one has been checked, those of its length and type need
+ * only be compared with it, and the processor goes on to each without waiting for the last to load.
+ * Returns where such a run of data frames ends, at `room` or before. */
+static inline int32_t pass_alike(const uint8_t *start, int32_t used, int32_t length, int32_t room)
 {
-    if (rj_unlikely(length != stride->length)) {
-        __asm__ volatile(""); /* so that it stays a branch */
-        *stride = (struct stride){length, space_of(length)};
+    int32_t space = space_of(length);
+    for (; used + space <= room; used += space) {
+        const struct rj_frame *frame = (const struct rj_frame *)(start + used);
+        if (rj_load_acquire(&frame->length) != length || frame->type != RJ_FRAME_DATA) {
+            break;
+        }
     }
-    return stride->space;
+    return used;
 }
 
 enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log, int64_t position,
@@ -26,10 +25,9 @@ enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log
 {
     const uint8_t *start = (const uint8_t *)rj_log_frame(log, position);
     int32_t remainder = rj_log_term_remainder(log, position);
-    int32_t room = (int32_t)rj_max(0, rj_min(most, log->mtu));
+    int32_t room = (int32_t)rj_max(0, rj_min(most, rj_min(log->mtu, remainder)));
     enum rj_batch_stop stop = RJ_BATCH_FULL;
     int32_t used = 0;
-    struct stride stride = {0};
     while (used < remainder) {
         const struct rj_frame *frame = (const struct rj_frame *)(start + used);
         /* Pairs with the publisher's commit. */
@@ -48,11 +46,10 @@ enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log
             *batch = (struct rj_batch){used + RJ_FRAME_HEADER, used + space_of(length)};
             return RJ_BATCH_FULL;
         }
-        int32_t space = step_over(&stride, length);
-        if (used + space > room) {
+        if (used + space_of(length) > room) {
             break;
         }
-        used += space;
+        used = pass_alike(start, used + space_of(length), length, room);
     }
     *batch = (struct rj_batch){used, used};
     return stop;
@@ -64,15 +61,29 @@ struct __attribute__((packed)) frame_start {
     int32_t term_offset;
 };
 
+/* The same for a datagram of `room` bytes, whose frames must also say where they belong. */
+static inline int32_t check_alike(const uint8_t *payload, int32_t term_offset, int32_t used,
+                                  int32_t length, int32_t room)
+{
+    int32_t space = space_of(length);
+    for (; used + space <= room; used += space) {
+        const struct frame_start *frame = (const struct frame_start *)(payload + used);
+        if (frame->header.length != length || frame->header.type != RJ_FRAME_DATA ||
+            frame->term_offset != term_offset + used) {
+            break;
+        }
+    }
+    return used;
+}
+
 bool rj_batch_check(struct rj_batch *batch, const struct rj_log *log, int32_t term_offset,
                     const uint8_t *payload, int32_t length)
 {
     int32_t remainder = log->term_length - term_offset;
-    if (length % RJ_FRAME_ALIGNMENT != 0 || length > log->mtu) {
+    if (length % RJ_FRAME_ALIGNMENT != 0 || length > log->mtu || length > remainder) {
         return false;
     }
     int32_t used = 0;
-    struct stride stride = {0};
     while (used < length) {
         const struct frame_start *frame = (const struct frame_start *)(payload + used);
         int32_t frame_length = frame->header.length;
@@ -85,7 +96,8 @@ bool rj_batch_check(struct rj_batch *batch, const struct rj_log *log, int32_t te
             *batch = (struct rj_batch){length, used + space_of(frame_length)};
             return true;
         }
-        used += step_over(&stride, frame_length);
+        used =
+            check_alike(payload, term_offset, used + space_of(frame_length), frame_length, length);
     }
     *batch = (struct rj_batch){length, length};
     return used == length;
