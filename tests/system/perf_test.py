@@ -61,6 +61,13 @@ def memif(folder, role):
     return f"net_memif0,role={role},socket={folder}/memif,socket-abstract=no"
 
 
+def test_cache_trip_is_timed_only_between_two_cpus():
+    cpus = sorted(os.sched_getaffinity(0))
+    assert "cache_trip_ns" not in measure("latency", "--cpus", f"{cpus[0]},{cpus[0]}")
+    if len(cpus) > 1:
+        assert measure("latency", "--cpus", f"{cpus[0]},{cpus[1]}")["cache_trip_ns"] > 0
+
+
 def test_floor_gives_all_four_figures():
     result = measure("floor", "--length", "288")
     assert 0 < result["p50_ns"] <= result["p99_ns"] <= result["max_ns"]

@@ -73,5 +73,9 @@ struct perf_board {
         char version[64];
     } ends[PERF_SIDES];
     int64_t idle_streams_ns; /* to add and connect them all */
+    struct {
+        _Alignas(2 * RJ_CACHE_LINE) bool is_on;
+        _Alignas(2 * RJ_CACHE_LINE) int64_t strokes;
+    } rally; /* the two ends' own, for timing a cache line */
     _Alignas(RJ_CACHE_LINE) struct perf_outcome outcome;
 };

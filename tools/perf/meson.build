@@ -34,6 +34,7 @@ ramjet_perf = executable(
     'compare.c',
     'driver_view.c',
     'main.c',
+    'measure/cache_trip.c',
     'measure/commands.c',
     'measure/end.c',
     'measure/far.c',

@@ -15,10 +15,12 @@
         "floor", arguments FLOOR \
     }
 #define AGAINST_STOCK "stock.p50_ns / ramjet.p50_ns", "stock.p99_ns / ramjet.p99_ns"
-#define ROUND_TRIP AGAINST_STOCK, "ramjet.p50_ns - floor.p50_ns", "ramjet.p50_ns / floor.p50_ns"
+#define CACHE_TRIPS "ramjet.cache_trip_ns", "floor.cache_trip_ns"
+#define ROUND_TRIP \
+    AGAINST_STOCK, "ramjet.p50_ns - floor.p50_ns", "ramjet.p50_ns / floor.p50_ns", CACHE_TRIPS
 #define BULK                                          \
     "ramjet.bits_per_second / stock.bits_per_second", \
-        "ramjet.bits_per_second / floor.bits_per_second"
+        "ramjet.bits_per_second / floor.bits_per_second", CACHE_TRIPS
 #define ORDINARY "latency --pages ordinary --length 32"
 
 const struct perf_scenario perf_scenarios[] = {
@@ -37,7 +39,7 @@ const struct perf_scenario perf_scenarios[] = {
     {"throughput",
      "Throughput, 32 B",
      {BOTH("throughput --length 32")},
-     {"ramjet.messages_per_second / stock.messages_per_second"}},
+     {"ramjet.messages_per_second / stock.messages_per_second", "ramjet.cache_trip_ns"}},
     {"throughput-1344", "Throughput, 1344 B", {ALL_THREE("throughput --length 1344")}, {BULK}},
     {"af-xdp-throughput",
      "Throughput on the same wire, 1344 B",

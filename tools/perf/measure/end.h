@@ -89,6 +89,11 @@ bool perf_await_reply(struct perf_end *end, struct perf_command *command, struct
 /* Carries out a command, and halts if it fails. Returns its handle, or NULL. */
 void *perf_execute(struct perf_end *end, struct perf_command command);
 
+/* The near end's call times a cache line's round trip to the far end, which must be awake and
+ * answers in its upkeep. 0 unless both run here, on CPUs of their own. */
+int64_t perf_time_cache_trip(struct perf_end *end);
+void perf_return_cache_trips(struct perf_end *end);
+
 /* The client's duty cycle and every slow check. */
 void perf_upkeep(struct perf_end *end);
 

@@ -75,7 +75,8 @@ void perf_run_far(struct perf_end *end)
     far.copies = end->sink_count;
     far.is_resting = true;
     end->awaited = NULL;
-    end->on_upkeep = end->options->task == PERF_TASK_ECHO ? notice_departure : NULL;
+    end->on_upkeep =
+        end->options->task == PERF_TASK_ECHO ? notice_departure : perf_return_cache_trips;
     answer(end, PERF_READY, PERF_MIN_LENGTH, 0);
     perf_announce(&end->board->ends[PERF_FAR].is_connected, true);
     while (!far.has_quit && !end->is_halted) {

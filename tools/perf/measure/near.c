@@ -157,6 +157,7 @@ static void carry_out(struct perf_near *near, const struct perf_order *order)
     if (order->warm_up_ns > 0) {
         measure(near, order, order->warm_up_ns);
     }
+    int64_t cache_trip_ns = perf_time_cache_trip(near->end);
     int64_t page_faults = all_page_faults(near);
     clear_outcome(near);
     if (order->task == PERF_TASK_COMMANDS) {
@@ -167,6 +168,10 @@ static void carry_out(struct perf_near *near, const struct perf_order *order)
     publish_progress(near);
     near->started = 0;
     near->outcome->tally[PERF_PAGE_FAULTS] = all_page_faults(near) - page_faults;
+    if (cache_trip_ns > 0) {
+        perf_add_figure(near, "cache_trip_ns",
+                        (double)(cache_trip_ns + perf_time_cache_trip(near->end)) / 2);
+    }
     if (order->task == PERF_TASK_LATENCY && near->end->options->idle_streams > 0) {
         perf_measure_idle_streams(near, order);
         perf_fetch_tally(near);

@@ -33,6 +33,7 @@ static const struct {
     {"hung_lookups", "hung look-ups"},
     {"pool_misses", "pool misses"},
     {"idle_streams_setup_ns", "idle set-up"},
+    {"cache_trip_ns", "cache trip"},
     {"retransmits", "retransmits"},
     {"page_faults", "page faults"},
     {"memory_bytes", "memory"},
