@@ -8,7 +8,11 @@
 /* Zeroed. Release with free(). */
 void *rj_allocate(size_t size) __attribute__((returns_nonnull, malloc));
 
-/* The same, on cache lines that no other object shares. */
+/* The same, for an array that is sized for a limit and used from its start. Locking memory faults
+ * in only the first eighth of a large one. */
+void *rj_allocate_reserve(size_t size) __attribute__((returns_nonnull, malloc));
+
+/* Zeroed, on cache lines that no other object shares. */
 void *rj_allocate_lines(size_t size) __attribute__((returns_nonnull, malloc));
 
 /* A copy with a terminator. */

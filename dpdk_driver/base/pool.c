@@ -15,7 +15,7 @@
 void rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity)
 {
     object_size = (size_t)rj_align((int64_t)object_size, RJ_CACHE_LINE);
-    uint8_t *allocation = rj_allocate(object_size * (size_t)capacity + RJ_CACHE_LINE);
+    uint8_t *allocation = rj_allocate_reserve(object_size * (size_t)capacity + RJ_CACHE_LINE);
     *pool = (struct rj_pool){
         .allocation = allocation,
         .objects = allocation + (RJ_CACHE_LINE - (uintptr_t)allocation % RJ_CACHE_LINE),

@@ -14,7 +14,7 @@ struct rj_table *rj_table_create(int32_t capacity, uint64_t seed)
     size_t chains = (size_t)1 << bits;
     struct rj_table *table = RJ_NEW(struct rj_table);
     table->chains = rj_allocate_lines(chains * sizeof(uint32_t));
-    table->entries = rj_allocate(((size_t)capacity + 1) * sizeof(struct rj_table_entry));
+    table->entries = rj_allocate_reserve(((size_t)capacity + 1) * sizeof(struct rj_table_entry));
     table->multiplier = rj_random_next(&(struct rj_random){seed}) | 1;
     table->mask = (uint32_t)(chains - 1);
     table->shift = 64 - bits;

@@ -67,7 +67,7 @@ struct rj_reassembly *rj_reassembly_create(const struct rj_path *path)
     reassembly->path = path;
     reassembly->due_ns = RJ_NEVER;
     /* Left untouched, since most ports never see a fragment. */
-    reassembly->buffers = rj_allocate((size_t)RJ_REASSEMBLY_BUFFERS * BUFFER_SIZE);
+    reassembly->buffers = rj_allocate_reserve((size_t)RJ_REASSEMBLY_BUFFERS * BUFFER_SIZE);
     for (size_t index = 0; index < RJ_REASSEMBLY_BUFFERS; index++) {
         struct assembly *assembly = &reassembly->assemblies[index];
         assembly->buffer = reassembly->buffers + index * BUFFER_SIZE;

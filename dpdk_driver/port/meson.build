@@ -21,6 +21,7 @@ core_sources += files(
   'packet_pool.c',
   'packet_ring.c',
   'pci.c',
+  'plugins.c',
   'system.c',
   'thread.c',
 )

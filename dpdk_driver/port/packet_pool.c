@@ -15,7 +15,18 @@
 
 static uint32_t element_size(struct rj_pool_shape shape)
 {
-    return (uint32_t)(sizeof(struct rte_mbuf) + NOTE_SIZE) + shape.buffer_size;
+    uint32_t size = (uint32_t)(sizeof(struct rte_mbuf) + NOTE_SIZE) + shape.buffer_size;
+    if (shape.memory != RJ_POOL_SPARSE) {
+        return size;
+    }
+    /* Each starts a page, with the pool's header, so that a usual datagram touches only that. */
+    return RTE_ALIGN(size + RTE_CACHE_LINE_SIZE, (uint32_t)RTE_PGSIZE_4K) - RTE_CACHE_LINE_SIZE;
+}
+
+static unsigned flags_of(struct rj_pool_shape shape)
+{
+    return (shape.memory == RJ_POOL_FOR_DMA ? 0U : RTE_MEMPOOL_F_NO_IOVA_CONTIG) |
+           (shape.memory == RJ_POOL_SPARSE ? RTE_MEMPOOL_F_NO_SPREAD : 0U);
 }
 
 size_t rj_packet_pool_bytes(struct rj_pool_shape shape)
@@ -55,8 +66,7 @@ static struct rte_mempool *create(struct rj_pool_shape shape, int numa_node, boo
     struct rte_mempool *pool = rte_mempool_create_empty(
         name, shape.count, element_size(shape),
         (unsigned)rj_min(MOST_CACHED, (shape.count + 1) / CACHES_IN_A_POOL),
-        sizeof(struct rte_pktmbuf_pool_private), numa_node,
-        shape.memory == RJ_POOL_FOR_DMA ? 0 : RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+        sizeof(struct rte_pktmbuf_pool_private), numa_node, flags_of(shape));
     if (pool == NULL) {
         return NULL;
     }

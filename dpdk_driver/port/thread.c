@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-/* The default of 8 MiB would all be faulted in when memory is locked. */
+/* The default of 8 MiB would all count against a limit on locked memory. */
 #define STACK_SIZE ((size_t)1024 * 1024)
 
 void rj_thread_block_signals(sigset_t *previous)

@@ -7,7 +7,7 @@
 #include "dpdk_driver/port/thread.h"
 
 #define START_POLL_NS (50 * RJ_MICROSECOND)
-#define WARM_BLOCKS 128
+#define WARM_BLOCKS 64
 #define WARM_BLOCK_SIZE 65536 /* small enough not to be given a mapping of its own */
 
 /* The conductor uses the heap for commands, and libc makes system calls to grow a thread's heap. So

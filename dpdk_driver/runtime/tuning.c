@@ -10,6 +10,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "dpdk_driver/port/plugins.h"
+
 /* Under a finite limit, locking future mappings would make some later log fail. */
 static bool may_lock_everything(void)
 {
@@ -28,28 +30,49 @@ static bool may_lock_everything(void)
     return is_exempt;
 }
 
-/* All but what is sparse on purpose, such as the side path's buffers, which have room for the
- * longest datagram and seldom need it. Those neither reserve swap nor take huge pages. */
-static void fault_in_mappings(void)
+struct mapping {
+    uintptr_t start;
+    uintptr_t end;
+    bool is_readable;
+    bool is_sparse; /* on purpose, and so marked to take no huge pages */
+};
+
+static bool read_mapping(FILE *smaps, struct mapping *mapping)
 {
-    FILE *maps = fopen("/proc/self/smaps", "re");
     char line[PATH_MAX];
-    uintptr_t start = 0;
-    uintptr_t end = 0;
-    while (maps != NULL && fgets(line, sizeof(line), maps) != NULL) {
+    while (fgets(line, sizeof(line), smaps) != NULL) {
         char *rest;
         uintptr_t address = strtoul(line, &rest, 16);
         if (*rest == '-') {
-            start = address;
-            end = strtoul(rest + 1, NULL, 16);
-        } else if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " rd ") != NULL &&
-                   (strstr(line, " nr ") == NULL || strstr(line, " nh ") == NULL)) {
-            mlock((void *)start, end - start);
+            mapping->start = address;
+            mapping->end = strtoul(rest + 1, NULL, 16);
+        } else if (strncmp(line, "VmFlags:", 8) == 0) {
+            mapping->is_readable = strstr(line, " rd ") != NULL;
+            mapping->is_sparse = strstr(line, " nh ") != NULL;
+            return true;
         }
     }
-    if (maps != NULL) {
-        fclose(maps);
+    return false;
+}
+
+/* The stacks that exist by now are those of helper threads. Each lies above a guard page. */
+static void fault_in_mappings(const struct rj_plugins *plugins)
+{
+    FILE *smaps = fopen("/proc/self/smaps", "re");
+    if (smaps == NULL) {
+        return;
     }
+    uintptr_t page = (uintptr_t)getpagesize();
+    struct mapping below = {0};
+    for (struct mapping mapping = {0}; read_mapping(smaps, &mapping); below = mapping) {
+        bool is_stack = !below.is_readable && below.start + page == mapping.start;
+        bool is_idle = rj_plugins_is_idle(plugins, mapping.start) &&
+                       rj_plugins_is_idle(plugins, mapping.end - page);
+        if (mapping.is_readable && !mapping.is_sparse && !is_stack && !is_idle) {
+            mlock((void *)mapping.start, mapping.end - mapping.start);
+        }
+    }
+    fclose(smaps);
 }
 
 static bool lock_all(struct rj_fault *fault)
@@ -59,11 +82,15 @@ static bool lock_all(struct rj_fault *fault)
                        "the limit on locked memory is too low. Lift it (ulimit -l unlimited, or "
                        "LimitMEMLOCK=infinity in systemd), or turn ramjet.memory.lock off");
     }
-    if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) != 0) {
-        return rj_fail_os(fault, errno, "mlockall failed");
+    struct rj_plugins *plugins = rj_plugins_survey();
+    rj_plugins_shed_idle(plugins);
+    bool is_locked = mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0 ||
+                     rj_fail_os(fault, errno, "mlockall failed");
+    if (is_locked) {
+        fault_in_mappings(plugins);
     }
-    fault_in_mappings();
-    return true;
+    free(plugins);
+    return is_locked;
 }
 
 bool rj_lock_memory(const struct rj_settings *settings, const struct rj_placement *placement,

@@ -5,8 +5,8 @@
 #include "dpdk_driver/runtime/paths.h"
 #include "dpdk_driver/runtime/placement.h"
 
-/* As ramjet.memory.lock says: faults in and locks all that the process has mapped, and locks what
- * it maps later as that is touched, so that sparse logs stay sparse. */
+/* As ramjet.memory.lock says: faults in and locks what the agents will use. All else, and what is
+ * mapped later, is locked as it is touched, so that sparse logs stay sparse. */
 bool rj_lock_memory(const struct rj_settings *settings, const struct rj_placement *placement,
                     struct rj_logger *logger, struct rj_fault *fault);
 

@@ -39,6 +39,15 @@ def test_placement_and_locking(bound, with_driver):
     flags = bound.sh(f"grep -A 30 -F '[heap]' /proc/{guest.driver.pid}/smaps | grep -m 1 VmFlags")
     assert "lo" in flags.split()
 
+    def resident_share(library):
+        size, resident = bound.sh(
+            f"grep -A 30 'r-xp.*/{library}.so' /proc/{guest.driver.pid}/smaps"
+            " | grep -m 2 -E '^(Size|Rss):' | tr -dc '0-9\\n'").split()
+        return int(resident) / int(size)
+    for library in ("librte_net_virtio", "librte_mempool_ring", "librte_ethdev", "libc"):
+        assert resident_share(library) == 1, library
+    assert resident_share("librte_net_e1000") < 0.5
+
 
 def test_resets_are_survived(stock, with_driver):
     guest = with_driver([E1000, VIRTIO], {}, program="/build/tests/vm/resetting_driver")
