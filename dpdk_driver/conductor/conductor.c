@@ -11,6 +11,7 @@
 #include "dpdk_driver/conductor/remote_stream.h"
 #include "dpdk_driver/conductor/responses.h"
 
+#define ROUNDS_INTERVAL_NS INT64_C(2048)
 #define CHORES_INTERVAL_NS RJ_MILLISECOND
 /* Notices are left in their queues once this many events are waiting for clients. */
 #define MOST_WAITING_EVENTS 1024
@@ -163,7 +164,8 @@ static int catch_up(struct rj_conductor *conductor)
 /* Everything that no command or message waits for. */
 static __attribute__((noinline)) int make_rounds(struct rj_conductor *conductor)
 {
-    const struct rj_rota_pace pace = {.pass_ns = 2048, .cold_visit_ns = 1024};
+    const struct rj_rota_pace pace = {.pass_ns = ROUNDS_INTERVAL_NS, .cold_visit_ns = 1024};
+    conductor->rounds_ns = conductor->now.ns;
     int work = rj_rota_pass(&conductor->streams, pace, conductor->now.ns, visit, conductor);
     int notices = take_notice(conductor, conductor->post.receiver.mailbox) +
                   take_notice(conductor, conductor->post.sender.mailbox);
@@ -174,6 +176,16 @@ static __attribute__((noinline)) int make_rounds(struct rj_conductor *conductor)
         do_chores(conductor);
     }
     return work + notices;
+}
+
+void rj_conductor_make_way(struct rj_conductor *conductor, int64_t now_ns, bool has_received)
+{
+    int64_t elapsed_ns = now_ns - conductor->rounds_ns;
+    if (has_received && elapsed_ns < 2 * ROUNDS_INTERVAL_NS) {
+        rj_rota_put_off(&conductor->streams, now_ns);
+    } else if (!has_received && elapsed_ns >= ROUNDS_INTERVAL_NS / 2) {
+        rj_rota_hasten(&conductor->streams);
+    }
 }
 
 int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)

@@ -268,6 +268,7 @@ struct rj_census {
 
 struct rj_conductor {
     struct rj_now now;
+    int64_t rounds_ns; /* when they were last made */
     int64_t chores_ns;
     struct rj_rota streams;
     struct rj_ring_watch ring;

@@ -109,8 +109,12 @@ static __attribute__((noinline)) void tick(struct rj_lane *lane)
 
 int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams)
 {
-    int first = lane->datagram_count;
-    *datagrams = &lane->datagrams[first];
+    /* Only now, when the application has had the last burst and any answer to it has left. */
+    if (lane->datagram_count > 0) {
+        rte_pktmbuf_free_bulk(lane->carriers, (unsigned)lane->datagram_count);
+        lane->datagram_count = 0;
+    }
+    *datagrams = lane->datagrams;
     lane->now_ns = now.ns;
     if (rj_unlikely(now.ns >= lane->tick_ns)) {
         tick(lane);
@@ -130,17 +134,13 @@ int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_dat
     if (lane->watched_mailboxes != 0) {
         read_mailboxes(lane);
     }
-    return lane->datagram_count - first;
+    return lane->datagram_count;
 }
 
 static __attribute__((noinline)) int flush_busy(struct rj_lane *lane)
 {
     EACH_BIT (index, lane->busy_outlets) {
         rj_outlet_flush(lane, &lane->outlets[index]);
-    }
-    if (lane->datagram_count > 0) {
-        rte_pktmbuf_free_bulk(lane->carriers, (unsigned)lane->datagram_count);
-        lane->datagram_count = 0;
     }
     int moved = lane->moved;
     lane->moved = 0;
@@ -150,5 +150,5 @@ static __attribute__((noinline)) int flush_busy(struct rj_lane *lane)
 int rj_lane_flush(struct rj_lane *lane, struct rj_now now)
 {
     lane->now_ns = now.ns;
-    return (lane->busy_outlets | lane->datagram_count | lane->moved) != 0 ? flush_busy(lane) : 0;
+    return (lane->busy_outlets | lane->moved) != 0 ? flush_busy(lane) : 0;
 }

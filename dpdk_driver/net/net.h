@@ -48,7 +48,7 @@ void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t 
 void rj_net_detach(struct rj_net *net, const struct rj_socket *socket, struct rj_now now);
 
 /* Takes a burst of datagrams whose lengths and checksums are sound, and runs the lane's timers.
- * They stay valid until rj_lane_flush(). Call it at the start of every duty cycle. */
+ * They stay valid until the next call. Call it at the start of every duty cycle. */
 int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams);
 
 /* The way from one socket to one remote address. Plain data: it needs no release. */
@@ -71,7 +71,7 @@ bool rj_lane_is_ready(const struct rj_lane *lane, const struct rj_flow *flow);
  * network: its next hop may never answer, say. */
 bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payload, int32_t length);
 
-/* Ends a duty cycle: transmits what was sent and frees what was received. What a port does not
+/* Ends a duty cycle: transmits what was sent. What a port does not
  * take is kept, in order, for the next time. Returns the number of packets moved. */
 int rj_lane_flush(struct rj_lane *lane, struct rj_now now);
 

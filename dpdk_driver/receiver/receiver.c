@@ -196,12 +196,14 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
     for (int index = 0; index < count; index++) {
         take_datagram(receiver, &datagrams[index]);
     }
-    if (rj_rota_is_due(&receiver->rota, now.ns)) {
+    /* Timers, and what a packet calls for, such as a NAK, wait one cycle, so that its data is read
+     * first. */
+    if (count > 0 ? rj_rota_is_hastened(&receiver->rota)
+                  : rj_rota_is_due(&receiver->rota, now.ns)) {
         work += rj_rx_images_work(receiver);
         rj_rx_transports_register(receiver);
         rj_rx_sessions_expire(receiver);
     }
-    /* What a packet calls for, such as a NAK, waits one cycle, so that its data is read first. */
     if (count > 0) {
         rj_rota_hasten(&receiver->rota);
         work += count;

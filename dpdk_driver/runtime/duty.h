@@ -54,6 +54,9 @@ static inline int rj_duty_cycle(struct rj_duty *duty)
     /* An application that runs the driver offers just before this call, and polls just after it. */
     int sent = duty->sender != NULL ? rj_sender_work(duty->sender, now) : 0;
     int received = duty->receiver != NULL ? rj_receiver_work(duty->receiver, now) : 0;
+    if (sent + received > 0 && duty->conductor != NULL) {
+        rj_conductor_make_way(duty->conductor, now.ns, received > 0);
+    }
     int conducted = duty->conductor != NULL ? rj_conductor_work(duty->conductor, now) : 0;
 
     duty->workers = (unsigned)(received > 0) << RJ_AGENT_RECEIVER |
