@@ -192,10 +192,11 @@ static bool unblock(struct rj_conductor *conductor, const struct rj_log *log, in
 static void check_blocked(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     const struct rj_log *log = &local->stream.log;
-    int64_t tail = advance(&local->stream, local->furthest, rj_log_publisher_position(log));
+    int64_t claimed = rj_log_publisher_position(log);
+    int64_t tail = advance(&local->stream, local->furthest, claimed);
     bool is_first_claim = tail > local->furthest && local->stuck_tail <= local->furthest;
     bool is_suspect =
-        rj_log_publisher_position(log) > local->furthest ||
+        claimed > local->furthest ||
         rj_load_acquire(&log->metadata->active_term_count) != local->furthest >> log->term_shift;
     if (!is_suspect || is_first_claim || local->furthest != local->stuck_position) {
         local->stuck_position = local->furthest;

@@ -239,7 +239,10 @@ struct rj_socket rj_take_socket(struct rj_conductor *conductor, struct rj_task *
 
 void rj_needs_drop_look_ups(struct rj_task *task)
 {
-    for (enum rj_need need = 0; need <= RJ_NEED_INTERFACE; need++) {
+    static const enum rj_need look_ups[] = {RJ_NEED_ENDPOINT_NAME, RJ_NEED_CONTROL_NAME,
+                                            RJ_NEED_INTERFACE};
+    for (size_t index = 0; index < RJ_COUNT_OF(look_ups); index++) {
+        enum rj_need need = look_ups[index];
         if (task->errands[need] != NULL && !task->errands[need]->is_finished) {
             take(task, need)->is_disposable = true;
         }

@@ -225,12 +225,19 @@ static void check_holding_reader(struct rj_conductor *conductor, struct rj_reade
     }
 }
 
+/* A reader at `lagging` or before it holds the stream back. */
+static void check_holding_readers(struct rj_conductor *conductor, struct rj_stream *stream,
+                                  int64_t lagging)
+{
+    RJ_LIST_EACH (reader, &stream->readers, struct rj_reader, link) {
+        check_holding_reader(conductor, reader, lagging);
+    }
+}
+
 void rj_readers_hurry_untethered(struct rj_conductor *conductor, struct rj_stream *stream,
                                  int64_t position)
 {
-    RJ_LIST_EACH (reader, &stream->readers, struct rj_reader, link) {
-        check_holding_reader(conductor, reader, position - 1);
-    }
+    check_holding_readers(conductor, stream, position - 1);
 }
 
 void rj_readers_check_untethered(struct rj_conductor *conductor, struct rj_stream *stream,
@@ -243,5 +250,5 @@ void rj_readers_check_untethered(struct rj_conductor *conductor, struct rj_strea
             activate(conductor, reader);
         }
     }
-    rj_readers_hurry_untethered(conductor, stream, front - stream->window + stream->window / 4 + 1);
+    check_holding_readers(conductor, stream, front - stream->window + stream->window / 4);
 }
