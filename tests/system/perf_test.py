@@ -137,6 +137,16 @@ def test_compare_pairs_the_runs_of_each_round():
     assert comparison["figures"]["ramjet.p50_ns - floor.p50_ns"]["median"] == difference
 
 
+def test_compare_gives_no_figures_from_cpus_that_are_too_far_apart():
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("this needs two CPUs")
+    words = ("compare", "throughput", "--rounds", "1", "--json", "--cache-trip")
+    near = json.loads(run(*words, "1ms").stdout)["comparisons"]["throughput"]
+    assert near["figures"]["ramjet.cache_trip_ns"]["max"] <= 1e6
+    far = json.loads(run(*words, "1ns", status=1).stdout)["comparisons"]["throughput"]
+    assert far["figures"] == {} and "--cache-trip" in far["rounds"][0]["ramjet"]["failure"]
+
+
 def test_the_prompt():
     script = ("set length 9\r\nset len\t288\nstart\nwait 100ms\nadd destination 198.18.0.2:20009\n"
               "remove destination 198.18.0.2:20009\nadd destination aeron:nonsense\nclear\n"

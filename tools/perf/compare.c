@@ -12,6 +12,7 @@
 #include "tools/perf/tasks.h"
 
 #define MAX_WORDS 16
+#define MOST_ATTEMPTS 30
 
 /* A new result, which is a failure if the trial could not be run; NULL if it needs a stock build
  * and there is none. */
@@ -43,6 +44,31 @@ static json_t *run_trial(const struct perf_job *job, const struct perf_trial *tr
     return result;
 }
 
+static bool was_too_far_apart(const struct perf_options *options, const json_t *result)
+{
+    return options->cache_trip_ns > 0 && json_is_true(json_object_get(result, "passed")) &&
+           perf_get_number(result, "cache_trip_ns") > (double)options->cache_trip_ns;
+}
+
+/* Only where the host put the CPUs decides whether a run is repeated, and never what it measured.
+ */
+static json_t *run_trial_nearby(const struct perf_job *job, const struct perf_trial *trial)
+{
+    json_t *result = run_trial(job, trial);
+    for (int attempts = 1; was_too_far_apart(job->options, result); attempts++) {
+        if (attempts == MOST_ATTEMPTS || perf_interruption() != 0) {
+            json_object_set_new(result, "passed", json_false());
+            perf_set_text(result, "failure",
+                          "the CPUs were never within --cache-trip; raise it, or choose two that "
+                          "share a cache with --cpus");
+        } else {
+            json_decref(result);
+            result = run_trial(job, trial);
+        }
+    }
+    return result;
+}
+
 static json_t *run_round(const struct perf_job *job, const struct perf_scenario *scenario,
                          int number)
 {
@@ -56,7 +82,7 @@ static json_t *run_round(const struct perf_job *job, const struct perf_scenario 
         if (isatty(STDERR_FILENO)) {
             fprintf(stderr, "%s, round %d: %s\033[K\r", scenario->name, number + 1, trial->name);
         }
-        json_t *result = run_trial(job, trial);
+        json_t *result = run_trial_nearby(job, trial);
         if (result != NULL && perf_interruption() == 0) {
             json_object_set(round, trial->name, result);
         }

@@ -25,7 +25,8 @@ struct unit {
 
 static const struct unit counts[] = {{"", 1}, {"k", 1e3}, {"m", 1e6}, {NULL}};
 static const struct unit sizes[] = {{"", 1}, {"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}, {NULL}};
-static const struct unit times[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {NULL}};
+static const struct unit times[] = {{"", 1e9},   {"s", 1e9}, {"ms", 1e6},
+                                    {"us", 1e3}, {"ns", 1},  {NULL}};
 static const struct unit shares[] = {{"", 1}, {"%", 0.01}, {NULL}};
 
 enum type {
@@ -99,6 +100,8 @@ static const struct row rows[] = {
     {"stock-setting", "NAME=VALUE", "a setting for the stock driver", SETTING,
      FIELD(settings[PERF_STOCK])},
     {"rounds", "N", "of a comparison, 1 to 100 (default 5)", NUMBER, FIELD(rounds), counts, 1, 100},
+    {"cache-trip", "TIME", "in a comparison, repeat a run whose CPUs were further apart, as 200ns",
+     NUMBER, FIELD(cache_trip_ns), times, 1, RJ_MILLISECOND},
     {"interactive", NULL, "a prompt in place of a batch run; also -i", FLAG, FIELD(is_interactive)},
     {"json", NULL, "print one JSON object in place of tables", FLAG, FIELD(prints_json)},
     {"hgrm", "FILE", "write percentiles for HdrHistogram's plotter", TEXT, FIELD(hgrm)},

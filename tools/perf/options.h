@@ -83,6 +83,7 @@ struct perf_options {
     int64_t idle_streams;
     int64_t udp_port;
     int64_t rounds;
+    int64_t cache_trip_ns; /* the longest that a comparison accepts, or 0 */
     double loss;
     bool is_deployed;
     bool is_interactive;
