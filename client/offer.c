@@ -69,6 +69,9 @@ INLINE int64_t take_room(struct rj_publication_stream *stream, int32_t space, st
     int64_t position = stream->term_position + end;
     *room = (struct room){stream->term + stream->term_offset, stream->term_id, stream->term_offset};
     stream->term_offset = end;
+    if (rj_log_outgrows_cache(&stream->log)) {
+        rj_log_fetch_ahead(room->memory, space);
+    }
     rj_store_release(stream->raw_tail, rj_raw_tail(room->term_id, (uint32_t)end));
     return position;
 }

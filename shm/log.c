@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 static struct rj_log_metadata *metadata_of(void *memory, int64_t length)
 {
     return (struct rj_log_metadata *)((uint8_t *)memory + length - RJ_LOG_METADATA_LENGTH);
@@ -88,14 +92,33 @@ void rj_log_write_padding(const struct rj_log *log, int64_t position, int32_t le
     rj_store_release(&frame->length, length);
 }
 
+/* Does not read the old bytes in, nor push anything else out of the cache. */
+static void zero_past_the_cache(void *memory, size_t length)
+{
+#if defined(__SSE2__)
+    __m128i *vectors = memory;
+    for (size_t index = 0; index < length / sizeof(*vectors); index++) {
+        _mm_stream_si128(&vectors[index], _mm_setzero_si128());
+    }
+    _mm_sfence(); /* a release does not order these stores */
+#else
+    memset(memory, 0, length);
+#endif
+}
+
 int64_t rj_log_clean(const struct rj_log *log, int64_t from, int64_t to, int64_t most)
 {
-    int64_t length = rj_min(rj_min(to - from, most), rj_log_term_remainder(log, from));
+    int64_t length =
+        rj_min(rj_min(to - from, most), rj_log_term_remainder(log, from)) & -RJ_FRAME_ALIGNMENT;
     if (length <= 0) {
         return from;
     }
     /* Nobody reads these bytes before the release of the limit or window that covers them. */
-    memset(rj_log_frame(log, from), 0, (size_t)length);
+    if (rj_log_outgrows_cache(log)) {
+        zero_past_the_cache(rj_log_frame(log, from), (size_t)length);
+    } else {
+        memset(rj_log_frame(log, from), 0, (size_t)length);
+    }
     return from + length;
 }
 

@@ -214,11 +214,32 @@ void rj_log_format(struct rj_log *log, void *memory, int64_t length,
 /* Moves publishers on from term `term_count`. Any number may try at once. */
 void rj_log_rotate(const struct rj_log *log, int32_t term_count);
 
+/* Whether a log is so long that what is cleaned has left the cache before it is written again. What
+ * helps such a log slows a shorter one. */
+static inline bool rj_log_outgrows_cache(const struct rj_log *log)
+{
+    return log->term_length >= 8 << 20;
+}
+
+/* For the only writer of such a log, with each `length` bytes that it writes at `frame`: has the
+ * cache fetch as many a little further on. That never faults. */
+static inline void rj_log_fetch_ahead(const void *frame, int32_t length)
+{
+    const char *ahead = (const char *)frame + 4096;
+    for (int32_t offset = 0; offset < length; offset += RJ_CACHE_LINE) {
+#if defined(__x86_64__)
+        __asm__ volatile("prefetchw %a0" : : "p"(ahead + offset)); /* the builtin needs -mprfchw */
+#else
+        __builtin_prefetch(ahead + offset, 1);
+#endif
+    }
+}
+
 /* Writes and commits a padding frame of `length` bytes, header included. */
 void rj_log_write_padding(const struct rj_log *log, int64_t position, int32_t length);
 
 /* Zeroes from `from` towards `to`, at most `most` bytes and within one term. Returns how far it
- * got. */
+ * got. `from` is aligned as frames are, and so is that. */
 int64_t rj_log_clean(const struct rj_log *log, int64_t from, int64_t to, int64_t most);
 
 /* Pads over what a dead publisher left at `position`, or finishes its rotation. False if there was

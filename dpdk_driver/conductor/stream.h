@@ -45,7 +45,8 @@ static inline bool rj_stream_clean(struct rj_stream *stream, int64_t position)
         return false;
     }
     int64_t slice = rj_min(rj_max(RJ_CLEAN_SLICE, backlog / 4), 16 * RJ_CLEAN_SLICE);
-    stream->clean = rj_log_clean(&stream->log, stream->clean, position, slice);
+    int64_t end = rj_min(position, stream->clean + slice) & -RJ_CACHE_LINE;
+    stream->clean = rj_log_clean(&stream->log, stream->clean, end, slice);
     return true;
 }
 

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "shm/log.h"
 #include "tests/unit/shm/groups.h"
 
@@ -94,6 +96,26 @@ static void rotation_happens_once_however_many_try(void **state)
     }
 }
 
+static void cleaning_a_long_log_keeps_to_its_range(void **state)
+{
+    (void)state;
+    const int64_t term = 8 << 20;
+    const int64_t length = 3 * term + 4096;
+    uint8_t *memory = memset(aligned_alloc(4096, (size_t)length), 0, (size_t)length);
+    struct rj_log_metadata metadata = {
+        .mtu = 1408, .term_length = (int32_t)term, .page_size = 4096};
+    struct rj_log log;
+    rj_log_format(&log, memory, length, &metadata, 0);
+    assert_true(rj_log_outgrows_cache(&log));
+    memset(memory + term - 512, 0xff, 1024);
+    assert_int_equal(rj_log_clean(&log, term - 480, 2 * term, 100), term - 384);
+    assert_true(memory[term - 481] == 0xff && memory[term - 384] == 0xff);
+    assert_int_equal(rj_log_clean(&log, term - 384, 2 * term, term), term);
+    assert_zeroed(memory + term - 480, 480);
+    assert_int_equal(memory[term], 0xff);
+    free(memory);
+}
+
 static void cleaning_keeps_to_its_range_and_its_term(void **state)
 {
     (void)state;
@@ -161,6 +183,7 @@ int run_log_tests(void)
         cmocka_unit_test(a_client_checks_what_it_maps),
         cmocka_unit_test(rotation_happens_once_however_many_try),
         cmocka_unit_test(cleaning_keeps_to_its_range_and_its_term),
+        cmocka_unit_test(cleaning_a_long_log_keeps_to_its_range),
         cmocka_unit_test(a_sound_log_is_not_unblocked),
         cmocka_unit_test(a_dead_publishers_claim_is_padded),
         cmocka_unit_test(a_dead_publishers_rotation_is_finished),
