@@ -84,12 +84,6 @@ static inline bool rj_rota_is_hastened(const struct rj_rota *rota)
     return rota->next_pass_ns == 0;
 }
 
-/* Keeps a pass from being due just now. */
-static inline void rj_rota_put_off(struct rj_rota *rota, int64_t now_ns)
-{
-    rota->next_pass_ns = rj_max(rota->next_pass_ns, now_ns + 1);
-}
-
 static inline int64_t rj_rota_cold_turns(const struct rj_rota *rota, struct rj_rota_pace pace,
                                          int64_t now_ns, bool is_busy)
 {

@@ -178,12 +178,9 @@ static __attribute__((noinline)) int make_rounds(struct rj_conductor *conductor)
     return work + notices;
 }
 
-void rj_conductor_make_way(struct rj_conductor *conductor, int64_t now_ns, bool has_received)
+void rj_conductor_use_lull(struct rj_conductor *conductor, int64_t now_ns)
 {
-    int64_t elapsed_ns = now_ns - conductor->rounds_ns;
-    if (has_received && elapsed_ns < 2 * ROUNDS_INTERVAL_NS) {
-        rj_rota_put_off(&conductor->streams, now_ns);
-    } else if (!has_received && elapsed_ns >= ROUNDS_INTERVAL_NS / 2) {
+    if (now_ns - conductor->rounds_ns >= ROUNDS_INTERVAL_NS / 2) {
         rj_rota_hasten(&conductor->streams);
     }
 }

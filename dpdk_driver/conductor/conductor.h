@@ -62,10 +62,9 @@ struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts,
  * and has every started job ready to collect. It frees each log and socket through the host. */
 void rj_conductor_destroy(struct rj_conductor *conductor);
 
-/* For a thread that also runs the pipelines, before a duty cycle in which they have had work. The
- * conductor's rounds then stay out of the way of a message that has just come in, and are made
- * early after one has gone out, when the next is least likely to be waiting. */
-void rj_conductor_make_way(struct rj_conductor *conductor, int64_t now_ns, bool has_received);
+/* For a thread that has just sent a message, and so is least likely to have another waiting: has
+ * the next duty cycle do now what would soon be due. */
+void rj_conductor_use_lull(struct rj_conductor *conductor, int64_t now_ns);
 
 /* One duty cycle; it also keeps the driver's heartbeat fresh. Returns 0 if there was nothing to do.
  */

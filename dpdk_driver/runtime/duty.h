@@ -41,6 +41,18 @@ void rj_duty_init(struct rj_duty *duty, unsigned agents, const struct rj_core *c
 /* Brings the counters up to date, after a cycle of `elapsed_ns`. */
 void rj_duty_publish(struct rj_duty *duty, int64_t elapsed_ns);
 
+/* The conductor makes way for a message that has just arrived, but never twice in a row. */
+static inline int rj_duty_conduct(struct rj_duty *duty, struct rj_now now, int sent, int received)
+{
+    if (received > 0 && (duty->workers & RJ_AGENT_BIT(RJ_AGENT_RECEIVER)) == 0) {
+        return 0;
+    }
+    if (sent > 0 && received == 0) {
+        rj_conductor_use_lull(duty->conductor, now.ns);
+    }
+    return rj_conductor_work(duty->conductor, now);
+}
+
 /* A cycle's length is the time from its start to the next one's, as in Aeron. */
 static inline int rj_duty_cycle(struct rj_duty *duty)
 {
@@ -54,10 +66,7 @@ static inline int rj_duty_cycle(struct rj_duty *duty)
     /* An application that runs the driver offers just before this call, and polls just after it. */
     int sent = duty->sender != NULL ? rj_sender_work(duty->sender, now) : 0;
     int received = duty->receiver != NULL ? rj_receiver_work(duty->receiver, now) : 0;
-    if (sent + received > 0 && duty->conductor != NULL) {
-        rj_conductor_make_way(duty->conductor, now.ns, received > 0);
-    }
-    int conducted = duty->conductor != NULL ? rj_conductor_work(duty->conductor, now) : 0;
+    int conducted = duty->conductor != NULL ? rj_duty_conduct(duty, now, sent, received) : 0;
 
     duty->workers = (unsigned)(received > 0) << RJ_AGENT_RECEIVER |
                     (unsigned)(sent > 0) << RJ_AGENT_SENDER |

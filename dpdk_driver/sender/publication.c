@@ -8,6 +8,9 @@
 #define EXPIRY_INTERVAL_NS (20 * RJ_MILLISECOND)
 #define HEARTBEAT_SLOWING 3
 
+/* The way of a batch is one function once compiled. */
+#define HOT static inline __attribute__((always_inline))
+
 void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
                            const struct rj_publication_plan *plan)
 {
@@ -63,8 +66,8 @@ void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication
     rj_pool_give(&sender->publication_pool, publication);
 }
 
-bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *publication,
-                            const void *payload, int32_t length)
+HOT bool cast(struct rj_sender *sender, struct rj_tx_publication *publication, const void *payload,
+              int32_t length)
 {
     int32_t sent = 0;
     int32_t refused = 0;
@@ -84,8 +87,14 @@ bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *
     return sent > 0 || refused == 0;
 }
 
+bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *publication,
+                            const void *payload, int32_t length)
+{
+    return cast(sender, publication, payload, length);
+}
+
 /* One port that is behind, or down, does not hold up the destinations on another. */
-static bool has_room(const struct rj_sender *sender, const struct rj_tx_publication *publication)
+HOT bool has_room(const struct rj_sender *sender, const struct rj_tx_publication *publication)
 {
     bool has_address = false;
     RJ_LIST_EACH (destination, publication->destinations, struct rj_tx_destination, link) {
@@ -97,8 +106,8 @@ static bool has_room(const struct rj_sender *sender, const struct rj_tx_publicat
     return !has_address;
 }
 
-static bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication,
-                       int64_t position, const struct rj_batch *batch)
+HOT bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication,
+                    int64_t position, const struct rj_batch *batch)
 {
     if (!has_room(sender, publication)) {
         return false;
@@ -109,7 +118,7 @@ static bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publi
         rj_frame_stamp(first, (int32_t)rj_min(rj_load_relaxed(&first->length), batch->length),
                        timestamp_offset, sender->now.epoch_ns);
     }
-    return rj_tx_publication_cast(sender, publication, first, batch->length);
+    return cast(sender, publication, first, batch->length);
 }
 
 static void note_stop(struct rj_sender *sender, struct rj_tx_publication *publication,
