@@ -60,7 +60,8 @@ void rj_rx_session_close(struct rj_receiver *receiver, struct rj_rx_session *ses
     int64_t until_ns = image->heard_ns + STRAGGLER_NS;
     if (blocks) {
         rj_list_append(&receiver->blocked, &session->rest_link);
-    } else if (image->has_ended && receiver->now.ns < until_ns) {
+    } else if (image->has_ended && receiver->now.ns < until_ns &&
+               is_wanted(receiver, image->endpoint->id, session->session_id, session->stream_id)) {
         session->ended.until_ns = until_ns;
         session->ended.position = image->complete;
         session->ended.initial_term_id = image->plan.log.initial_term_id;

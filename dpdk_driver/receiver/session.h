@@ -32,7 +32,8 @@ void rj_rx_session_on_setup(struct rj_receiver *receiver, struct rj_rx_transport
 void rj_rx_session_forget(struct rj_receiver *receiver, struct rj_rx_session *session);
 
 /* Removes a session's image. A blocked session is then ignored for as long as it is wanted. One
- * that has just ended is remembered for a moment, and any other is forgotten. */
+ * that has just ended is remembered for a moment, while it is wanted, and any other is forgotten.
+ */
 void rj_rx_session_close(struct rj_receiver *receiver, struct rj_rx_session *session, bool blocks);
 
 /* Forgets at most one ended session whose time is up. */

@@ -180,6 +180,25 @@ SCENARIO(a_revoked_session_may_go_on_from_its_end_at_once)
     WITHIN(10 * MS, ended.reader->images_begun == 2);
 }
 
+SCENARIO(an_ended_session_may_be_replayed_to_a_new_subscriber_at_once)
+{
+    struct sim_app *app = machine();
+    struct sim_peer *peer = sim_peer(world, "10.0.0.9:7000");
+    struct sim_ledger *ledger = sim_ledger(world, STREAM, 1, 1);
+    subscribe_on(app, "aeron:udp?endpoint=" HERE, STREAM + 1); /* which keeps the endpoint */
+    for (int replay = 0; replay < 2; replay++) {
+        struct sim_reader *reader = subscribe(app, "aeron:udp?endpoint=" HERE);
+        sim_peer_set_up(peer, HERE, ledger);
+        WITHIN(10 * MS, reader->images_begun == 1);
+        sim_peer_publish(peer, HERE, ledger, 0, 10);
+        sim_peer_beat(peer, HERE, ledger, 10, RJ_HEARTBEAT_FLAG_END);
+        WITHIN(10 * MS, reader->received == 10);
+        pass(10 * MS);
+        sim_reader_close(reader);
+        pass(10 * MS);
+    }
+}
+
 SCENARIO(a_revoked_session_may_be_replayed_after_a_second)
 {
     struct ended_stream ended = end_a_stream(RJ_HEARTBEAT_FLAG_REVOKED);
