@@ -11,7 +11,7 @@ static int32_t space_of(int32_t frame_length)
 static inline int32_t pass_alike(const uint8_t *start, int32_t used, int32_t length, int32_t room)
 {
     int32_t space = space_of(length);
-    for (; used + space <= room; used += space) {
+    for (; space <= room - used; used += space) {
         const struct rj_frame *frame = (const struct rj_frame *)(start + used);
         if (rj_load_acquire(&frame->length) != length || frame->type != RJ_FRAME_DATA) {
             break;
@@ -66,7 +66,7 @@ static inline int32_t check_alike(const uint8_t *payload, int32_t term_offset, i
                                   int32_t length, int32_t room)
 {
     int32_t space = space_of(length);
-    for (; used + space <= room; used += space) {
+    for (; space <= room - used; used += space) {
         const struct frame_start *frame = (const struct frame_start *)(payload + used);
         if (frame->header.length != length || frame->header.type != RJ_FRAME_DATA ||
             frame->term_offset != term_offset + used) {

@@ -97,6 +97,15 @@ static void junk_in_a_log_is_never_sent(void **state)
     }
 }
 
+static void a_frame_as_long_as_the_longest_term_is_refused(void **state)
+{
+    (void)state;
+    const struct rj_log log = {.term_length = 1 << 30, .mtu = 1408};
+    const struct rj_frame frame = {.length = 1 << 30, .type = RJ_FRAME_DATA};
+    struct rj_batch batch;
+    assert_false(rj_batch_check(&batch, &log, 0, (const uint8_t *)&frame, sizeof(frame)));
+}
+
 static void a_datagram_is_checked_to_its_last_frame(void **state)
 {
     const struct logs *logs = *state;
@@ -184,6 +193,7 @@ int main(void)
         LOG_TEST(only_the_header_of_padding_travels),
         LOG_TEST(junk_in_a_log_is_never_sent),
         LOG_TEST(a_datagram_is_checked_to_its_last_frame),
+        LOG_TEST(a_frame_as_long_as_the_longest_term_is_refused),
         LOG_TEST(the_first_copy_of_each_frame_wins),
         LOG_TEST(nothing_is_written_behind_the_complete_position),
         LOG_TEST(a_stamp_stays_inside_the_first_message),
