@@ -13,7 +13,7 @@
 #define MOST_LIBRARIES 1024
 
 enum use {
-    UNKNOWN, /* the application may have loaded it */
+    UNKNOWN,
     IDLE,
     NEEDED,
 };
@@ -116,10 +116,10 @@ static void mark(struct rj_plugins *plugins, struct library *library, enum use u
     }
 }
 
-static void mark_needed(struct rj_plugins *plugins, uintptr_t code)
+static void mark_needed(struct rj_plugins *plugins, uintptr_t address)
 {
     for (int index = 0; index < plugins->count; index++) {
-        if (holds(&plugins->libraries[index], code)) {
+        if (holds(&plugins->libraries[index], address)) {
             mark(plugins, &plugins->libraries[index], NEEDED);
         }
     }
@@ -139,10 +139,17 @@ struct rj_plugins *rj_plugins_survey(void)
             mark(plugins, &plugins->libraries[index], IDLE);
         }
     }
-    mark(plugins, &plugins->libraries[0], NEEDED);
-    mark_needed(plugins, (uintptr_t)rj_plugins_survey);
+    /* What is left is the program, and whatever else it has loaded. */
+    for (int index = 0; index < plugins->count; index++) {
+        if (plugins->libraries[index].use == UNKNOWN) {
+            mark(plugins, &plugins->libraries[index], NEEDED);
+        }
+    }
     for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
-        if (rte_eth_dev_is_valid_port(id)) {
+        struct rte_eth_dev_info info;
+        if (rte_eth_dev_is_valid_port(id) && rte_eth_dev_info_get(id, &info) == 0) {
+            /* A memif client has no burst function until it has found its server. */
+            mark_needed(plugins, (uintptr_t)rte_dev_driver(info.device));
             mark_needed(plugins, (uintptr_t)rte_eth_fp_ops[id].rx_pkt_burst);
         }
     }

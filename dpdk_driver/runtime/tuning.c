@@ -55,7 +55,7 @@ static bool read_mapping(FILE *smaps, struct mapping *mapping)
     return false;
 }
 
-/* The stacks that exist by now are those of helper threads. Each lies above a guard page. */
+/* Threads use little of their stacks, each of which lies above a guard page. */
 static void fault_in_mappings(const struct rj_plugins *plugins)
 {
     FILE *smaps = fopen("/proc/self/smaps", "re");

@@ -5,6 +5,7 @@
 #include "dpdk_driver/port/device.h"
 #include "dpdk_driver/port/eal.h"
 #include "dpdk_driver/port/netdev.h"
+#include "dpdk_driver/port/plugins.h"
 #include "shm/port_counters.h"
 #include "tests/unit/port/fixture.h"
 
@@ -125,6 +126,36 @@ static void a_memif_has_its_pages_before_its_link_is_up(void **state)
     assert_int_equal(regions, 2);
     rj_device_close(client.device);
     rj_device_close(server.device);
+}
+
+/* Where the code of a library lies. */
+static uintptr_t code_of(const char *library)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    assert_non_null(maps);
+    uintptr_t address = 0;
+    for (char line[512]; fgets(line, sizeof(line), maps) != NULL;) {
+        if (strstr(line, library) != NULL && strstr(line, " r-xp ") != NULL) {
+            address = strtoul(line, NULL, 16);
+        }
+    }
+    fclose(maps);
+    assert_int_not_equal(address, 0);
+    return address;
+}
+
+static void the_driver_of_a_port_that_has_yet_to_start_is_not_idle(void **state)
+{
+    (void)state;
+    struct end client;
+    open_memif(&client, "client", 1500);
+    struct rj_plugins *plugins = rj_plugins_survey();
+    assert_false(rj_plugins_is_idle(plugins, code_of("/librte_net_memif.so")));
+    assert_false(rj_plugins_is_idle(plugins, code_of("/librte_mempool_ring.so")));
+    assert_false(rj_plugins_is_idle(plugins, code_of("/libc.so")));
+    assert_true(rj_plugins_is_idle(plugins, code_of("/librte_net_af_packet.so")));
+    free(plugins);
+    rj_device_close(client.device);
 }
 
 static bool must_stop;
@@ -314,6 +345,7 @@ int run_device_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_memif_client_may_start_first),
         cmocka_unit_test(a_memif_has_its_pages_before_its_link_is_up),
+        cmocka_unit_test(the_driver_of_a_port_that_has_yet_to_start_is_not_idle),
         cmocka_unit_test(a_memif_outlives_its_peers),
         cmocka_unit_test(bad_devices_are_explained),
         cmocka_unit_test(af_packet_follows_its_interface),
