@@ -91,6 +91,15 @@ void rj_image_release(struct rj_image *image)
 
 void rj_images_report_damage(struct rj_client *client)
 {
+    static const char *const explanations[] = {
+        [RJ_IMAGE_BAD_FRAME] =
+            "a frame has an impossible length, and the image cannot get past it. "
+            "Reject the image, or close the subscription",
+        [RJ_IMAGE_OVERWRITTEN] =
+            "the log holds another term there, and the image cannot go on. An untethered "
+            "subscriber has been lapped, and will be given a new image",
+        [RJ_IMAGE_LONG_MESSAGE] = "a message longer than the term length allows was skipped",
+    };
     /* Pairs with the release in mark_damaged(). */
     (void)__atomic_exchange_n(&client->watch.has_damage, false, __ATOMIC_ACQ_REL);
     RJ_LIST_EACH (image, &client->images, struct rj_image, link) {
@@ -103,11 +112,7 @@ void rj_images_report_damage(struct rj_client *client)
         rj_error_set(&error, RJ_ERROR_DAMAGED,
                      "stream %d, session %d from %.100s, near position %" PRId64 ": %s",
                      image->log.stream_id, image->log.session_id, image->source,
-                     rj_image_position(image),
-                     damage == RJ_IMAGE_BAD_FRAME
-                         ? "a frame has an impossible length, and the image cannot get past it. "
-                           "Reject the image, or close the subscription"
-                         : "a message longer than the term length allows was skipped");
+                     rj_image_position(image), explanations[damage]);
         struct rj_client_notice notice = rj_client_notice_of(RJ_NOTICE_ERROR, &error);
         notice.image = image;
         rj_client_post(client, NULL, notice);

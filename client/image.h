@@ -8,6 +8,7 @@
 enum rj_image_damage {
     RJ_IMAGE_SOUND,
     RJ_IMAGE_BAD_FRAME,    /* the image cannot get past it */
+    RJ_IMAGE_OVERWRITTEN,  /* nor this */
     RJ_IMAGE_LONG_MESSAGE, /* it was skipped */
 };
 

@@ -107,6 +107,7 @@ INLINE int poll_image(enum style style, struct rj_image *image, const struct rea
     };
     int64_t position = start;
     int64_t term_end = start + rj_log_term_remainder(&image->log, start);
+    int32_t term_id = rj_log_term_id(&image->log, start);
     int count = 0;
     while (count < limit && position < term_end && rj_likely(!rj_load_relaxed(&image->is_closed))) {
         /* Pairs with the release that commits a frame. */
@@ -116,6 +117,11 @@ INLINE int poll_image(enum style style, struct rj_image *image, const struct rea
         }
         if (rj_unlikely(length < RJ_FRAME_HEADER || length > term_end - position)) {
             mark_damaged(image, RJ_IMAGE_BAD_FRAME);
+            break;
+        }
+        /* The stream does not wait for an untethered reader that has yet to hear it was dropped. */
+        if (rj_unlikely(frame->term_id != term_id)) {
+            mark_damaged(image, RJ_IMAGE_OVERWRITTEN);
             break;
         }
         enum rj_fragment_action action = RJ_FRAGMENT_CONTINUE;

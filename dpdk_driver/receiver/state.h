@@ -89,7 +89,7 @@ struct rj_rx_session {
     struct rj_list link;      /* in the endpoint */
     struct rj_list rest_link; /* among the blocked or the ended, or on no list */
 
-    /* Set while a stream that its sender has ended is remembered. */
+    /* Set while a stream that has ended is remembered. */
     struct {
         int64_t until_ns;
         int64_t position;

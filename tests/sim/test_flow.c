@@ -187,6 +187,29 @@ SCENARIO(an_untethered_spy_is_set_aside_and_brought_back)
                              "aeron-spy:" THERE);
 }
 
+SCENARIO(an_untethered_reader_that_was_lapped_gets_no_message_out_of_place)
+{
+    struct pair pair = unicast_pair("", "");
+    struct sim_app *sleeper = sim_app(pair.sink);
+    struct sim_reader *laggard = subscribe(sleeper, THERE "|tether=false");
+    laggard->may_be_cut = laggard->may_repeat = true;
+    connect_to(laggard, pair.writer);
+    /* Frames of 1 KiB fill three terms, and begin on the fourth. */
+    pair.writer->shortest = pair.writer->longest = KIB - RJ_FRAME_HEADER;
+    pair.writer->unsent = 3 * 64 + 10;
+    laggard->paused_until_ns = RJ_NEVER;
+    pass(4 * SECONDS);
+    sleeper->process.actor.stalled_until_ns = RJ_NEVER;
+    WITHIN(9 * SECONDS, sim_has_caught_up(pair.reader, pair.writer));
+    /* It polls before it has heard that it was set aside. */
+    laggard->paused_until_ns = 0;
+    assert_int_equal(sim_reader_work(laggard), 0);
+    sleeper->process.actor.stalled_until_ns = 0;
+    WITHIN(12 * SECONDS, laggard->images_begun == 2);
+    deliver(pair.writer, laggard, 10);
+    assert_int_equal(laggard->received, 10);
+}
+
 static void end_beside_a_laggard(struct sim_writer *writer, struct sim_reader *tethered,
                                  const char *channel)
 {
