@@ -7,6 +7,9 @@
 
 #define TICK_NS RJ_MILLISECOND
 #define WARNING_INTERVAL_NS RJ_SECOND
+/* So few mbufs wait for the next duty cycle, by when the application has had their messages and any
+ * answer has left. More could leave the sender of a small pool with none. */
+#define MOST_FREED_LATE 2
 
 /* Declares `bit`, and runs it over the numbers of the bits that are set in `mask` now. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `bit` makes a declaration. */
@@ -107,12 +110,16 @@ static __attribute__((noinline)) void tick(struct rj_lane *lane)
     rj_neighbours_tick(lane);
 }
 
+static void free_carriers(struct rj_lane *lane)
+{
+    rte_pktmbuf_free_bulk(lane->carriers, (unsigned)lane->datagram_count);
+    lane->datagram_count = 0;
+}
+
 int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams)
 {
-    /* Only now, when the application has had the last burst and any answer to it has left. */
     if (lane->datagram_count > 0) {
-        rte_pktmbuf_free_bulk(lane->carriers, (unsigned)lane->datagram_count);
-        lane->datagram_count = 0;
+        free_carriers(lane);
     }
     *datagrams = lane->datagrams;
     lane->now_ns = now.ns;
@@ -150,5 +157,8 @@ static __attribute__((noinline)) int flush_busy(struct rj_lane *lane)
 int rj_lane_flush(struct rj_lane *lane, struct rj_now now)
 {
     lane->now_ns = now.ns;
+    if (lane->datagram_count > MOST_FREED_LATE) {
+        free_carriers(lane);
+    }
     return (lane->busy_outlets | lane->moved) != 0 ? flush_busy(lane) : 0;
 }

@@ -48,7 +48,7 @@ void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t 
 void rj_net_detach(struct rj_net *net, const struct rj_socket *socket, struct rj_now now);
 
 /* Takes a burst of datagrams whose lengths and checksums are sound, and runs the lane's timers.
- * They stay valid until the next call. Call it at the start of every duty cycle. */
+ * They stay valid until rj_lane_flush(). Call it at the start of every duty cycle. */
 int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams);
 
 /* The way from one socket to one remote address. Plain data: it needs no release. */
