@@ -33,8 +33,8 @@ static void make_trip(struct perf_end *end)
 
 static bool has_far_cpu(const struct perf_options *options)
 {
-    return perf_runs_side(options, PERF_FAR) && !perf_shares_cpu(options, PERF_NEAR) &&
-           !perf_shares_cpu(options, PERF_FAR);
+    return perf_runs_side(options, PERF_FAR) && !options->is_deployed &&
+           !perf_shares_cpu(options, PERF_NEAR) && !perf_shares_cpu(options, PERF_FAR);
 }
 
 int64_t perf_time_cache_trip(struct perf_end *end)

@@ -90,7 +90,7 @@ bool perf_await_reply(struct perf_end *end, struct perf_command *command, struct
 void *perf_execute(struct perf_end *end, struct perf_command command);
 
 /* The near end's call times a cache line's round trip to the far end, which must be awake and
- * answers in its upkeep. 0 unless both run here, on CPUs of their own. */
+ * answers in its upkeep. 0 unless both run here, on CPUs of their own, and are not deployed. */
 int64_t perf_time_cache_trip(struct perf_end *end);
 void perf_return_cache_trips(struct perf_end *end);
 

@@ -170,7 +170,7 @@ static void carry_out(struct perf_near *near, const struct perf_order *order)
     near->outcome->tally[PERF_PAGE_FAULTS] = all_page_faults(near) - page_faults;
     if (cache_trip_ns > 0) {
         perf_add_figure(near, "cache_trip_ns",
-                        (double)(cache_trip_ns + perf_time_cache_trip(near->end)) / 2);
+                        (double)rj_max(cache_trip_ns, perf_time_cache_trip(near->end)));
     }
     if (order->task == PERF_TASK_LATENCY && near->end->options->idle_streams > 0) {
         perf_measure_idle_streams(near, order);
