@@ -96,8 +96,8 @@ void rj_images_report_damage(struct rj_client *client)
             "a frame has an impossible length, and the image cannot get past it. "
             "Reject the image, or close the subscription",
         [RJ_IMAGE_OVERWRITTEN] =
-            "the log holds another term there, and the image cannot go on. An untethered "
-            "subscriber has been lapped, and will be given a new image",
+            "the log has been overwritten there, and the image cannot go on. An untethered "
+            "subscriber was lapped and should poll more often; any other should reject the image",
         [RJ_IMAGE_LONG_MESSAGE] = "a message longer than the term length allows was skipped",
     };
     /* Pairs with the release in mark_damaged(). */

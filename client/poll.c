@@ -115,13 +115,13 @@ INLINE int poll_image(enum style style, struct rj_image *image, const struct rea
         if (length <= 0) {
             break;
         }
-        if (rj_unlikely(length < RJ_FRAME_HEADER || length > term_end - position)) {
-            mark_damaged(image, RJ_IMAGE_BAD_FRAME);
-            break;
-        }
         /* The stream does not wait for an untethered reader that has yet to hear it was dropped. */
         if (rj_unlikely(frame->term_id != term_id)) {
             mark_damaged(image, RJ_IMAGE_OVERWRITTEN);
+            break;
+        }
+        if (rj_unlikely(length < RJ_FRAME_HEADER || length > term_end - position)) {
+            mark_damaged(image, RJ_IMAGE_BAD_FRAME);
             break;
         }
         enum rj_fragment_action action = RJ_FRAGMENT_CONTINUE;

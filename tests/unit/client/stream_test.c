@@ -218,13 +218,28 @@ static void impossible_lengths_are_reported_and_never_followed(void **state)
 
     const int32_t lengths[] = {1, 31, MOCK_TERM, INT32_MAX};
     for (size_t at = 0; at < RJ_COUNT_OF(lengths); at++) {
-        *rj_log_frame(log, end) = (struct rj_frame){lengths[at], 0, 0xC0, RJ_FRAME_DATA};
+        *rj_log_frame(log, end) = (struct rj_frame){.length = lengths[at],
+                                                    .flags = RJ_FRAME_FLAGS_WHOLE,
+                                                    .type = RJ_FRAME_DATA,
+                                                    .term_id = rj_log_term_id(log, end)};
         assert_int_equal(rj_subscription_poll(subscription, keep, &inbox, 10), 0);
     }
     run_for(fixture, 11);
     assert_int_equal(inbox.count, 0);
     assert_int_equal(fixture->notices[RJ_NOTICE_ERROR], 2);
     assert_contains(fixture->noticed_error.message, "impossible length");
+}
+
+static void the_middle_of_a_later_message_is_reported_as_a_lap(void **state)
+{
+    struct fixture *fixture = *state;
+    publish(fixture, 1);
+    struct rj_subscription *subscription = subscribe(fixture, 1);
+    const struct rj_log *log = &mock_first(fixture->mock, MOCK_PUBLICATION)->log;
+    memset(rj_log_frame(log, 0), 'x', RJ_FRAME_HEADER);
+    assert_int_equal(rj_subscription_poll(subscription, keep, &(struct inbox){0}, 10), 0);
+    run_for(fixture, 11);
+    assert_contains(fixture->noticed_error.message, "lapped");
 }
 
 static void an_image_tells_how_it_ended_and_is_then_unmapped(void **state)
@@ -310,6 +325,7 @@ int run_stream_tests(void)
         TEST(a_message_whose_start_was_missed_is_dropped),
         TEST(images_are_served_in_turn_and_reassembled_apart),
         TEST(impossible_lengths_are_reported_and_never_followed),
+        TEST(the_middle_of_a_later_message_is_reported_as_a_lap),
         TEST(an_image_tells_how_it_ended_and_is_then_unmapped),
         TEST(a_handler_may_close_its_subscription),
         TEST(a_rejection_reaches_the_publisher),
