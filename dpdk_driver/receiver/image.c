@@ -5,6 +5,9 @@
 #define STATUS_MESSAGES_PER_WINDOW 4
 /* Nothing acknowledges a farewell, and without one the sender waits out a timeout. */
 #define FAREWELLS 2
+/* A stock unicast sender holds one request at a time, and any other restarts its retransmit delay.
+ * So a first gap that has been asked for this often is the only one that is asked for again. */
+#define NAKS_BEFORE_INSISTING 8
 
 static struct rj_nak_timing nak_timing_of(const struct rj_receiver_config *config,
                                           const struct rj_image_plan *plan)
@@ -110,9 +113,13 @@ static void send_status(struct rj_receiver *receiver, struct rj_rx_image *image)
     struct rj_status_frame status =
         rj_rx_status_frame(image->endpoint, log->session_id, log->stream_id,
                            image->has_ended ? RJ_STATUS_FLAG_END : 0);
-    status.term_id = rj_log_term_id(log, image->status_position);
-    status.term_offset = rj_log_term_offset(log, image->status_position);
-    status.window = image->status_window;
+    /* A stock sender discards a position over half a term behind its own, and padding can take it
+     * that far. The edge of the window stays where it is. */
+    int64_t lead =
+        rj_min(rj_max(image->complete - rj_rx_image_reach(image), 0), image->status_window);
+    status.term_id = rj_log_term_id(log, image->status_position + lead);
+    status.term_offset = rj_log_term_offset(log, image->status_position + lead);
+    status.window = image->status_window - (int32_t)lead;
     rj_receiver_count(receiver, RJ_SYSTEM_STATUS_MESSAGES_SENT,
                       rj_rx_connections_send(receiver, image, &status, status.header.length));
 }
@@ -123,6 +130,9 @@ static void send_naks(struct rj_receiver *receiver, struct rj_rx_image *image,
 {
     const struct rj_log *log = &image->plan.log;
     int64_t end = rj_min(gap->end, rj_rx_image_reach(image));
+    if (gap->naks >= NAKS_BEFORE_INSISTING) {
+        end = rj_min(end, gap->start + rj_log_term_remainder(log, gap->start));
+    }
     for (int64_t start = gap->start; start < end; start += rj_log_term_remainder(log, start)) {
         struct rj_nak_frame nak = {
             .header = RJ_WIRE_HEADER(RJ_FRAME_NAK, 0, sizeof(nak)),
@@ -144,6 +154,9 @@ static int64_t ask_for_gaps(struct rj_receiver *receiver, struct rj_rx_image *im
     int64_t next_ns = RJ_NEVER;
     for (int32_t index = 0; index < image->gaps.count; index++) {
         struct rj_gap *gap = &image->gaps.gaps[index];
+        if (index > 0 && gap->naks > 0 && image->gaps.gaps[0].naks >= NAKS_BEFORE_INSISTING) {
+            continue;
+        }
         if (receiver->now.ns >= gap->nak_ns) {
             send_naks(receiver, image, gap);
             gap->naks += gap->naks < INT32_MAX;

@@ -61,6 +61,40 @@ static void on_setup_request(struct rj_sender *sender, const struct feedback *fe
     rj_tx_publication_hasten_setup(sender, publication);
 }
 
+/* Has what was sent from `start` sent again, within its term and the bound on one request. */
+static void request_repair(struct rj_sender *sender, struct rj_tx_publication *publication,
+                           int64_t start, int64_t length)
+{
+    const struct rj_log *log = &publication->plan.log;
+    if (start < rj_tx_publication_history(publication)) {
+        return;
+    }
+    int64_t most =
+        publication->plan.flow.retransmit_windows * rj_min(REPAIR_WINDOW, log->term_length / 2);
+    length = rj_min(length, rj_min(rj_max(most, log->mtu), rj_log_term_remainder(log, start)));
+    int64_t end = rj_min(start + length, publication->position);
+    if (start >= end) {
+        return;
+    }
+    if (rj_repairs_request(&publication->repairs, start, end, sender->now.ns) ==
+        RJ_REPAIR_NO_SLOT) {
+        rj_sender_count(sender, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
+    }
+    rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
+}
+
+/* A stock receiver ignores all that is over half a term ahead of it, so it never learns what it
+ * lacks. If the stream is waiting for one that far behind, it is repaired unasked. */
+static void help_straggler(struct rj_sender *sender, struct rj_tx_publication *publication,
+                           const struct rj_flow_report *report)
+{
+    int64_t half_term = publication->plan.log.term_length / 2;
+    bool is_waiting = publication->position >= publication->flow.limit;
+    if (is_waiting && rj_tx_publication_bytes_end(publication) > report->position + half_term) {
+        request_repair(sender, publication, report->position, half_term);
+    }
+}
+
 static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publication,
                         const struct rj_flow_report *report)
 {
@@ -75,6 +109,9 @@ static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publ
     } else if (!publication->has_had_receiver) {
         publication->has_had_receiver = true;
         rj_tx_publication_hasten_heartbeat(sender, publication);
+    }
+    if (rj_unlikely(!report->is_in_reach && !report->is_leaving)) {
+        help_straggler(sender, publication, report);
     }
     rj_tx_publication_show_flow(publication);
     if (publication->flow.limit > old_limit) {
@@ -126,21 +163,8 @@ static void on_nak(struct rj_sender *sender, struct rj_tx_publication *publicati
     }
     rj_sender_count(sender, RJ_SYSTEM_NAKS_RECEIVED, 1);
     rj_counter_add(publication->plan.counters.naks, 1);
-    int64_t start = rj_log_position(log, nak->term_id, nak->term_offset);
-    int64_t most =
-        publication->plan.flow.retransmit_windows * rj_min(REPAIR_WINDOW, log->term_length / 2);
-    int64_t length =
-        rj_min(nak->length, rj_min(rj_max(most, log->mtu), log->term_length - nak->term_offset));
-    int64_t end = rj_min(start + length, publication->position);
-    if (start < rj_tx_publication_history(publication) || start >= end) {
-        return;
-    }
-    enum rj_repair_outcome outcome =
-        rj_repairs_request(&publication->repairs, start, end, sender->now.ns);
-    if (outcome == RJ_REPAIR_NO_SLOT) {
-        rj_sender_count(sender, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
-    }
-    rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
+    request_repair(sender, publication, rj_log_position(log, nak->term_id, nak->term_offset),
+                   nak->length);
 }
 
 static void on_rtt(struct rj_sender *sender, struct rj_tx_publication *publication,

@@ -19,6 +19,7 @@ void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endp
     publication->endpoint = endpoint;
     publication->position = plan->position;
     publication->end_position = INT64_MAX;
+    publication->padding_end = -1;
     publication->heartbeat_ns = RJ_NEVER;
     publication->last_setup_ns = -SETUP_SPACING_NS;
     rj_list_init(&publication->response_destinations);
@@ -150,6 +151,7 @@ static int send_data(struct rj_sender *sender, struct rj_tx_publication *publica
         }
         if (rj_unlikely(batch.span > batch.length)) {
             publication->padding_position = publication->position + batch.length - RJ_FRAME_HEADER;
+            publication->padding_end = publication->position + batch.span;
         }
         publication->position += batch.span;
         publication->is_held_back = false;
@@ -217,12 +219,13 @@ void rj_tx_publication_hasten_heartbeat(struct rj_sender *sender,
 static void repeat_far_padding(struct rj_sender *sender, struct rj_tx_publication *publication)
 {
     int64_t start = publication->padding_position;
-    if (publication->position <= publication->flow.limit || !is_repairable(publication, start)) {
+    if (publication->position <= publication->flow.limit ||
+        publication->position != publication->padding_end) {
         return;
     }
     struct rj_batch batch;
     rj_batch_cut(&batch, &publication->plan.log, start, RJ_FRAME_HEADER);
-    if (batch.span > batch.length && start + batch.span == publication->position) {
+    if (batch.span > batch.length) {
         send_batch(sender, publication, start, &batch);
     }
 }

@@ -34,3 +34,11 @@ static inline int64_t rj_tx_publication_history(const struct rj_tx_publication *
     return rj_max(publication->plan.position,
                   publication->position - publication->plan.log.term_length);
 }
+
+/* Where the last datagram of data ended. Padding is sent as its header alone. */
+static inline int64_t rj_tx_publication_bytes_end(const struct rj_tx_publication *publication)
+{
+    return publication->position == publication->padding_end
+               ? publication->padding_position + RJ_FRAME_HEADER
+               : publication->position;
+}

@@ -56,8 +56,9 @@ struct rj_tx_publication {
     int64_t expiry_ns;
     int64_t last_setup_ns;
     int64_t padding_position; /* of the last padding frame sent */
-    int64_t end_position;     /* INT64_MAX until the publishers have gone */
-    int64_t end_ns;           /* heartbeats do not show the end before this */
+    int64_t padding_end;
+    int64_t end_position; /* INT64_MAX until the publishers have gone */
+    int64_t end_ns;       /* heartbeats do not show the end before this */
     bool has_had_receiver;
     bool is_held_back; /* by flow control; counted once each time */
     bool is_revoked;

@@ -165,6 +165,29 @@ def test_lost_window_that_ends_in_padding_is_repaired(bed):
     subscription.has_all(goal)
 
 
+def test_tagged_receiver_that_returns_from_far_behind_catches_up(bed):
+    source, sink = bed.ramjet, bed.stock
+    publication, member, other = cast(source, sink, "tagged,g:42,t:1s", {"gtag": 42}, {})
+    wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [1], "the member")
+    port = port_of(member.status.address)
+    bed.switch.drop(source, f"udp dport {port}")
+    bed.switch.drop(sink, f"udp sport {port}")
+    while publication.status.position < TERM_LENGTH * 5 // 8:
+        publication.deliver(1, other)
+    bed.switch.clear()
+    wait(lambda: source.values(cnc.FLOW_CONTROL_RECEIVERS) == [1], "the member to return")
+    member.has_all(publication.send(100))
+
+
+def test_sender_that_delays_its_repairs_is_left_to_make_them(own_bed):
+    """A stock unicast sender holds one request, and another restarts its delay."""
+    source = own_bed.add_stock("stock", {"aeron.retransmit.unicast.delay": "10ms"})
+    sink = own_bed.add_ramjet("ramjet", {"ramjet.loss.rate": 0.2, "ramjet.loss.frames": "data"})
+    channel = udp(endpoint=sink.endpoint())
+    subscription = sink.libramjet.subscribe(channel)
+    subscription.has_all(source.libramjet.publish(channel).deliver(60, subscription))
+
+
 def interceptor(name, arguments):
     return {"aeron.udp.channel.incoming.interceptors": name,
             f"aeron.udp.channel.transport.bindings.{name.replace('-', '.')}.args": arguments}

@@ -104,6 +104,27 @@ SCENARIO(lost_padding_that_reaches_past_the_window_is_repaired)
     assert_int_equal(pair.reader->images_begun, 1);
 }
 
+/* Since 1.51 a stock sender discards a status that is more than half a term behind it. */
+SCENARIO(a_paused_reader_reports_within_half_a_term_of_padding_and_keeps_its_edge)
+{
+    struct pair pair =
+        unicast_pair("|init-term-id=1|term-id=1|term-offset=32736|term-length=64k", "");
+    connect_to(pair.reader, pair.writer);
+    pair.reader->paused_until_ns = RJ_NEVER;
+    /* After 31 frames of 1056 bytes, 64 bytes of padding end the term. Half of them are in the
+     * window. */
+    pair.writer->shortest = pair.writer->longest = 1000;
+    pair.writer->unsent = 100;
+    struct sim_watch *statuses = WATCH(.kind = SIM_STATUS);
+    pass(SECONDS);
+    const struct rj_status_frame *status = &statuses->last.frame.status;
+    assert_int_equal(status->term_offset, RJ_TERM_MIN / 2);
+    assert_int_equal(status->term_offset + status->window, 32736 + RJ_TERM_MIN / 2);
+    assert_int_equal(sim_system_counter(pair.source, RJ_SYSTEM_RETRANSMITS_SENT), 0);
+    pair.reader->paused_until_ns = 0;
+    deliver(pair.writer, pair.reader, 0);
+}
+
 SCENARIO(a_stream_is_whole_after_a_partition_and_after_a_link_flap)
 {
     struct pair pair = unicast_pair("", "");
@@ -220,6 +241,32 @@ SCENARIO(a_datagram_whose_second_frame_runs_past_its_end_is_dropped_whole)
     assert_int_equal(sim_system_counter(source.node, RJ_SYSTEM_INVALID_PACKETS), 1);
     sim_peer_send(source.peer, HERE, frames, sizeof(frames));
     WITHIN(10 * MS, source.reader->received == 2);
+}
+
+SCENARIO(a_gap_that_goes_unanswered_is_asked_for_alone_and_within_one_term)
+{
+    const int term = RJ_TERM_MIN / SIM_HAND_MADE_FRAME;
+    struct source source = hand_made_source();
+    set_up(source);
+    for (int sent = 0; sent < term - 1; sent += 73) {
+        sim_peer_publish(source.peer, HERE, source.stream, sent, 73);
+        pass(10 * MS);
+    }
+    assert_int_equal(source.reader->received, term - 1);
+    sim_peer_publish(source.peer, HERE, source.stream, term + 1, 1);
+    sim_peer_publish(source.peer, HERE, source.stream, term + 3, 1);
+    pass(50 * MS);
+    struct sim_watch *naks = WATCH(.kind = SIM_NAK);
+    for (int64_t seen = 0; seen < 10; seen++) {
+        WITHIN(10 * MS, naks->count > seen);
+        assert_int_equal(naks->count, seen + 1);
+        assert_int_equal(naks->last.frame.nak.term_offset, RJ_TERM_MIN - SIM_HAND_MADE_FRAME);
+    }
+    /* A new gap is still asked for at once, or a long path would have them repaired in turn. */
+    sim_peer_publish(source.peer, HERE, source.stream, term + 5, 1);
+    WITHIN(MS, naks->last.frame.nak.term_offset == 4 * SIM_HAND_MADE_FRAME);
+    sim_peer_publish(source.peer, HERE, source.stream, term - 1, 2);
+    WITHIN(MS, naks->last.frame.nak.term_offset == 2 * SIM_HAND_MADE_FRAME);
 }
 
 SCENARIO(more_gaps_than_are_tracked_are_all_asked_for)
