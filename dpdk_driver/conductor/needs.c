@@ -197,10 +197,23 @@ struct rj_errand *rj_take_log(struct rj_task *task)
     return take(task, RJ_NEED_LOG);
 }
 
+/* Sockets that might want the same UDP port are opened one at a time. Those of a multicast group on
+ * a DPDK port share theirs, and have no such count. */
+static int32_t *rivals_of(struct rj_conductor *conductor, const struct rj_socket_request *request)
+{
+    if (request->path == RJ_PATH_KERNEL) {
+        return &conductor->kernel_sockets_in_flux;
+    }
+    return rj_address_is_set(&request->group) ? NULL : &conductor->port_sockets_in_flux;
+}
+
 static struct rj_errand *take_socket_errand(struct rj_conductor *conductor, struct rj_task *task)
 {
     struct rj_errand *errand = take(task, RJ_NEED_SOCKET);
-    conductor->kernel_sockets_in_flux -= errand->job.socket.request.path == RJ_PATH_KERNEL;
+    int32_t *rivals = rivals_of(conductor, &errand->job.socket.request);
+    if (rivals != NULL) {
+        --*rivals;
+    }
     return errand;
 }
 
@@ -210,10 +223,13 @@ enum rj_step rj_need_socket(struct rj_conductor *conductor, struct rj_task *task
     struct rj_errand **errand = &task->errands[RJ_NEED_SOCKET];
     if (*errand == NULL) {
         RJ_REQUIRE(check_wanted(conductor, task));
-        if (request->path == RJ_PATH_KERNEL && conductor->kernel_sockets_in_flux > 0) {
-            return RJ_STEP_WAIT;
+        int32_t *rivals = rivals_of(conductor, request);
+        if (rivals != NULL) {
+            if (*rivals > 0) {
+                return RJ_STEP_WAIT;
+            }
+            ++*rivals;
         }
-        conductor->kernel_sockets_in_flux += request->path == RJ_PATH_KERNEL;
         *errand = rj_errand_create(RJ_JOB_OPEN_SOCKET);
         (*errand)->job.socket.request = *request;
         task->may_bind_again = conductor->waiting.abandoned_count > 0 ||

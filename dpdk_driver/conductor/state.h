@@ -291,6 +291,7 @@ struct rj_conductor {
     /* Kernel sockets being opened, or waiting to be closed. Another is not opened meanwhile, or it
      * might be refused a port that is about to be free, or to be shared. */
     int32_t kernel_sockets_in_flux;
+    int32_t port_sockets_in_flux; /* likewise, unicast ones being opened on DPDK ports */
     bool is_terminating;
     bool has_warned_of_ring[RJ_MAX_PORTS];
     int64_t window_packets[RJ_PATH_COUNT]; /* what the images on each port may have in flight */

@@ -317,3 +317,26 @@ SCENARIO(a_reconnecting_client_outlives_its_driver)
     assert_int_equal(reader->received, 200);
     assert_int_equal(reader->images_begun, 2);
 }
+
+SCENARIO(two_clients_share_a_new_channel_while_the_housekeeper_has_no_room)
+{
+    struct sim_node *node = NODE(0);
+    struct sim_app *apps[] = {sim_app(node), sim_app(node)};
+    node->host.log_delay_ns = 10 * MS;
+    for (int port = 9000; port < 9020; port++) {
+        const char *sent = TEXT("aeron:udp?control=10.0.0.1:%d|control-mode=dynamic", port);
+        struct sim_writer *one = sim_writer_begin(apps[0], sent, STREAM, true);
+        struct sim_writer *other = sim_writer_begin(apps[1], sent, STREAM, true);
+        /* The logs come in either order, and then both sockets have to wait. */
+        pass(100 * US);
+        node->host.no_room_chance = 1;
+        pass(20 * MS);
+        node->host.no_room_chance = 0;
+        WITHIN(SECONDS, one->request == NULL && other->request == NULL);
+        assert_non_null(one->publication);
+        assert_non_null(other->publication);
+        sim_writer_close(one);
+        sim_writer_close(other);
+        pass(SECONDS);
+    }
+}
