@@ -330,9 +330,7 @@ static void release(struct rj_conductor *conductor, void *thing)
 void rj_local_stream_remove(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     rj_stream_withdraw(conductor, &local->stream);
-    if (local->awaits_requester) {
-        rj_response_stop_inviting(conductor, local);
-    }
+    rj_response_end(conductor, local);
     order(conductor, local, RJ_SEND_REMOVE_PUBLICATION);
     rj_endpoint_leave(conductor, local->stream.endpoint);
     conductor->census.local_streams--;

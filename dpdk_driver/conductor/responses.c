@@ -5,6 +5,7 @@
 #include "dpdk_driver/conductor/accounts.h"
 #include "dpdk_driver/conductor/interests.h"
 #include "dpdk_driver/conductor/remote_stream.h"
+#include "dpdk_driver/conductor/stream.h"
 
 static struct rj_interest *find_response_interest(const struct rj_conductor *conductor, int64_t id,
                                                   bool is_ipc)
@@ -96,6 +97,28 @@ void rj_response_begin(struct rj_conductor *conductor, struct rj_local_stream *l
 void rj_response_stop_inviting(struct rj_conductor *conductor, struct rj_local_stream *local)
 {
     set_invitation(conductor, local, false);
+}
+
+void rj_response_end(struct rj_conductor *conductor, struct rj_local_stream *local)
+{
+    if (!local->is_response) {
+        return;
+    }
+    if (local->awaits_requester) {
+        rj_response_stop_inviting(conductor, local);
+    }
+    struct rj_local_stream *heir = NULL;
+    RJ_LIST_EACH (stream, rj_streams_of(conductor, local->stream.log.stream_id), struct rj_stream,
+                  topic_link) {
+        struct rj_local_stream *other = rj_as_local(stream);
+        if (other != NULL && other->is_response && other->response_id == local->response_id &&
+            stream->state == RJ_STREAM_ACTIVE) {
+            heir = other;
+        }
+    }
+    if (heir != NULL) {
+        rj_response_begin(conductor, heir);
+    }
 }
 
 void rj_response_on_invitation(struct rj_conductor *conductor, int64_t request_id,

@@ -17,6 +17,10 @@ void rj_response_begin(struct rj_conductor *conductor, struct rj_local_stream *l
 /* The requester has connected to the response stream, or never will. */
 void rj_response_stop_inviting(struct rj_conductor *conductor, struct rj_local_stream *local);
 
+/* For a stream that has been withdrawn: if it was a response, the newest one that is left for the
+ * same request takes its place. */
+void rj_response_end(struct rj_conductor *conductor, struct rj_local_stream *local);
+
 /* The responses to the local stream `request_id` come under this session. */
 void rj_response_on_invitation(struct rj_conductor *conductor, int64_t request_id,
                                int32_t session_id);

@@ -85,6 +85,31 @@ SCENARIO(a_late_answer_to_a_closed_request_does_not_take_the_subscription)
     assert_int_equal(first.responses->images_begun, 1);
 }
 
+SCENARIO(a_caller_goes_back_to_the_earlier_response_when_the_later_one_closes)
+{
+    const char *channels[][2] = {{REQUESTS, RESPONSES},
+                                 {"aeron:ipc?alias=requests", "aeron:ipc?control-mode=response"}};
+    struct sim_node *node = NODE(0);
+    for (size_t index = 0; index < RJ_COUNT_OF(channels); index++) {
+        struct sim_reader *server = subscribe(sim_app(node), channels[index][0]);
+        struct caller caller =
+            call(index == 0 ? machine() : sim_app(node), channels[index][0], channels[index][1]);
+        connect_to(server, caller.requests);
+        const char *responses = TEXT("%s|response-correlation-id=%" PRId64, channels[index][1],
+                                     rj_image_id(server->latest->image));
+        caller.responses->may_be_cut = true;
+        struct sim_watch *lost = WATCH(.kind = SIM_RESPONSE_SETUP, .drops = INT64_MAX);
+        struct sim_writer *earlier = publish_on(server->app, responses, RESPONSE_STREAM);
+        struct sim_writer *later = publish_on(server->app, responses, RESPONSE_STREAM);
+        lost->drops = 0;
+        deliver(later, caller.responses, 10);
+        finish(later, caller.responses);
+        WITHIN(20 * SECONDS, sim_view_of(caller.responses, earlier) != NULL);
+        deliver(earlier, caller.responses, 10);
+        assert_int_equal(caller.responses->received, 20);
+    }
+}
+
 SCENARIO(ipc_has_response_channels_too)
 {
     struct sim_node *node = NODE(0);
