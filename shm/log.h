@@ -228,7 +228,7 @@ static inline void rj_log_fetch_ahead(const void *frame, int32_t length)
     const char *ahead = (const char *)frame + 4096;
     for (int32_t offset = 0; offset < length; offset += RJ_CACHE_LINE) {
 #if defined(__x86_64__)
-        __asm__ volatile("prefetchw %a0" : : "p"(ahead + offset)); /* the builtin needs -mprfchw */
+        __asm__ volatile("prefetchw (%0)" : : "r"(ahead + offset)); /* the builtin needs -mprfchw */
 #else
         __builtin_prefetch(ahead + offset, 1);
 #endif
