@@ -198,22 +198,23 @@ struct rj_errand *rj_take_log(struct rj_task *task)
 }
 
 /* Sockets that might want the same UDP port are opened one at a time. Those of a multicast group on
- * a DPDK port share theirs, and have no such count. */
-static int32_t *rivals_of(struct rj_conductor *conductor, const struct rj_socket_request *request)
+ * a DPDK port share theirs. */
+static bool may_clash(const struct rj_socket_request *request)
 {
-    if (request->path == RJ_PATH_KERNEL) {
-        return &conductor->kernel_sockets_in_flux;
-    }
-    return rj_address_is_set(&request->group) ? NULL : &conductor->port_sockets_in_flux;
+    return request->path == RJ_PATH_KERNEL || !rj_address_is_set(&request->group);
+}
+
+static int32_t *in_flux(struct rj_conductor *conductor, const struct rj_socket_request *request)
+{
+    return request->path == RJ_PATH_KERNEL ? &conductor->kernel_sockets_in_flux
+                                           : &conductor->port_sockets_in_flux;
 }
 
 static struct rj_errand *take_socket_errand(struct rj_conductor *conductor, struct rj_task *task)
 {
     struct rj_errand *errand = take(task, RJ_NEED_SOCKET);
-    int32_t *rivals = rivals_of(conductor, &errand->job.socket.request);
-    if (rivals != NULL) {
-        --*rivals;
-    }
+    const struct rj_socket_request *request = &errand->job.socket.request;
+    *in_flux(conductor, request) -= may_clash(request);
     return errand;
 }
 
@@ -223,13 +224,10 @@ enum rj_step rj_need_socket(struct rj_conductor *conductor, struct rj_task *task
     struct rj_errand **errand = &task->errands[RJ_NEED_SOCKET];
     if (*errand == NULL) {
         RJ_REQUIRE(check_wanted(conductor, task));
-        int32_t *rivals = rivals_of(conductor, request);
-        if (rivals != NULL) {
-            if (*rivals > 0) {
-                return RJ_STEP_WAIT;
-            }
-            ++*rivals;
+        if (may_clash(request) && *in_flux(conductor, request) > 0) {
+            return RJ_STEP_WAIT;
         }
+        *in_flux(conductor, request) += may_clash(request);
         *errand = rj_errand_create(RJ_JOB_OPEN_SOCKET);
         (*errand)->job.socket.request = *request;
         task->may_bind_again = conductor->waiting.abandoned_count > 0 ||
