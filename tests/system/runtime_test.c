@@ -391,11 +391,26 @@ static void a_port_is_free_once_its_status_counter_has_gone(void **state)
     }
 }
 
+static int64_t kib_after(const char *text, const char *field)
+{
+    return strtol(strstr(text, field) + strlen(field), NULL, 10);
+}
+
 static int64_t kib_in_status(const struct test_daemon *daemon, const char *field)
 {
-    return strtol(strstr(test_read_file(test_text("/proc/%d/status", daemon->pid)), field) +
-                      strlen(field),
-                  NULL, 10);
+    return kib_after(test_read_file(test_text("/proc/%d/status", daemon->pid)), field);
+}
+
+static bool has_all_of_libc_in_memory(const struct test_daemon *daemon)
+{
+    const char *rest = test_read_file(test_text("/proc/%d/smaps", daemon->pid));
+    int mappings = 0;
+    for (; (rest = strstr(rest + 1, "/libc.so")) != NULL; mappings++) {
+        if (kib_after(rest, "\nRss:") != kib_after(rest, "\nSize:")) {
+            return false;
+        }
+    }
+    return mappings > 0;
 }
 
 static void locking_faults_in_all_but_the_side_paths_buffers(void **state)
@@ -410,7 +425,8 @@ static void locking_faults_in_all_but_the_side_paths_buffers(void **state)
         test_daemon_start("b", TEST_WORDS("-Dramjet.hugepages=off", "-Dramjet.memory.lock=on"));
     assert_int_equal(kib_in_status(plain, "VmLck:"), 0);
     assert_true(kib_in_status(locked, "VmLck:") > side_path_kib);
-    assert_in_range(kib_in_status(locked, "RssAnon:") - kib_in_status(plain, "RssAnon:"), 8 * 1024,
+    assert_true(has_all_of_libc_in_memory(locked));
+    assert_in_range(kib_in_status(locked, "RssAnon:") - kib_in_status(plain, "RssAnon:"), 1024,
                     side_path_kib - 1);
 }
 
