@@ -125,6 +125,11 @@ bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stre
     return has_moved;
 }
 
+void rj_local_stream_note_read(struct rj_local_stream *local, int64_t position)
+{
+    local->furthest = advance(&local->stream, local->furthest, position);
+}
+
 static void order(struct rj_conductor *conductor, const struct rj_local_stream *local,
                   enum rj_sender_order_kind kind)
 {
@@ -227,6 +232,7 @@ static void tick_active(struct rj_conductor *conductor, struct rj_local_stream *
     }
     if (local->shunned_until_ns != 0 && conductor->now.ns >= local->shunned_until_ns) {
         local->shunned_until_ns = 0;
+        rj_readers_remove_all(conductor, stream);
         rj_readers_link_stream(conductor, stream);
     }
     rj_readers_check_untethered(conductor, stream, local->furthest);

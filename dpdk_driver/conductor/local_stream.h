@@ -8,6 +8,9 @@
  * whether anything moved. */
 bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stream *local);
 
+/* An IPC reader that holds nothing back has read this far, so no later one starts before it. */
+void rj_local_stream_note_read(struct rj_local_stream *local, int64_t position);
+
 /* Its turn on the rota. */
 int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream *local);
 

@@ -173,9 +173,31 @@ void rj_readers_dismiss_all(struct rj_conductor *conductor, struct rj_stream *st
     }
 }
 
+void rj_readers_shun_all(struct rj_conductor *conductor, struct rj_stream *stream)
+{
+    struct rj_local_stream *local = rj_as_local(stream);
+    rj_readers_dismiss_all(conductor, stream);
+    rj_local_stream_update(conductor, local);
+    if (rj_stream_has_readers(stream)) {
+        rj_local_stream_spare(conductor, local);
+    }
+    RJ_LIST_EACH (reader, &stream->resting_readers, struct rj_reader, link) {
+        if (reader->state != RJ_READER_SHUNNED) {
+            rj_reader_remove(conductor, reader);
+        }
+    }
+    RJ_LIST_EACH (reader, &stream->readers, struct rj_reader, link) {
+        set_state(conductor, reader, RJ_READER_SHUNNED);
+    }
+    rj_local_stream_update(conductor, local);
+}
+
 void rj_reader_remove(struct rj_conductor *conductor, struct rj_reader *reader)
 {
     struct rj_stream *stream = reader->stream;
+    if (reader->state == RJ_READER_SHUNNED) {
+        rj_local_stream_note_read(rj_as_local(stream), rj_counter_get(reader->position));
+    }
     if (stream->kind == RJ_STREAM_IPC) {
         /* The next reader starts where this one stopped. */
         rj_local_stream_update(conductor, rj_as_local(stream));

@@ -39,6 +39,10 @@ void rj_readers_link_interest(struct rj_conductor *conductor, struct rj_interest
 void rj_reader_dismiss(struct rj_conductor *conductor, struct rj_reader *reader);
 void rj_readers_dismiss_all(struct rj_conductor *conductor, struct rj_stream *stream);
 
+/* For an IPC stream: its readers are told to go, and hold nothing back. They may read on until they
+ * hear, so they keep their counters until they are removed. */
+void rj_readers_shun_all(struct rj_conductor *conductor, struct rj_stream *stream);
+
 void rj_reader_remove(struct rj_conductor *conductor, struct rj_reader *reader);
 void rj_readers_remove_all(struct rj_conductor *conductor, struct rj_stream *stream);
 

@@ -58,8 +58,7 @@ static void reject_ipc(struct rj_conductor *conductor, struct rj_local_stream *l
     };
     tell_publishers(conductor, &local->stream, &loopback, &event);
     local->shunned_until_ns = rj_after(conductor->now.ns, conductor->config.image_liveness_ns);
-    rj_readers_dismiss_all(conductor, &local->stream);
-    rj_readers_remove_all(conductor, &local->stream);
+    rj_readers_shun_all(conductor, &local->stream);
 }
 
 /* The first reason stands. The image then hears nothing, and so times out. */

@@ -233,7 +233,8 @@ enum rj_reader_state {
     RJ_READER_ACTIVE,
     RJ_READER_LINGERING, /* untethered, and told to let go; it still holds the stream back */
     RJ_READER_RESTING,
-    RJ_READER_CLOSED, /* it will not rejoin, and has no counter */
+    RJ_READER_CLOSED,  /* it will not rejoin, and has no counter */
+    RJ_READER_SHUNNED, /* of a rejected IPC stream; its counter shows where it really stopped */
 };
 
 struct rj_reader {

@@ -262,6 +262,33 @@ SCENARIO(a_dismissed_reader_that_has_not_heard_yet_still_finds_its_messages_whol
     slow->app->process.actor.stalled_until_ns = 0;
 }
 
+SCENARIO(what_a_rejected_reader_took_before_it_heard_is_not_given_again)
+{
+    struct sim_node *node = NODE(0);
+    struct sim_writer *writer = publish(sim_app(node), "aeron:ipc");
+    struct sim_reader *rejecter = subscribe(sim_app(node), "aeron:ipc");
+    struct sim_reader *deaf = subscribe(sim_app(node), "aeron:ipc");
+    rejecter->may_be_cut = deaf->may_be_cut = true;
+    connect_to(rejecter, writer);
+    connect_to(deaf, writer);
+    rejecter->paused_until_ns = deaf->app->process.actor.stalled_until_ns = RJ_NEVER;
+    writer->shortest = writer->longest = 500;
+    writer->unsent = 10;
+    WITHIN(SECONDS, writer->unsent == 0);
+    assert_true(rj_image_reject(rejecter->latest->image, "wrong schema", SECONDS, NULL));
+    int count = 0;
+    rj_subscription_poll(deaf->subscription, count_message, &count, 4);
+    assert_int_equal(count, 4);
+    int64_t position = rj_image_position(deaf->latest->image);
+    deaf->paused_until_ns = RJ_NEVER;
+    deaf->app->process.actor.stalled_until_ns = 0;
+    WITHIN(15 * SECONDS, deaf->images_begun == 2);
+    assert_int_equal(rj_image_join_position(deaf->latest->image), position);
+    rejecter->paused_until_ns = deaf->paused_until_ns = 0;
+    deliver(writer, deaf, 0);
+    assert_int_equal(deaf->received, 6);
+}
+
 SCENARIO(an_image_that_cannot_be_mapped_at_first_is_read_whole_later)
 {
     struct sim_app *app = machine();
