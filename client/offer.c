@@ -1,7 +1,6 @@
 /* The publishing side of the data path: reserve room in a term, then fill it frame by frame. */
 #include "client/publication.h"
 
-#define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
 #define COLD static __attribute__((noinline, cold))
 
@@ -12,7 +11,7 @@ struct room {
     int32_t term_offset;
 };
 
-INLINE int32_t space_for_frame(size_t payload)
+RJ_INLINE int32_t space_for_frame(size_t payload)
 {
     return (int32_t)rj_align((int64_t)payload + RJ_FRAME_HEADER, RJ_FRAME_ALIGNMENT);
 }
@@ -63,7 +62,7 @@ COLD bool rotate_exclusive(struct rj_publication_stream *stream)
 }
 
 /* The term must have the space. Returns the position after it. */
-INLINE int64_t take_room(struct rj_publication_stream *stream, int32_t space, struct room *room)
+RJ_INLINE int64_t take_room(struct rj_publication_stream *stream, int32_t space, struct room *room)
 {
     int32_t end = stream->term_offset + space;
     int64_t position = stream->term_position + end;
@@ -78,7 +77,7 @@ INLINE int64_t take_room(struct rj_publication_stream *stream, int32_t space, st
 
 /* Whether take_room() is all that a message needs. That way makes no call, and so saves no
  * registers: it takes half the instructions of the general one. */
-INLINE bool is_straightforward(const struct rj_publication_stream *stream, size_t length)
+RJ_INLINE bool is_straightforward(const struct rj_publication_stream *stream, size_t length)
 {
     return stream != NULL && stream->is_exclusive && length <= stream->max_payload &&
            stream->term_offset + space_for_frame(length) <= stream->log.term_length &&
@@ -87,8 +86,8 @@ INLINE bool is_straightforward(const struct rj_publication_stream *stream, size_
 
 /* Both return the position after the room, or why there is none. The acquire of the limit pairs
  * with the driver's release, which follows its cleaning of the terms up to there. */
-INLINE int64_t reserve_exclusive(struct rj_publication_stream *stream, int32_t space,
-                                 struct room *room)
+RJ_INLINE int64_t reserve_exclusive(struct rj_publication_stream *stream, int32_t space,
+                                    struct room *room)
 {
     for (;;) {
         int64_t position = stream->term_position + stream->term_offset;
@@ -104,8 +103,8 @@ INLINE int64_t reserve_exclusive(struct rj_publication_stream *stream, int32_t s
     }
 }
 
-INLINE int64_t reserve_shared(const struct rj_publication_stream *stream, int32_t space,
-                              struct room *room)
+RJ_INLINE int64_t reserve_shared(const struct rj_publication_stream *stream, int32_t space,
+                                 struct room *room)
 {
     const struct rj_log *log = &stream->log;
     /* The second round is for the publisher that has just rotated the log. */
@@ -139,16 +138,16 @@ INLINE int64_t reserve_shared(const struct rj_publication_stream *stream, int32_
     return RJ_OFFER_TRY_AGAIN;
 }
 
-INLINE int64_t reserve(struct rj_publication_stream *stream, int32_t space, struct room *room)
+RJ_INLINE int64_t reserve(struct rj_publication_stream *stream, int32_t space, struct room *room)
 {
     return stream->is_exclusive ? reserve_exclusive(stream, space, room)
                                 : reserve_shared(stream, space, room);
 }
 
 /* The negative length comes first, so that the driver can pad over the frame if we die in it. */
-INLINE struct rj_frame *begin_frame(const struct rj_publication_stream *stream,
-                                    const struct room *room, size_t payload, uint8_t flags,
-                                    int64_t reserved_value)
+RJ_INLINE struct rj_frame *begin_frame(const struct rj_publication_stream *stream,
+                                       const struct room *room, size_t payload, uint8_t flags,
+                                       int64_t reserved_value)
 {
     struct rj_frame *frame = (struct rj_frame *)room->memory;
     int32_t session_id = stream->log.session_id;
@@ -167,7 +166,7 @@ INLINE struct rj_frame *begin_frame(const struct rj_publication_stream *stream,
 }
 
 /* Pairs with the acquire of the length by subscribers and by the sender. */
-INLINE void commit_frame(struct rj_frame *frame, size_t payload)
+RJ_INLINE void commit_frame(struct rj_frame *frame, size_t payload)
 {
     rj_store_release(&frame->length, (int32_t)(payload + RJ_FRAME_HEADER));
 }
@@ -219,12 +218,12 @@ static int64_t offer_parts(struct rj_publication_stream *stream, const struct io
 }
 
 /* Short messages are the common case, and a call to memcpy() would cost more than their copy. */
-INLINE bool is_short(size_t length)
+RJ_INLINE bool is_short(size_t length)
 {
     return length >= 16 && length <= 64;
 }
 
-INLINE void copy_payload(uint8_t *to, const uint8_t *from, size_t length)
+RJ_INLINE void copy_payload(uint8_t *to, const uint8_t *from, size_t length)
 {
     if (is_short(length) && length <= 32) {
         memcpy(to, from, 16);
@@ -237,8 +236,8 @@ INLINE void copy_payload(uint8_t *to, const uint8_t *from, size_t length)
     }
 }
 
-INLINE void write_whole(const struct rj_publication_stream *stream, const struct room *room,
-                        const void *message, size_t length)
+RJ_INLINE void write_whole(const struct rj_publication_stream *stream, const struct room *room,
+                           const void *message, size_t length)
 {
     struct rj_frame *frame = begin_frame(stream, room, length, RJ_FRAME_FLAGS_WHOLE, 0);
     copy_payload((uint8_t *)(frame + 1), message, length);
@@ -291,8 +290,8 @@ int64_t rj_publication_offer_vector(struct rj_publication *publication, const st
     return offer_parts(stream, parts, length, reserved_value);
 }
 
-INLINE void begin_claim(const struct rj_publication_stream *stream, const struct room *room,
-                        size_t length, struct rj_claim *claim)
+RJ_INLINE void begin_claim(const struct rj_publication_stream *stream, const struct room *room,
+                           size_t length, struct rj_claim *claim)
 {
     struct rj_frame *frame = begin_frame(stream, room, length, RJ_FRAME_FLAGS_WHOLE, 0);
     *claim = (struct rj_claim){.data = frame + 1, .length = length};

@@ -2,8 +2,6 @@
  * constant style, so each kind pays only for what it does. */
 #include "client/subscription.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum style {
     MESSAGES,
     CONTROLLED_MESSAGES,
@@ -57,7 +55,7 @@ static __attribute__((noinline)) bool reassemble(struct rj_image *image, int64_t
 
 /* The release tells the driver that it may clean what was read. The counter of a closed image may
  * already be somebody else's. */
-INLINE void advance(struct rj_image *image, int64_t position)
+RJ_INLINE void advance(struct rj_image *image, int64_t position)
 {
     rj_store_relaxed(&image->position, position);
     if (rj_likely(!rj_load_relaxed(&image->is_closed))) {
@@ -65,9 +63,9 @@ INLINE void advance(struct rj_image *image, int64_t position)
     }
 }
 
-INLINE enum rj_fragment_action deliver(enum style style, const struct reader *reader,
-                                       const struct rj_frame *frame, int32_t length,
-                                       int64_t position, struct rj_fragment *fragment)
+RJ_INLINE enum rj_fragment_action deliver(enum style style, const struct reader *reader,
+                                          const struct rj_frame *frame, int32_t length,
+                                          int64_t position, struct rj_fragment *fragment)
 {
     uint8_t flags = frame->flags;
     fragment->data = frame + 1;
@@ -90,8 +88,8 @@ INLINE enum rj_fragment_action deliver(enum style style, const struct reader *re
     return reader->controller(reader->context, fragment);
 }
 
-INLINE int poll_image(enum style style, struct rj_image *image, const struct reader *reader,
-                      int limit, bool *is_broken_off)
+RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct reader *reader,
+                         int limit, bool *is_broken_off)
 {
     const int64_t start = image->position;
     const struct rj_frame *frame = rj_log_frame(&image->log, start);
@@ -149,8 +147,8 @@ INLINE int poll_image(enum style style, struct rj_image *image, const struct rea
     return count;
 }
 
-INLINE int poll_subscription(enum style style, struct rj_subscription *subscription,
-                             const struct reader *reader, int limit)
+RJ_INLINE int poll_subscription(enum style style, struct rj_subscription *subscription,
+                                const struct reader *reader, int limit)
 {
     rj_store_relaxed(&subscription->is_polling, true);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -24,6 +24,7 @@
 
 #define rj_likely(condition) __builtin_expect(!!(condition), 1)
 #define rj_unlikely(condition) __builtin_expect(!!(condition), 0)
+#define RJ_INLINE static inline __attribute__((always_inline))
 
 #define RJ_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define RJ_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -11,8 +11,7 @@ static void counter_layout(struct rj_codec *codec, struct rj_command *command)
 }
 
 /* Inlined, so that measuring, writing and reading each keep only their own part. */
-static inline __attribute__((always_inline)) void layout(struct rj_codec *codec,
-                                                         struct rj_command *command)
+RJ_INLINE void layout(struct rj_codec *codec, struct rj_command *command)
 {
     rj_codec_i64(codec, &command->client_id);
     rj_codec_i64(codec, &command->correlation_id);
@@ -70,8 +69,7 @@ static inline __attribute__((always_inline)) void layout(struct rj_codec *codec,
     }
 }
 
-static inline __attribute__((always_inline)) int64_t write_or_measure(struct rj_command command,
-                                                                      void *message)
+RJ_INLINE int64_t write_or_measure(struct rj_command command, void *message)
 {
     struct rj_codec codec = {.output = message};
     layout(&codec, &command);

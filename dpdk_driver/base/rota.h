@@ -109,10 +109,8 @@ static inline struct rj_rota_entry *rj_rota_take_turn(struct rj_rota *rota)
 }
 
 /* One pass. Returns the work done. Inlined, so that `visit` is too and `pace` is constant. */
-static inline __attribute__((always_inline)) int rj_rota_pass(struct rj_rota *rota,
-                                                              struct rj_rota_pace pace,
-                                                              int64_t now_ns,
-                                                              rj_rota_visitor *visit, void *context)
+RJ_INLINE int rj_rota_pass(struct rj_rota *rota, struct rj_rota_pace pace, int64_t now_ns,
+                           rj_rota_visitor *visit, void *context)
 {
     int total = 0;
     rota->next_pass_ns = now_ns + pace.pass_ns;

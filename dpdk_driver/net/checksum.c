@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* Sums `size` bytes, up to 8, at `offset`, and copies them unless `to` is NULL. */
-INLINE uint64_t take_word(uint8_t *to, const uint8_t *from, size_t offset, size_t size)
+RJ_INLINE uint64_t take_word(uint8_t *to, const uint8_t *from, size_t offset, size_t size)
 {
     uint64_t word = 0;
     memcpy(&word, from + offset, size);
@@ -15,7 +13,7 @@ INLINE uint64_t take_word(uint8_t *to, const uint8_t *from, size_t offset, size_
     return (word & UINT32_MAX) + (word >> 32);
 }
 
-INLINE uint64_t take_tail(uint8_t *to, const uint8_t *from, size_t offset, size_t length)
+RJ_INLINE uint64_t take_tail(uint8_t *to, const uint8_t *from, size_t offset, size_t length)
 {
     uint64_t sum = 0;
     for (; offset + 8 <= length; offset += 8) {
@@ -38,7 +36,7 @@ INLINE uint64_t take_tail(uint8_t *to, const uint8_t *from, size_t offset, size_
     typedef uint32_t name##_lanes __attribute__((vector_size(width)));                          \
     typedef name##_lanes name##_unaligned __attribute__((aligned(1)));                          \
                                                                                                 \
-    attributes INLINE uint64_t name##_take(uint8_t *to, const uint8_t *from, size_t length)     \
+    attributes RJ_INLINE uint64_t name##_take(uint8_t *to, const uint8_t *from, size_t length)  \
     {                                                                                           \
         name##_lanes whole = {0};                                                               \
         name##_lanes high = {0};                                                                \

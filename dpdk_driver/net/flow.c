@@ -126,9 +126,9 @@ static inline uint16_t udp_checksum(const struct flow_state *state, uint16_t len
     return checksum != 0 ? checksum : UINT16_MAX; /* 0 would mean that there is none */
 }
 
-static inline __attribute__((always_inline)) void
-write_whole(struct rj_lane *lane, const struct rj_path *path, const struct flow_state *state,
-            struct rte_mbuf *packet, const void *payload, uint32_t length)
+RJ_INLINE void write_whole(struct rj_lane *lane, const struct rj_path *path,
+                           const struct flow_state *state, struct rte_mbuf *packet,
+                           const void *payload, uint32_t length)
 {
     struct rj_headers *headers = rj_frame_headers(packet);
     uint16_t ip_length = rte_cpu_to_be_16((uint16_t)(length + RJ_IP_AND_TRANSPORT_LENGTH));

@@ -14,7 +14,6 @@
 #define ECHO_REQUEST 8
 
 /* The way of a datagram is one function once compiled; all else is kept out of it. */
-#define HOT static inline __attribute__((always_inline))
 #define COLD static __attribute__((noinline))
 
 /* A packet on its way up. `bytes` and `length` are what is still to be read. */
@@ -69,8 +68,8 @@ COLD void discard_cut_short(struct rj_lane *lane, const struct rj_path *path,
 }
 
 /* Hands on the lane's next datagram, and takes over one reference to its packet. */
-HOT void deliver(struct rj_lane *lane, const struct rj_path *path,
-                 const struct rj_listener *listener, struct rte_mbuf *packet)
+RJ_INLINE void deliver(struct rj_lane *lane, const struct rj_path *path,
+                       const struct rj_listener *listener, struct rte_mbuf *packet)
 {
     struct rj_datagram *datagram = rj_lane_next_datagram(lane);
     datagram->tag = listener->tag;
@@ -89,7 +88,8 @@ HOT void deliver(struct rj_lane *lane, const struct rj_path *path,
     discard(path, packet, RJ_PORT_HANDOVER_DROPS);
 }
 
-HOT bool has_sound_checksum(const struct arrival *in, const struct rte_udp_hdr *udp, size_t length)
+RJ_INLINE bool has_sound_checksum(const struct arrival *in, const struct rte_udp_hdr *udp,
+                                  size_t length)
 {
     if ((in->flags & RTE_MBUF_F_RX_L4_CKSUM_GOOD) != 0 || udp->dgram_cksum == 0) {
         return true;
@@ -99,7 +99,7 @@ HOT bool has_sound_checksum(const struct arrival *in, const struct rte_udp_hdr *
                              in->lane->checksummer.sum(in->bytes + sizeof(*udp), length));
 }
 
-HOT void input_udp(const struct arrival *in)
+RJ_INLINE void input_udp(const struct arrival *in)
 {
     const struct rj_path *path = in->path;
     struct rte_udp_hdr udp = {0};
@@ -239,7 +239,7 @@ COLD void input_unusual(struct arrival in)
 
 /* A reply to such a source would go to many hosts, or pass for one of our own. A switch that has no
  * address sends its IGMP queries from 0.0.0.0. */
-HOT bool is_martian(const struct arrival *in)
+RJ_INLINE bool is_martian(const struct arrival *in)
 {
     uint32_t source = in->ip->src_addr;
     uint32_t first_byte = rte_be_to_cpu_32(source) >> 24;
@@ -250,7 +250,7 @@ HOT bool is_martian(const struct arrival *in)
            (source == in->path->interface.address && in->source_mac != NULL);
 }
 
-HOT void input_ipv4(struct arrival *in)
+RJ_INLINE void input_ipv4(struct arrival *in)
 {
     const struct rj_path *path = in->path;
     if (rj_unlikely(in->length < RJ_IP_HEADER_LENGTH)) {
@@ -293,17 +293,18 @@ HOT void input_ipv4(struct arrival *in)
     }
 }
 
-HOT uint16_t read_16(const uint8_t *bytes)
+RJ_INLINE uint16_t read_16(const uint8_t *bytes)
 {
     return (uint16_t)(bytes[0] << 8 | bytes[1]);
 }
 
-HOT int64_t timestamp_of(const struct rj_path *path, struct rte_mbuf *packet)
+RJ_INLINE int64_t timestamp_of(const struct rj_path *path, struct rte_mbuf *packet)
 {
     return path->port->has_timestamps ? rj_note_of(packet)->epoch_ns : 0;
 }
 
-HOT void input_frame(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf *packet)
+RJ_INLINE void input_frame(struct rj_lane *lane, const struct rj_path *path,
+                           struct rte_mbuf *packet)
 {
     const uint8_t *frame = rte_pktmbuf_mtod(packet, const uint8_t *);
     size_t length = packet->data_len;

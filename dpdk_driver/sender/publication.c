@@ -8,9 +8,6 @@
 #define EXPIRY_INTERVAL_NS (20 * RJ_MILLISECOND)
 #define HEARTBEAT_SLOWING 3
 
-/* The way of a batch is one function once compiled. */
-#define HOT static inline __attribute__((always_inline))
-
 void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
                            const struct rj_publication_plan *plan)
 {
@@ -67,8 +64,9 @@ void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication
     rj_pool_give(&sender->publication_pool, publication);
 }
 
-HOT bool cast(struct rj_sender *sender, struct rj_tx_publication *publication, const void *payload,
-              int32_t length)
+/* The way of a batch is one function once compiled. */
+RJ_INLINE bool cast(struct rj_sender *sender, struct rj_tx_publication *publication,
+                    const void *payload, int32_t length)
 {
     int32_t sent = 0;
     int32_t refused = 0;
@@ -95,7 +93,7 @@ bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *
 }
 
 /* One port that is behind, or down, does not hold up the destinations on another. */
-HOT bool has_room(const struct rj_sender *sender, const struct rj_tx_publication *publication)
+RJ_INLINE bool has_room(const struct rj_sender *sender, const struct rj_tx_publication *publication)
 {
     bool has_address = false;
     RJ_LIST_EACH (destination, publication->destinations, struct rj_tx_destination, link) {
@@ -107,8 +105,8 @@ HOT bool has_room(const struct rj_sender *sender, const struct rj_tx_publication
     return !has_address;
 }
 
-HOT bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication,
-                    int64_t position, const struct rj_batch *batch)
+RJ_INLINE bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication,
+                          int64_t position, const struct rj_batch *batch)
 {
     if (!has_room(sender, publication)) {
         return false;
