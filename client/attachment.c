@@ -92,7 +92,7 @@ bool rj_attachment_driver_runs(const struct rj_client *client,
 {
     int64_t stall_ns = client->options.stall_ns;
     if (stall_ns == 0) {
-        stall_ns = attachment->cnc.roster != NULL ? RAMJET_STALL_NS : STOCK_STALL_NS;
+        stall_ns = attachment->cnc.client_table != NULL ? RAMJET_STALL_NS : STOCK_STALL_NS;
     }
     int64_t age_ns = heartbeat_age_ns(client, attachment);
     if (age_ns < stall_ns) {
@@ -145,7 +145,7 @@ static bool open_presence(const struct rj_client *client, struct rj_attachment *
                           struct rj_error *error)
 {
     const struct rj_client_platform *platform = &client->platform;
-    if (attachment->cnc.roster == NULL || platform->open_presence == NULL) {
+    if (attachment->cnc.client_table == NULL || platform->open_presence == NULL) {
         return true;
     }
     struct rj_fault fault;
@@ -158,24 +158,24 @@ static bool open_presence(const struct rj_client *client, struct rj_attachment *
     return true;
 }
 
-/* With every seat taken, the client carries on as a stock one would. */
-static void take_seat(const struct rj_client *client, struct rj_attachment *attachment)
+/* With every slot taken, the client carries on as a stock one would. */
+static void take_slot(const struct rj_client *client, struct rj_attachment *attachment)
 {
     const struct rj_client_platform *platform = &client->platform;
-    struct rj_roster *roster = attachment->cnc.roster;
-    for (int32_t index = 0; index < RJ_ROSTER_SEATS; index++) {
-        if (rj_load_acquire(&roster->seats[index].client_id) != 0 ||
-            !platform->lock(platform->context, attachment->presence, RJ_PRESENCE_SEAT(index))) {
+    struct rj_client_table *client_table = attachment->cnc.client_table;
+    for (int32_t index = 0; index < RJ_CLIENT_SLOTS; index++) {
+        if (rj_load_acquire(&client_table->slots[index].client_id) != 0 ||
+            !platform->lock(platform->context, attachment->presence, RJ_PRESENCE_SLOT(index))) {
             continue;
         }
-        if (rj_roster_take_seat(roster, index, attachment->client_id, getpid(),
-                                rj_broadcast_tail(&attachment->cnc.events))) {
-            attachment->seat = &roster->seats[index];
-            attachment->writer.roster = roster;
-            attachment->writer.seat = index;
+        if (rj_client_table_take_slot(client_table, index, attachment->client_id, getpid(),
+                                      rj_broadcast_tail(&attachment->cnc.events))) {
+            attachment->slot = &client_table->slots[index];
+            attachment->writer.client_table = client_table;
+            attachment->writer.slot = index;
             return;
         }
-        platform->unlock(platform->context, attachment->presence, RJ_PRESENCE_SEAT(index));
+        platform->unlock(platform->context, attachment->presence, RJ_PRESENCE_SLOT(index));
     }
 }
 
@@ -198,10 +198,11 @@ static void learn_abilities(struct rj_attachment *attachment)
                                   rj_counter_get(&counters->values[id]) >= RJ_SEMVER(1, 0, 0);
 
     int64_t window = attachment->cnc.events.capacity / EVENT_BYTES_PER_COMMAND;
-    const struct rj_roster *roster = attachment->cnc.roster;
-    int32_t held_limit = roster != NULL ? rj_load_relaxed(&roster->held_command_limit) : 0;
+    const struct rj_client_table *client_table = attachment->cnc.client_table;
+    int32_t held_limit =
+        client_table != NULL ? rj_load_relaxed(&client_table->held_command_limit) : 0;
     if (held_limit > 0) {
-        window = attachment->seat != NULL ? held_limit - 1 : rj_min(window, held_limit - 1);
+        window = attachment->slot != NULL ? held_limit - 1 : rj_min(window, held_limit - 1);
     }
     attachment->window = (size_t)rj_max(window, 1);
 }
@@ -229,7 +230,7 @@ struct rj_attachment *rj_attachment_open(const struct rj_client *client, struct 
     attachment->writer.ring = &attachment->cnc.commands;
     attachment->client_id = rj_command_ring_next_id(&attachment->cnc.commands);
     if (attachment->presence != NULL) {
-        take_seat(client, attachment);
+        take_slot(client, attachment);
     }
     learn_abilities(attachment);
     return attachment;

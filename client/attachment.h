@@ -1,4 +1,4 @@
-/* One client's tie to one run of a driver: its file, a seat, and the signs of life both ways. */
+/* One client's tie to one run of a driver: its file, a slot, and the signs of life both ways. */
 #pragma once
 
 #include "client/client.h"
@@ -10,8 +10,8 @@ struct rj_attachment {
     struct rj_mapping mapping;
     struct rj_cnc cnc;
     struct rj_command_writer writer;
-    struct rj_seat *seat; /* NULL without one */
-    void *presence;       /* NULL under a stock driver */
+    struct rj_client_slot *slot; /* NULL without one */
+    void *presence;              /* NULL under a stock driver */
     int64_t client_id;
     int64_t driver_pid;
     int64_t aeron_version;
@@ -29,7 +29,7 @@ struct rj_attachment {
 /* One try. It needs no lock. */
 struct rj_attachment *rj_attachment_open(const struct rj_client *client, struct rj_error *error);
 
-/* Gives up the seat. The file stays mapped, since the data path may still be looking at it. */
+/* Gives up the slot. The file stays mapped, since the data path may still be looking at it. */
 void rj_attachment_end(const struct rj_client *client, struct rj_attachment *attachment);
 void rj_attachment_free(const struct rj_client *client, struct rj_attachment *attachment);
 

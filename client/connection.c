@@ -14,10 +14,10 @@ void rj_client_begin(struct rj_client *client, struct rj_attachment *attachment)
     client->id = attachment->client_id;
     client->state = RJ_CLIENT_ATTACHED;
     client->cause.code = RJ_ERROR_NONE;
-    /* Read after the seat was taken: from then on the driver does not lap this position. */
+    /* Read after the slot was taken: from then on the driver does not lap this position. */
     int64_t tail = rj_broadcast_tail(&attachment->cnc.events);
-    if (attachment->seat != NULL) {
-        rj_store_release(&attachment->seat->event_position, tail);
+    if (attachment->slot != NULL) {
+        rj_store_release(&attachment->slot->event_position, tail);
     }
     rj_store_relaxed(&client->watch.event_cursor, tail);
     rj_store_release(&client->watch.event_tail, &attachment->cnc.events.trailer->tail);
@@ -170,14 +170,14 @@ static void say_farewell(struct rj_client *client)
     bool may_wait = true;
     while (may_wait && rj_attachment_driver_lives(client, client->attachment, NULL)) {
         int written = rj_request_flush(client);
-        /* Giving up a seat says the same, so it is not worth waiting for room. */
+        /* Giving up a slot says the same, so it is not worth waiting for room. */
         if (client->commands.queued_count == 0 &&
-            (rj_request_write_close(client) || client->attachment->seat != NULL)) {
+            (rj_request_write_close(client) || client->attachment->slot != NULL)) {
             return;
         }
-        if (client->attachment->seat != NULL) {
+        if (client->attachment->slot != NULL) {
             /* Nobody reads the answers any more, and the driver must not wait for that. */
-            rj_store_release(&client->attachment->seat->event_position,
+            rj_store_release(&client->attachment->slot->event_position,
                              rj_broadcast_tail(&client->attachment->cnc.events));
         }
         rj_client_unlock(client);

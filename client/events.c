@@ -129,8 +129,8 @@ int rj_client_read_events(struct rj_client *client)
     }
     if (count > 0) {
         rj_store_relaxed(&client->watch.event_cursor, cursor);
-        if (attachment->seat != NULL) {
-            rj_store_release(&attachment->seat->event_position, cursor);
+        if (attachment->slot != NULL) {
+            rj_store_release(&attachment->slot->event_position, cursor);
         }
     }
     return count;

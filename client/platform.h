@@ -27,7 +27,7 @@ struct rj_client_platform {
 
     /* The lock file, as in shm/presence.h. open_presence returns a handle for the others, or NULL
      * with fault->os_error ENOENT if there is no such file. If open_presence is itself NULL the
-     * client takes no seat and goes by the heartbeat. */
+     * client takes no slot and goes by the heartbeat. */
     void *(*open_presence)(void *context, const char *directory, struct rj_fault *fault);
     void (*close_presence)(void *context, void *presence); /* drops its locks */
     bool (*lock)(void *context, void *presence, int32_t byte);

@@ -24,7 +24,7 @@ static bool removes_by_id(const struct rj_request *request)
     const struct rj_attachment *attachment = request->client->attachment;
     int32_t by_id = RJ_COMMAND_REMOVE_SEND_DESTINATION_BY_ID;
     return request->holding->registration_id != RJ_NULL_ID &&
-           (request->type == by_id || request->is_undo || attachment->cnc.roster != NULL) &&
+           (request->type == by_id || request->is_undo || attachment->cnc.client_table != NULL) &&
            rj_attachment_supports(attachment, by_id, 0, NULL);
 }
 

@@ -9,11 +9,11 @@
 #pragma once
 
 #include "shm/address.h"
+#include "shm/client_table.h"
 #include "shm/presence.h"
-#include "shm/roster.h"
 
 #define RJ_CAPTURE_FILE "capture.dat"
-#define RJ_PRESENCE_CAPTURE RJ_PRESENCE_SEAT(RJ_ROSTER_SEATS)
+#define RJ_PRESENCE_CAPTURE RJ_PRESENCE_SLOT(RJ_CLIENT_SLOTS)
 #define RJ_CAPTURE_RINGS 3
 #define RJ_CAPTURE_CAPACITY (INT64_C(8) << 20)
 #define RJ_CAPTURE_KERNEL UINT8_MAX

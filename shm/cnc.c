@@ -4,7 +4,7 @@
 
 #define METADATA_PER_VALUE \
     ((int64_t)(sizeof(struct rj_counter_metadata) / sizeof(struct rj_counter)))
-#define ROSTER_ALIGNMENT 128
+#define CLIENT_TABLE_ALIGNMENT 128
 
 static struct rj_cnc_header header_for(const struct rj_cnc_plan *plan)
 {
@@ -27,9 +27,9 @@ static int64_t end_of_sections(const struct rj_cnc_header *header)
            header->error_log_length;
 }
 
-static int64_t roster_offset(const struct rj_cnc_header *header)
+static int64_t client_table_offset(const struct rj_cnc_header *header)
 {
-    return rj_align(end_of_sections(header), ROSTER_ALIGNMENT);
+    return rj_align(end_of_sections(header), CLIENT_TABLE_ALIGNMENT);
 }
 
 int64_t rj_cnc_length(const struct rj_cnc_plan *plan, int64_t page_size)
@@ -39,7 +39,8 @@ int64_t rj_cnc_length(const struct rj_cnc_plan *plan, int64_t page_size)
                        plan->command_capacity + plan->event_capacity +
                        plan->counter_values_length * (METADATA_PER_VALUE + 1) +
                        plan->error_log_length;
-    return rj_align(rj_align(sections, ROSTER_ALIGNMENT) + (int64_t)sizeof(struct rj_roster),
+    return rj_align(rj_align(sections, CLIENT_TABLE_ALIGNMENT) +
+                        (int64_t)sizeof(struct rj_client_table),
                     page_size);
 }
 
@@ -57,7 +58,7 @@ static void locate_sections(struct rj_cnc *cnc, uint8_t *memory, const struct rj
     cnc->counters.capacity = header->counter_values_length / (int32_t)sizeof(struct rj_counter);
     at += header->counter_values_length;
     cnc->errors = (struct rj_error_log){.records = at, .length = header->error_log_length};
-    cnc->roster = NULL;
+    cnc->client_table = NULL;
 }
 
 void rj_cnc_format(struct rj_cnc *cnc, void *memory, const struct rj_cnc_plan *plan,
@@ -69,10 +70,11 @@ void rj_cnc_format(struct rj_cnc *cnc, void *memory, const struct rj_cnc_plan *p
     header.page_size = (int32_t)page_size;
     locate_sections(cnc, memory, &header);
     *cnc->header = header;
-    cnc->roster = (struct rj_roster *)((uint8_t *)memory + roster_offset(&header));
-    cnc->roster->magic = RJ_ROSTER_MAGIC;
-    cnc->roster->version = RJ_ROSTER_VERSION;
-    /* Id 0 means "nobody" in the roster, and in the commands of stock C clients. */
+    cnc->client_table =
+        (struct rj_client_table *)((uint8_t *)memory + client_table_offset(&header));
+    cnc->client_table->magic = RJ_CLIENT_TABLE_MAGIC;
+    cnc->client_table->version = RJ_CLIENT_TABLE_VERSION;
+    /* Id 0 means "nobody" in the client table, and in the commands of stock C clients. */
     rj_command_ring_next_id(&cnc->commands);
 }
 
@@ -121,10 +123,12 @@ enum rj_cnc_state rj_cnc_attach(struct rj_cnc *cnc, void *memory, int64_t length
         return RJ_CNC_CORRUPT;
     }
     locate_sections(cnc, memory, &header);
-    if (roster_offset(&header) + (int64_t)sizeof(struct rj_roster) <= length) {
-        struct rj_roster *roster = (struct rj_roster *)((uint8_t *)memory + roster_offset(&header));
-        if (roster->magic == RJ_ROSTER_MAGIC && roster->version == RJ_ROSTER_VERSION) {
-            cnc->roster = roster;
+    if (client_table_offset(&header) + (int64_t)sizeof(struct rj_client_table) <= length) {
+        struct rj_client_table *client_table =
+            (struct rj_client_table *)((uint8_t *)memory + client_table_offset(&header));
+        if (client_table->magic == RJ_CLIENT_TABLE_MAGIC &&
+            client_table->version == RJ_CLIENT_TABLE_VERSION) {
+            cnc->client_table = client_table;
         }
     }
     return RJ_CNC_READY;

@@ -1,19 +1,20 @@
 /* cnc.dat, the file through which a driver and its clients talk.
  *
  *   header | command ring | event broadcast | counter metadata | counter values | error log |
- * roster
+ * client table
  *
- * All but the roster is Aeron's layout. The roster is Ramjet's: stock clients never look past the
- * error log, and a stock driver's file has none. Nothing here does I/O; the caller maps the file.
+ * All but the client table is Aeron's layout. The client table is Ramjet's: stock clients never
+ * look past the error log, and a stock driver's file has none. Nothing here does I/O; the caller
+ * maps the file.
  */
 #pragma once
 
 #include "shm/broadcast.h"
+#include "shm/client_table.h"
 #include "shm/command_ring.h"
 #include "shm/counters.h"
 #include "shm/error_log.h"
 #include "shm/fault.h"
-#include "shm/roster.h"
 
 #define RJ_CNC_FILE "cnc.dat"
 #define RJ_SEMVER(major, minor, patch) ((major)*65536 + (minor)*256 + (patch))
@@ -47,7 +48,7 @@ struct rj_cnc {
     struct rj_broadcast events;
     struct rj_counters counters;
     struct rj_error_log errors;
-    struct rj_roster *roster; /* NULL under a stock driver */
+    struct rj_client_table *client_table; /* NULL under a stock driver */
 };
 
 /* What a driver chooses. The capacities are powers of two, without trailers. */

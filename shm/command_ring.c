@@ -3,7 +3,7 @@
  * Tickets. A client that dies just after it has moved the tail has had no chance to say that it
  * won, and its intent alone proves nothing: it may have lost to a slow client that still lives. So
  * a seated client moves the tail and the ticket beside it in one 16-byte exchange. The ticket names
- * the claim's start and the seat. Whoever replaces a ticket first copies it to its seat, so each
+ * the claim's start and the slot. Whoever replaces a ticket first copies it to its slot, so each
  * won claim is always on record in one of the two places. Stock clients exchange the tail alone. */
 #include "shm/command_ring.h"
 
@@ -32,14 +32,14 @@ int64_t rj_command_ring_used(const struct rj_command_ring *ring)
 }
 
 /* Tickets grow with the position, and none is 0. */
-static uint64_t ticket_for(int64_t start, int32_t seat)
+static uint64_t ticket_for(int64_t start, int32_t slot)
 {
-    return ((uint64_t)start / RJ_RECORD_ALIGNMENT + 1) * RJ_ROSTER_SEATS + (uint64_t)seat;
+    return ((uint64_t)start / RJ_RECORD_ALIGNMENT + 1) * RJ_CLIENT_SLOTS + (uint64_t)slot;
 }
 
-static void record_ticket(struct rj_roster *roster, uint64_t ticket)
+static void record_ticket(struct rj_client_table *client_table, uint64_t ticket)
 {
-    uint64_t *won = &roster->seats[ticket % RJ_ROSTER_SEATS].claim_won;
+    uint64_t *won = &client_table->slots[ticket % RJ_CLIENT_SLOTS].claim_won;
     uint64_t known = rj_load_acquire(won);
     while (known < ticket && !rj_compare_exchange(won, &known, ticket)) {
     }
@@ -48,16 +48,16 @@ static void record_ticket(struct rj_roster *roster, uint64_t ticket)
 static bool move_tail(const struct rj_command_writer *writer, int64_t tail, int64_t end)
 {
     struct rj_command_trailer *trailer = writer->ring->trailer;
-    if (writer->roster == NULL) {
+    if (writer->client_table == NULL) {
         return rj_compare_exchange(&trailer->tail, &tail, end);
     }
-    struct rj_seat *seat = &writer->roster->seats[writer->seat];
+    struct rj_client_slot *slot = &writer->client_table->slots[writer->slot];
     uint64_t previous = rj_load_acquire(&trailer->tail_ticket);
-    record_ticket(writer->roster, previous);
-    rj_store_release(&seat->claim_start, tail);
-    rj_store_release(&seat->claim_end, end);
+    record_ticket(writer->client_table, previous);
+    rj_store_release(&slot->claim_start, tail);
+    rj_store_release(&slot->claim_end, end);
     double_word expected = (double_word)previous << 64 | (uint64_t)tail;
-    double_word wanted = (double_word)ticket_for(tail, writer->seat) << 64 | (uint64_t)end;
+    double_word wanted = (double_word)ticket_for(tail, writer->slot) << 64 | (uint64_t)end;
     return __sync_bool_compare_and_swap((double_word *)&trailer->tail, expected, wanted);
 }
 
@@ -124,17 +124,18 @@ void rj_command_ring_commit(void *message)
     }
 }
 
-int64_t rj_command_ring_claim_of(const struct rj_command_ring *ring, const struct rj_roster *roster,
-                                 int32_t seat, int64_t position)
+int64_t rj_command_ring_claim_of(const struct rj_command_ring *ring,
+                                 const struct rj_client_table *client_table, int32_t slot,
+                                 int64_t position)
 {
-    const struct rj_seat *holder = &roster->seats[seat];
+    const struct rj_client_slot *holder = &client_table->slots[slot];
     int64_t start = rj_load_acquire(&holder->claim_start);
     int64_t end = rj_load_acquire(&holder->claim_end);
     if (position < start || position >= end || distance(position, end) > ring->capacity) {
         return position;
     }
-    /* In this order: a ticket leaves the trailer only after it has reached its seat. */
-    uint64_t ticket = ticket_for(start, seat);
+    /* In this order: a ticket leaves the trailer only after it has reached its slot. */
+    uint64_t ticket = ticket_for(start, slot);
     bool won = rj_load_acquire(&ring->trailer->tail_ticket) == ticket ||
                rj_load_acquire(&holder->claim_won) == ticket;
     return won ? end : position;

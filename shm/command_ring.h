@@ -6,8 +6,8 @@
  * wrap: the space before the end becomes padding. */
 #pragma once
 
+#include "shm/client_table.h"
 #include "shm/record.h"
-#include "shm/roster.h"
 
 #define RJ_HEARTBEAT_SHUT_DOWN (-1)
 
@@ -61,11 +61,11 @@ static inline int64_t rj_command_ring_next_id(const struct rj_command_ring *ring
 /* Bytes claimed and not yet consumed, from 0 to the capacity. */
 int64_t rj_command_ring_used(const struct rj_command_ring *ring);
 
-/* One client's way into the ring. One thread at a time may hold a claim through a seat. */
+/* One client's way into the ring. One thread at a time may hold a claim through a slot. */
 struct rj_command_writer {
     const struct rj_command_ring *ring;
-    struct rj_roster *roster; /* NULL for a client without a seat */
-    int32_t seat;
+    struct rj_client_table *client_table; /* NULL for a client without a slot */
+    int32_t slot;
 };
 
 /* Claims room for a message of `length` bytes, at most rj_command_ring_max_message(), and returns
@@ -76,7 +76,8 @@ void *rj_command_ring_claim(const struct rj_command_writer *writer, int32_t type
 
 void rj_command_ring_commit(void *message);
 
-/* The end of the claim that covers `position`, if the holder of `seat` provably won it; else
+/* The end of the claim that covers `position`, if the holder of `slot` provably won it; else
  * `position`. Meaningful only once that holder is gone. */
-int64_t rj_command_ring_claim_of(const struct rj_command_ring *ring, const struct rj_roster *roster,
-                                 int32_t seat, int64_t position);
+int64_t rj_command_ring_claim_of(const struct rj_command_ring *ring,
+                                 const struct rj_client_table *client_table, int32_t slot,
+                                 int64_t position);

@@ -17,7 +17,7 @@ shm_library = static_library(
     'loss_report.c',
     'mapping.c',
     'presence.c',
-    'roster.c',
+    'client_table.c',
     'system_counters.c',
   ),
   include_directories: root_include,

@@ -1,9 +1,9 @@
 /* Who is alive, by locks that the kernel drops the moment a process dies.
  *
- * The driver directory holds an empty lock file. The driver locks byte 0 and the client in roster
- * seat n locks byte 1 + n. The locks belong to an open file description, so they work across pid
- * namespaces and between threads of one process. The file is never mapped, since a mapping would
- * keep the description open, and a forked child closes its copy at once. */
+ * The driver directory holds an empty lock file. The driver locks byte 0 and the client in client
+ * table slot n locks byte 1 + n. The locks belong to an open file description, so they work across
+ * pid namespaces and between threads of one process. The file is never mapped, since a mapping
+ * would keep the description open, and a forked child closes its copy at once. */
 #pragma once
 
 #include "shm/fault.h"
@@ -11,7 +11,7 @@
 
 #define RJ_PRESENCE_FILE "ramjet.lock"
 #define RJ_PRESENCE_DRIVER 0
-#define RJ_PRESENCE_SEAT(index) (1 + (index))
+#define RJ_PRESENCE_SLOT(index) (1 + (index))
 
 /* Must not move while it is open. */
 struct rj_presence {

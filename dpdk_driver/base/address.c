@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "dpdk_driver/base/pen.h"
+#include "dpdk_driver/base/text_buffer.h"
 
 bool rj_address_same_host(const struct rj_address *a, const struct rj_address *b)
 {
@@ -63,17 +63,17 @@ struct rj_address_text rj_address_format_host(const struct rj_address *address)
 struct rj_address_text rj_address_format(const struct rj_address *address)
 {
     struct rj_address_text result;
-    struct rj_pen pen = rj_pen_on(result.text, sizeof(result.text));
+    struct rj_text_buffer text_buffer = rj_text_buffer_on(result.text, sizeof(result.text));
     if (address->family == RJ_FAMILY_IPV6) {
-        rj_pen_character(&pen, '[');
-        rj_pen_text(&pen, rj_address_format_host(address).text);
-        rj_pen_text(&pen, "]:");
+        rj_text_buffer_character(&text_buffer, '[');
+        rj_text_buffer_text(&text_buffer, rj_address_format_host(address).text);
+        rj_text_buffer_text(&text_buffer, "]:");
     } else {
         for (int index = 0; index < 4; index++) {
-            rj_pen_number(&pen, address->bytes[index]);
-            rj_pen_character(&pen, index < 3 ? '.' : ':');
+            rj_text_buffer_number(&text_buffer, address->bytes[index]);
+            rj_text_buffer_character(&text_buffer, index < 3 ? '.' : ':');
         }
     }
-    rj_pen_number(&pen, address->port);
+    rj_text_buffer_number(&text_buffer, address->port);
     return result;
 }

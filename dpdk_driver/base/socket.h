@@ -8,23 +8,23 @@
 #define RJ_PATH_KERNEL RJ_MAX_PORTS
 #define RJ_PATH_COUNT (RJ_MAX_PORTS + 1)
 
-/* A lane is one agent's access to the network; see net/net.h. */
-enum rj_lane_id {
-    RJ_LANE_RECEIVER,
-    RJ_LANE_SENDER,
-    RJ_LANE_NAMES, /* the driver-to-driver name resolver */
-    RJ_LANE_COUNT,
+/* An agent is one agent's access to the network; see net/net.h. */
+enum rj_net_agent_id {
+    RJ_NET_RECEIVER,
+    RJ_NET_SENDER,
+    RJ_NET_NAMES, /* the driver-to-driver name resolver */
+    RJ_NET_AGENT_COUNT,
 };
 
 struct rj_socket_request {
-    enum rj_lane_id lane; /* who sends from it, and reads what arrives */
-    int32_t path;         /* as chosen by rj_binder_route() */
+    enum rj_net_agent_id agent; /* who sends from it, and reads what arrives */
+    int32_t path;               /* as chosen by rj_binder_route() */
     /* The address may be a wildcard and the port 0. For multicast: the interface, and the port to
      * send from. A receiver gives the group's port. */
     struct rj_address local;
     struct rj_address group; /* the multicast group and port to listen to; unset for unicast */
     struct rj_address peer;  /* for a sender to one unicast address, that address; else unset */
-    bool uses_port_range;    /* a port of 0 comes from this lane's wildcard range, if one is set */
+    bool uses_port_range;    /* a port of 0 comes from this agent's wildcard range, if one is set */
     bool wants_timestamps;
     uint8_t ttl;         /* for multicast; 0 means 1 */
     int32_t send_buffer; /* the kernel's buffers; 0 leaves the system's default */
@@ -34,7 +34,7 @@ struct rj_socket_request {
 struct rj_socket {
     int32_t index;       /* below ramjet.limit.sockets; used again after a close */
     uint32_t generation; /* tells the users of one index apart */
-    enum rj_lane_id lane;
+    enum rj_net_agent_id agent;
     int32_t path;
     struct rj_address local;  /* with the real port; the address is a wildcard if that was asked */
     struct rj_address source; /* what the request's peer sees in place of a wildcard; or unset */

@@ -49,7 +49,7 @@ struct rj_account *rj_account_open(struct rj_conductor *conductor, int64_t clien
     }
     account = RJ_NEW(struct rj_account);
     account->id = client_id;
-    account->is_stock = rj_roster_find(conductor->cnc.roster, client_id) < 0;
+    account->is_stock = rj_client_table_find(conductor->cnc.client_table, client_id) < 0;
     account->last_heartbeat = rj_epoch_ms(conductor->now);
     account->heartbeat_changed_ns = conductor->now.ns;
     account->heartbeat = client_counter(conductor, client_id, RJ_COUNTER_TYPE_CLIENT_HEARTBEAT,
@@ -203,11 +203,12 @@ static void time_out_silent_clients(struct rj_conductor *conductor)
     }
 }
 
-/* Its seat is cleared only when all that it wrote has been read, as the seat shows its last claim.
+/* Its slot is cleared only when all that it wrote has been read, as the slot shows its last claim.
  */
-static void clear_seat(struct rj_conductor *conductor, struct rj_seat *seat, int64_t client_id)
+static void clear_slot(struct rj_conductor *conductor, struct rj_client_slot *slot,
+                       int64_t client_id)
 {
-    if (conductor->ring.reader.head < rj_min(rj_load_acquire(&seat->claim_end),
+    if (conductor->ring.reader.head < rj_min(rj_load_acquire(&slot->claim_end),
                                              rj_command_reader_tail(&conductor->ring.reader)) ||
         rj_tasks_abandon(conductor, client_id)) {
         return;
@@ -217,20 +218,20 @@ static void clear_seat(struct rj_conductor *conductor, struct rj_seat *seat, int
         rj_counter_add(&conductor->statistics.driver[RJ_DRIVER_CLIENTS_DEPARTED], 1);
         rj_journal_write(conductor->journal, RJ_SEVERITY_WARNING,
                          "client %" PRId64 " (pid %" PRId64 ") ended without closing", client_id,
-                         rj_load_relaxed(&seat->pid));
+                         rj_load_relaxed(&slot->pid));
         begin_closing(conductor, account);
     }
-    rj_store_release(&seat->client_id, 0);
+    rj_store_release(&slot->client_id, 0);
 }
 
 void rj_accounts_chores(struct rj_conductor *conductor)
 {
-    struct rj_roster *roster = conductor->cnc.roster;
-    int32_t extent = rj_roster_extent(roster);
+    struct rj_client_table *client_table = conductor->cnc.client_table;
+    int32_t extent = rj_client_table_extent(client_table);
     for (int32_t index = 0; index < extent; index++) {
-        int64_t client_id = rj_seat_departed(&roster->seats[index]);
+        int64_t client_id = rj_client_slot_departed(&client_table->slots[index]);
         if (client_id != 0) {
-            clear_seat(conductor, &roster->seats[index], client_id);
+            clear_slot(conductor, &client_table->slots[index], client_id);
         }
     }
     if (conductor->now.ns >= conductor->accounts_ns) {

@@ -163,9 +163,9 @@ static void create(struct rj_conductor *conductor, struct rj_task *task,
     stream->kind = RJ_STREAM_RECEIVED;
     stream->window = arrival->window;
     stream->channel = rj_copy_text(rj_text_of(arrival->interest->channel));
-    stream->source = rj_address_format(&task->notice.source);
+    stream->source = rj_address_format(&task->message.source);
     stream->endpoint = rj_endpoint_join(arrival->endpoint);
-    struct rj_log_metadata metadata = metadata_for(conductor, arrival, task->notice.image_id);
+    struct rj_log_metadata metadata = metadata_for(conductor, arrival, task->message.image_id);
     int64_t position = position_of(setup);
     rj_stream_open(conductor, stream, rj_take_log(task), &metadata, position);
     remote->shown_consumed = position;
@@ -179,12 +179,12 @@ static void create(struct rj_conductor *conductor, struct rj_task *task,
 
     /* Readers first, so that all of them start at the very beginning. */
     rj_readers_link_stream(conductor, stream);
-    struct rj_receiver_order order = rj_remote_stream_order(remote, RJ_RECEIVE_ADD_IMAGE);
-    order.image = (struct rj_image_plan){
+    struct rj_receiver_message message = rj_remote_stream_message(remote, RJ_RECEIVE_ADD_IMAGE);
+    message.image = (struct rj_image_plan){
         .log = stream->log,
         .position = position,
-        .transport_id = task->notice.id,
-        .source = task->notice.source,
+        .transport_id = task->message.id,
+        .source = task->message.source,
         .window = arrival->window,
         .congestion = arrival->endpoint->channel.options.congestion,
         .nak_delay_ns = arrival->endpoint->channel.options.nak_delay_ns,
@@ -193,25 +193,25 @@ static void create(struct rj_conductor *conductor, struct rj_task *task,
         .link = &remote->link,
         .counters = remote->receiver,
     };
-    rj_order_receiver(conductor, &order);
+    rj_tell_receiver(conductor, &message);
 }
 
 static enum rj_step admit(struct rj_conductor *conductor, struct rj_task *task,
                           struct arrival *arrival)
 {
-    arrival->transport = rj_endpoint_socket_find(arrival->endpoint, task->notice.id);
+    arrival->transport = rj_endpoint_socket_find(arrival->endpoint, task->message.id);
     arrival->window = (int32_t)rj_min(arrival->endpoint->channel.options.receiver_window,
                                       arrival->setup->term_length / 2);
     RJ_REQUIRE(check(conductor, arrival));
-    if (task->notice.image_id == 0) {
-        task->notice.image_id = rj_command_ring_next_id(&conductor->cnc.commands);
+    if (task->message.image_id == 0) {
+        task->message.image_id = rj_command_ring_next_id(&conductor->cnc.commands);
     }
-    if (rj_index_get(conductor, RJ_INDEX_STREAM, task->notice.image_id) != NULL) {
+    if (rj_index_get(conductor, RJ_INDEX_STREAM, task->message.image_id) != NULL) {
         return rj_refuse(conductor, RJ_FAULT_GENERIC,
                          "a fresh id is in use; a client is writing over " RJ_CNC_FILE);
     }
     struct rj_log_wish wish = {
-        .id = task->notice.image_id,
+        .id = task->message.image_id,
         .is_image = true,
         .term_length = arrival->setup->term_length,
         .is_sparse = arrival->interest->is_sparse,
@@ -228,8 +228,8 @@ static enum rj_step admit(struct rj_conductor *conductor, struct rj_task *task,
 static enum rj_step answer(struct rj_conductor *conductor, struct rj_task *task)
 {
     struct arrival arrival = {
-        .setup = &task->notice.setup,
-        .endpoint = rj_index_get(conductor, RJ_INDEX_ENDPOINT, task->notice.endpoint_id),
+        .setup = &task->message.setup,
+        .endpoint = rj_index_get(conductor, RJ_INDEX_ENDPOINT, task->message.endpoint_id),
     };
     arrival.interest = arrival.endpoint != NULL ? find_interest(conductor, &arrival) : NULL;
     enum rj_step outcome =
@@ -241,16 +241,16 @@ static enum rj_step answer(struct rj_conductor *conductor, struct rj_task *task)
         rj_report_fault(conductor, &conductor->fault, "making an image",
                         rj_text_of(arrival.endpoint->uri));
     }
-    rj_order_receiver(conductor, &(struct rj_receiver_order){
-                                     .kind = RJ_RECEIVE_REFUSE_SESSION,
-                                     .endpoint_id = task->notice.endpoint_id,
-                                     .session_id = arrival.setup->session_id,
-                                     .stream_id = arrival.setup->stream_id,
-                                 });
+    rj_tell_receiver(conductor, &(struct rj_receiver_message){
+                                    .kind = RJ_RECEIVE_REFUSE_SESSION,
+                                    .endpoint_id = task->message.endpoint_id,
+                                    .session_id = arrival.setup->session_id,
+                                    .stream_id = arrival.setup->stream_id,
+                                });
     return outcome;
 }
 
-void rj_arrival_begin(struct rj_conductor *conductor, const struct rj_notice *notice)
+void rj_arrival_begin(struct rj_conductor *conductor, const struct rj_conductor_message *message)
 {
-    rj_task_for_notice(conductor, notice, answer);
+    rj_task_for_message(conductor, message, answer);
 }

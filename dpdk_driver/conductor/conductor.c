@@ -13,7 +13,7 @@
 
 #define ROUNDS_INTERVAL_NS INT64_C(2048)
 #define CHORES_INTERVAL_NS RJ_MILLISECOND
-/* Notices are left in their queues once this many events are waiting for clients. */
+/* Messages are left in their queues once this many events are waiting for clients. */
 #define MOST_WAITING_EVENTS 1024
 
 /* Each stream and each registration may have a topic to itself. */
@@ -45,10 +45,10 @@ struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts,
     conductor->next_session_id = (int32_t)rj_random_next(&conductor->random);
     /* Above 0, which is a wildcard in round-trip probes, and far from overflow. */
     conductor->next_receiver_id = (int64_t)(rj_random_next(&conductor->random) >> 2) + 1;
-    conductor->cnc.roster->held_command_limit = parts->limits.held_commands;
+    conductor->cnc.client_table->held_command_limit = parts->limits.held_commands;
     rj_counter_set(&conductor->statistics.driver[RJ_DRIVER_TRACE], parts->config.traces);
 
-    rj_rota_init(&conductor->streams);
+    rj_poll_set_init(&conductor->streams);
     rj_list_init(&conductor->accounts);
     rj_list_init(&conductor->closing_accounts);
     rj_list_init(&conductor->endpoints);
@@ -58,13 +58,13 @@ struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts,
     rj_ring_watch_init(&conductor->ring, &parts->cnc.commands);
     rj_outbox_init(&conductor->outbox, &parts->cnc, &parts->statistics, parts->config.event_pace,
                    parts->config.event_lag_ns);
-    rj_post_init(conductor, parts->mail);
+    rj_post_init(conductor, parts->agent_queues);
     return conductor;
 }
 
 static void remove_streams(struct rj_conductor *conductor, struct rj_list *entries)
 {
-    RJ_LIST_EACH (stream, entries, struct rj_stream, rota.link) {
+    RJ_LIST_EACH (stream, entries, struct rj_stream, poll_set.link) {
         if (stream->kind == RJ_STREAM_RECEIVED) {
             rj_remote_stream_remove(conductor, rj_as_remote(stream));
         } else {
@@ -94,34 +94,34 @@ void rj_conductor_destroy(struct rj_conductor *conductor)
     free(conductor);
 }
 
-static int take_notice(struct rj_conductor *conductor, const struct rj_mailbox *mailbox)
+static int take_message(struct rj_conductor *conductor, const struct rj_pipeline_queues *queues)
 {
-    struct rj_notice notice;
+    struct rj_conductor_message message;
     if (rj_post_is_behind(&conductor->post) ||
         conductor->outbox.posted - conductor->outbox.written > MOST_WAITING_EVENTS ||
-        !rj_queue_pop(mailbox->notices, &notice)) {
+        !rj_queue_pop(queues->to_conductor, &message)) {
         return 0;
     }
-    switch (notice.kind) {
-    case RJ_NOTICE_NEW_SESSION:
-        rj_arrival_begin(conductor, &notice);
+    switch (message.kind) {
+    case RJ_CONDUCTOR_NEW_SESSION:
+        rj_arrival_begin(conductor, &message);
         break;
-    case RJ_NOTICE_RECEIVER_ERROR:
-        rj_rejection_on_notice(conductor, &notice);
+    case RJ_CONDUCTOR_RECEIVER_ERROR:
+        rj_rejection_on_message(conductor, &message);
         break;
-    case RJ_NOTICE_RESPONSE_SETUP:
-        rj_response_on_invitation(conductor, notice.id, notice.response_session_id);
+    case RJ_CONDUCTOR_RESPONSE_SETUP:
+        rj_response_on_invitation(conductor, message.id, message.response_session_id);
         break;
-    case RJ_NOTICE_SILENT_PEER:
-        rj_look_up_again(conductor, &notice);
+    case RJ_CONDUCTOR_SILENT_PEER:
+        rj_look_up_again(conductor, &message);
         break;
     }
     return 1;
 }
 
-static int visit(void *context, struct rj_rota_entry *entry)
+static int visit(void *context, struct rj_poll_set_entry *entry)
 {
-    struct rj_stream *stream = RJ_CONTAINER(entry, struct rj_stream, rota);
+    struct rj_stream *stream = RJ_CONTAINER(entry, struct rj_stream, poll_set);
     return stream->kind == RJ_STREAM_RECEIVED
                ? rj_remote_stream_visit(context, rj_as_remote(stream))
                : rj_local_stream_visit(context, rj_as_local(stream));
@@ -164,31 +164,31 @@ static int catch_up(struct rj_conductor *conductor)
 /* Everything that no command or message waits for. */
 static __attribute__((noinline)) int make_rounds(struct rj_conductor *conductor)
 {
-    const struct rj_rota_pace pace = {.pass_ns = ROUNDS_INTERVAL_NS, .cold_visit_ns = 1024};
+    const struct rj_poll_set_pace pace = {.pass_ns = ROUNDS_INTERVAL_NS, .cold_visit_ns = 1024};
     conductor->rounds_ns = conductor->now.ns;
-    int work = rj_rota_pass(&conductor->streams, pace, conductor->now.ns, visit, conductor);
-    int notices = take_notice(conductor, conductor->post.receiver.mailbox) +
-                  take_notice(conductor, conductor->post.sender.mailbox);
-    if (notices > 0) {
-        rj_rota_hasten(&conductor->streams);
+    int work = rj_poll_set_pass(&conductor->streams, pace, conductor->now.ns, visit, conductor);
+    int messages = take_message(conductor, conductor->post.receiver.queues) +
+                   take_message(conductor, conductor->post.sender.queues);
+    if (messages > 0) {
+        rj_poll_set_hasten(&conductor->streams);
     }
     if (conductor->now.ns >= conductor->chores_ns) {
         do_chores(conductor);
     }
-    return work + notices;
+    return work + messages;
 }
 
 void rj_conductor_use_lull(struct rj_conductor *conductor, int64_t now_ns)
 {
     if (now_ns - conductor->rounds_ns >= ROUNDS_INTERVAL_NS / 2) {
-        rj_rota_hasten(&conductor->streams);
+        rj_poll_set_hasten(&conductor->streams);
     }
 }
 
 int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
 {
     conductor->now = now;
-    int work = rj_rota_is_due(&conductor->streams, now.ns) ? make_rounds(conductor) : 0;
+    int work = rj_poll_set_is_due(&conductor->streams, now.ns) ? make_rounds(conductor) : 0;
     work += catch_up(conductor);
     if (rj_command_reader_has_work(&conductor->ring.reader)) {
         work += rj_ring_take_commands(conductor);

@@ -1,16 +1,16 @@
-/* The conductor: commands in; resources, orders and events out. */
+/* The conductor: commands in; resources, messages and events out. */
 #pragma once
 
 #include "dpdk_driver/base/journal.h"
 #include "dpdk_driver/base/limits.h"
 #include "dpdk_driver/base/now.h"
-#include "dpdk_driver/mail/job.h"
+#include "dpdk_driver/messages/job.h"
 #include "shm/cnc.h"
 #include "shm/loss_report.h"
 #include "shm/system_counters.h"
 
 struct rj_conductor;
-struct rj_mail;
+struct rj_agent_queues;
 
 /* The kernel's socket buffer sizes, which logs record and some refusals rest on. */
 struct rj_system_buffers {
@@ -50,7 +50,7 @@ struct rj_conductor_parts {
     struct rj_counter_store *counters;
     struct rj_statistics statistics;
     struct rj_loss_report loss_report;
-    struct rj_mail *mail;
+    struct rj_agent_queues *agent_queues;
     struct rj_host host;
     struct rj_journal *journal;
     uint64_t seed;

@@ -5,25 +5,26 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/base/pen.h"
+#include "dpdk_driver/base/text_buffer.h"
 #include "dpdk_driver/conductor/labels.h"
 #include "dpdk_driver/conductor/needs.h"
 #include "dpdk_driver/conductor/report.h"
 #include "dpdk_driver/conductor/send_endpoint.h"
 
 /* A name counts as it is written, so that an identity stays the same when the name moves. */
-static void write_identity_half(struct rj_pen *pen, const struct rj_host_port *written,
+static void write_identity_half(struct rj_text_buffer *text_buffer,
+                                const struct rj_host_port *written,
                                 const struct rj_address *resolved)
 {
     if (written != NULL && rj_host_is_given(written)) {
-        rj_pen_text(pen, written->host);
-        rj_pen_character(pen, ':');
-        rj_pen_number(pen, written->port);
+        rj_text_buffer_text(text_buffer, written->host);
+        rj_text_buffer_character(text_buffer, ':');
+        rj_text_buffer_number(text_buffer, written->port);
     } else {
         bool is_open = rj_address_is_wildcard(resolved) && resolved->port == 0;
-        rj_pen_text(pen, is_open ? "*" : rj_address_format(resolved).text);
+        rj_text_buffer_text(text_buffer, is_open ? "*" : rj_address_format(resolved).text);
     }
-    rj_pen_character(pen, '|');
+    rj_text_buffer_character(text_buffer, '|');
 }
 
 enum rj_step rj_need_place(struct rj_conductor *conductor, struct rj_task *task,
@@ -38,9 +39,11 @@ enum rj_step rj_need_place(struct rj_conductor *conductor, struct rj_task *task,
     }
     RJ_REQUIRE(rj_need_addresses(conductor, task, channel, &place->addresses));
     bool is_multicast = rj_address_is_multicast(&addresses->endpoint);
-    struct rj_pen pen = rj_pen_on(place->identity, sizeof(place->identity));
-    write_identity_half(&pen, is_multicast ? NULL : &channel->control, &addresses->interface);
-    write_identity_half(&pen, is_multicast ? NULL : &channel->endpoint, &addresses->endpoint);
+    struct rj_text_buffer text_buffer = rj_text_buffer_on(place->identity, sizeof(place->identity));
+    write_identity_half(&text_buffer, is_multicast ? NULL : &channel->control,
+                        &addresses->interface);
+    write_identity_half(&text_buffer, is_multicast ? NULL : &channel->endpoint,
+                        &addresses->endpoint);
 
     bool has_endpoint = rj_host_is_given(&channel->endpoint);
     bool has_control = rj_host_is_given(&channel->control);
@@ -193,14 +196,14 @@ static void close_socket(struct rj_conductor *conductor, void *thing)
 void rj_endpoint_socket_remove(struct rj_conductor *conductor, struct rj_endpoint *endpoint,
                                struct rj_endpoint_socket *held)
 {
-    rj_order_receiver(conductor, &(struct rj_receiver_order){
-                                     .kind = endpoint->is_sending ? RJ_RECEIVE_DETACH_SOCKET
-                                                                  : RJ_RECEIVE_REMOVE_TRANSPORT,
-                                     .endpoint_id = endpoint->id,
-                                     .transport = {.id = held->id, .socket = held->socket},
-                                 });
+    rj_tell_receiver(conductor, &(struct rj_receiver_message){
+                                    .kind = endpoint->is_sending ? RJ_RECEIVE_DETACH_SOCKET
+                                                                 : RJ_RECEIVE_REMOVE_TRANSPORT,
+                                    .endpoint_id = endpoint->id,
+                                    .transport = {.id = held->id, .socket = held->socket},
+                                });
     rj_list_remove(&held->link);
-    /* On a DPDK port the next user's orders follow these, so its UDP port is free at once. The
+    /* On a DPDK port the next user's messages follow these, so its UDP port is free at once. The
      * kernel's socket must outlast the last frames that the pipelines send from it. */
     if (held->socket.path == RJ_PATH_KERNEL) {
         rj_counter_set(held->address_counter, RJ_ENDPOINT_CLOSING);
@@ -248,8 +251,9 @@ void rj_endpoint_leave(struct rj_conductor *conductor, struct rj_endpoint *endpo
         rj_endpoint_socket_remove(conductor, endpoint, held);
     }
     if (!endpoint->is_sending) {
-        rj_order_receiver(conductor, &(struct rj_receiver_order){.kind = RJ_RECEIVE_REMOVE_ENDPOINT,
-                                                                 .endpoint_id = endpoint->id});
+        rj_tell_receiver(conductor,
+                         &(struct rj_receiver_message){.kind = RJ_RECEIVE_REMOVE_ENDPOINT,
+                                                       .endpoint_id = endpoint->id});
     }
     conductor->census.endpoints[endpoint->is_sending]--;
     rj_index_remove(conductor, RJ_INDEX_ENDPOINT, endpoint->id);

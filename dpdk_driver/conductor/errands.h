@@ -1,7 +1,7 @@
 /* Jobs that the conductor has given to its host, or is waiting to give. */
 #pragma once
 
-#include "dpdk_driver/mail/job.h"
+#include "dpdk_driver/messages/job.h"
 #include "shm/list.h"
 
 struct rj_conductor;

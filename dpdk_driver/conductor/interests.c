@@ -8,16 +8,16 @@
 #include "dpdk_driver/conductor/stream.h"
 
 static void tell_receiver(struct rj_conductor *conductor, const struct rj_interest *interest,
-                          enum rj_receiver_order_kind kind)
+                          enum rj_receiver_message_kind kind)
 {
     if (interest->endpoint != NULL && (interest->has_session || !interest->is_response)) {
-        rj_order_receiver(conductor, &(struct rj_receiver_order){
-                                         .kind = kind,
-                                         .endpoint_id = interest->endpoint->id,
-                                         .session_id = interest->session_id,
-                                         .stream_id = interest->topic->stream_id,
-                                         .is_for_any_session = !interest->has_session,
-                                     });
+        rj_tell_receiver(conductor, &(struct rj_receiver_message){
+                                        .kind = kind,
+                                        .endpoint_id = interest->endpoint->id,
+                                        .session_id = interest->session_id,
+                                        .stream_id = interest->topic->stream_id,
+                                        .is_for_any_session = !interest->has_session,
+                                    });
     }
 }
 
@@ -53,7 +53,7 @@ struct rj_interest *rj_interest_add(struct rj_conductor *conductor,
     rj_list_init(&interest->readers);
     rj_list_append(&subscriber->interests, &interest->link);
     rj_list_append(&interest->topic->interests, &interest->topic_link);
-    tell_receiver(conductor, interest, RJ_RECEIVE_ADD_INTEREST);
+    tell_receiver(conductor, interest, RJ_RECEIVE_ADD_SUBSCRIPTION);
     if (interest->has_session) {
         tell_receiver(conductor, interest, RJ_RECEIVE_ASK_FOR_SETUP);
     }
@@ -65,10 +65,10 @@ void rj_interest_pin(struct rj_conductor *conductor, struct rj_interest *interes
 {
     /* A responder that restarts answers under a new session. */
     if (!interest->has_session || interest->session_id != session_id) {
-        tell_receiver(conductor, interest, RJ_RECEIVE_REMOVE_INTEREST);
+        tell_receiver(conductor, interest, RJ_RECEIVE_REMOVE_SUBSCRIPTION);
         interest->has_session = true;
         interest->session_id = session_id;
-        tell_receiver(conductor, interest, RJ_RECEIVE_ADD_INTEREST);
+        tell_receiver(conductor, interest, RJ_RECEIVE_ADD_SUBSCRIPTION);
         rj_readers_link_interest(conductor, interest);
     }
     tell_receiver(conductor, interest, RJ_RECEIVE_ASK_FOR_SETUP);
@@ -77,7 +77,7 @@ void rj_interest_pin(struct rj_conductor *conductor, struct rj_interest *interes
 static void remove_interest(struct rj_conductor *conductor, struct rj_interest *interest)
 {
     /* First, or the receiver might make the images again as soon as they are taken from it. */
-    tell_receiver(conductor, interest, RJ_RECEIVE_REMOVE_INTEREST);
+    tell_receiver(conductor, interest, RJ_RECEIVE_REMOVE_SUBSCRIPTION);
     RJ_LIST_EACH (reader, &interest->readers, struct rj_reader, interest_link) {
         struct rj_remote_stream *remote = rj_as_remote(reader->stream);
         rj_reader_remove(conductor, reader);

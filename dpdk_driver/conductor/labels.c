@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "dpdk_driver/base/pen.h"
+#include "dpdk_driver/base/text_buffer.h"
 
 typedef char label_text[RJ_COUNTER_LABEL_SIZE + 1];
 
@@ -104,14 +104,16 @@ struct rj_counter *rj_address_counter(struct rj_conductor *conductor,
     key.address_length = copy_cut(key.address, sizeof(address.text), address.text);
     /* The path is there for operators: it shows whether a channel bypasses the kernel. */
     label_text label;
-    struct rj_pen pen = rj_pen_on(label, sizeof(label));
-    rj_pen_text(&pen, endpoint->is_sending ? "snd-local-sockaddr: " : "rcv-local-sockaddr: ");
-    rj_pen_number(&pen, (uint32_t)key.status_counter_id);
-    rj_pen_character(&pen, ' ');
-    rj_pen_text(&pen, address.text);
-    rj_pen_text(&pen, socket->path == RJ_PATH_KERNEL ? " path=kernel" : " path=port");
+    struct rj_text_buffer text_buffer = rj_text_buffer_on(label, sizeof(label));
+    rj_text_buffer_text(&text_buffer,
+                        endpoint->is_sending ? "snd-local-sockaddr: " : "rcv-local-sockaddr: ");
+    rj_text_buffer_number(&text_buffer, (uint32_t)key.status_counter_id);
+    rj_text_buffer_character(&text_buffer, ' ');
+    rj_text_buffer_text(&text_buffer, address.text);
+    rj_text_buffer_text(&text_buffer,
+                        socket->path == RJ_PATH_KERNEL ? " path=kernel" : " path=port");
     if (socket->path != RJ_PATH_KERNEL) {
-        rj_pen_number(&pen, (uint32_t)socket->path);
+        rj_text_buffer_number(&text_buffer, (uint32_t)socket->path);
     }
     return rj_counter_store_allocate(conductor->counters,
                                      &(struct rj_counter_description){

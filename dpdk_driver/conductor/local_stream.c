@@ -130,17 +130,17 @@ void rj_local_stream_note_read(struct rj_local_stream *local, int64_t position)
     local->furthest = advance(&local->stream, local->furthest, position);
 }
 
-static void order(struct rj_conductor *conductor, const struct rj_local_stream *local,
-                  enum rj_sender_order_kind kind)
+static void message(struct rj_conductor *conductor, const struct rj_local_stream *local,
+                    enum rj_sender_message_kind kind)
 {
     const struct rj_stream *stream = &local->stream;
     if (stream->kind == RJ_STREAM_SENT) {
-        rj_order_sender(conductor, &(struct rj_sender_order){
-                                       .kind = kind,
-                                       .endpoint_id = stream->endpoint->id,
-                                       .stream = {stream->log.session_id, stream->log.stream_id,
-                                                  local->end_position, local->is_revoked},
-                                   });
+        rj_tell_sender(conductor, &(struct rj_sender_message){
+                                      .kind = kind,
+                                      .endpoint_id = stream->endpoint->id,
+                                      .stream = {stream->log.session_id, stream->log.stream_id,
+                                                 local->end_position, local->is_revoked},
+                                  });
     }
 }
 
@@ -151,7 +151,7 @@ static void end(struct rj_conductor *conductor, struct rj_local_stream *local)
     set_limit(local, local->end_position);
     rj_counter_set(local->position_counter, local->end_position);
     rj_store_release(&stream->log.metadata->end_position, local->end_position);
-    order(conductor, local, RJ_SEND_END_PUBLICATION);
+    message(conductor, local, RJ_SEND_END_PUBLICATION);
 }
 
 void rj_local_stream_dismiss_readers(struct rj_conductor *conductor, struct rj_local_stream *local)
@@ -313,7 +313,7 @@ int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream
         tick_draining(conductor, local);
     } else if (local->publishers == 0 && has_lingered(conductor, local)) {
         rj_local_stream_remove(conductor, local);
-        return RJ_ROTA_REMOVED;
+        return RJ_POLL_SET_REMOVED;
     }
     return work;
 }
@@ -337,7 +337,7 @@ void rj_local_stream_remove(struct rj_conductor *conductor, struct rj_local_stre
 {
     rj_stream_withdraw(conductor, &local->stream);
     rj_response_end(conductor, local);
-    order(conductor, local, RJ_SEND_REMOVE_PUBLICATION);
+    message(conductor, local, RJ_SEND_REMOVE_PUBLICATION);
     rj_endpoint_leave(conductor, local->stream.endpoint);
     conductor->census.local_streams--;
     rj_retire(conductor, release, local);

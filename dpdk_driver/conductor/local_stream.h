@@ -11,7 +11,7 @@ bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stre
 /* An IPC reader that holds nothing back has read this far, so no later one starts before it. */
 void rj_local_stream_note_read(struct rj_local_stream *local, int64_t position);
 
-/* Its turn on the rota. */
+/* Its turn on the poll set. */
 int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream *local);
 
 /* One publisher has gone. After the last, it drains. */

@@ -51,15 +51,15 @@ static enum rj_step follow_control(struct rj_conductor *conductor, struct rj_tas
     }
     note_move(conductor, &transport->control_name, &address);
     transport->control = address;
-    rj_order_receiver(conductor, &(struct rj_receiver_order){
-                                     .kind = RJ_RECEIVE_MOVE_CONTROL,
-                                     .endpoint_id = endpoint->id,
-                                     .transport = {.id = transport->id, .control = address},
-                                 });
+    rj_tell_receiver(conductor, &(struct rj_receiver_message){
+                                    .kind = RJ_RECEIVE_MOVE_CONTROL,
+                                    .endpoint_id = endpoint->id,
+                                    .transport = {.id = transport->id, .control = address},
+                                });
     return RJ_STEP_DONE;
 }
 
-/* What a notice is about. All are NULL if it has been removed since. */
+/* What a message is about. All are NULL if it has been removed since. */
 struct peer {
     struct rj_endpoint *endpoint;
     struct rj_target *target;
@@ -82,7 +82,7 @@ static struct peer find_peer(const struct rj_conductor *conductor, int64_t endpo
 
 static enum rj_step follow(struct rj_conductor *conductor, struct rj_task *task)
 {
-    struct peer peer = find_peer(conductor, task->notice.endpoint_id, task->notice.id);
+    struct peer peer = find_peer(conductor, task->message.endpoint_id, task->message.id);
     if (peer.is_resolving == NULL) {
         return RJ_STEP_DONE;
     }
@@ -97,10 +97,10 @@ static enum rj_step follow(struct rj_conductor *conductor, struct rj_task *task)
     return outcome;
 }
 
-void rj_look_up_again(struct rj_conductor *conductor, const struct rj_notice *notice)
+void rj_look_up_again(struct rj_conductor *conductor, const struct rj_conductor_message *message)
 {
-    struct peer peer = find_peer(conductor, notice->endpoint_id, notice->id);
+    struct peer peer = find_peer(conductor, message->endpoint_id, message->id);
     if (peer.is_resolving != NULL && !*peer.is_resolving) {
-        rj_task_for_notice(conductor, notice, follow);
+        rj_task_for_message(conductor, message, follow);
     }
 }

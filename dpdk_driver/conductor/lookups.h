@@ -3,4 +3,4 @@
 
 #include "dpdk_driver/conductor/tasks.h"
 
-void rj_look_up_again(struct rj_conductor *conductor, const struct rj_notice *notice);
+void rj_look_up_again(struct rj_conductor *conductor, const struct rj_conductor_message *message);

@@ -41,9 +41,9 @@ static void give_to_sender(struct rj_conductor *conductor, struct rj_local_strea
                            const struct rj_channel *channel, int64_t owner_id)
 {
     const struct rj_stream *stream = &local->stream;
-    struct rj_flow_options flow = {.strategy = RJ_FLOW_MAX,
-                                   .retransmit_windows =
-                                       conductor->config.unicast_retransmit_windows};
+    struct rj_flow_control_options flow = {.strategy = RJ_FLOW_CONTROL_MAX,
+                                           .retransmit_windows =
+                                               conductor->config.unicast_retransmit_windows};
     if (local->is_group) {
         bool has_own = (channel->stated & RJ_STATED_FLOW_CONTROL) != 0;
         flow = has_own ? channel->options.flow : stream->endpoint->channel.options.flow;
@@ -57,29 +57,29 @@ static void give_to_sender(struct rj_conductor *conductor, struct rj_local_strea
         conductor, stream, RJ_COUNTER_TYPE_SENDER_BACK_PRESSURE, "snd-bpe", owner_id, 0);
     counters->naks = rj_stream_counter(conductor, stream, RJ_COUNTER_TYPE_NAKS_RECEIVED,
                                        "snd-naks-received", owner_id, 0);
-    if (flow.strategy != RJ_FLOW_MAX) {
+    if (flow.strategy != RJ_FLOW_CONTROL_MAX) {
         counters->receivers =
             rj_stream_counter(conductor, stream, RJ_COUNTER_TYPE_FLOW_CONTROL_RECEIVERS,
                               "fc-receivers", RJ_COUNTER_NO_OWNER, 0);
     }
-    rj_order_sender(conductor,
-                    &(struct rj_sender_order){
-                        .kind = RJ_SEND_ADD_PUBLICATION,
-                        .endpoint_id = stream->endpoint->id,
-                        .publication =
-                            {
-                                .id = stream->id,
-                                .log = stream->log,
-                                .position = local->limit,
-                                .flow = flow,
-                                .max_resend = channel->options.max_resend,
-                                .is_group = local->is_group,
-                                .signals_end = channel->signals_end,
-                                .wants_response = !local->is_response && local->response_id >= 0,
-                                .link = &local->link,
-                                .counters = *counters,
-                            },
-                    });
+    rj_tell_sender(conductor,
+                   &(struct rj_sender_message){
+                       .kind = RJ_SEND_ADD_PUBLICATION,
+                       .endpoint_id = stream->endpoint->id,
+                       .publication =
+                           {
+                               .id = stream->id,
+                               .log = stream->log,
+                               .position = local->limit,
+                               .flow = flow,
+                               .max_resend = channel->options.max_resend,
+                               .is_group = local->is_group,
+                               .signals_end = channel->signals_end,
+                               .wants_response = !local->is_response && local->response_id >= 0,
+                               .link = &local->link,
+                               .counters = *counters,
+                           },
+                   });
 }
 
 int64_t rj_start_position(const struct rj_channel *channel)

@@ -21,7 +21,7 @@ void rj_outbox_init(struct rj_outbox *outbox, const struct rj_cnc *cnc,
 {
     *outbox = (struct rj_outbox){
         .buffer = cnc->events,
-        .roster = cnc->roster,
+        .client_table = cnc->client_table,
         .statistics = statistics->driver,
         .slowest = -1,
         .lag_ns = lag_ns,
@@ -41,14 +41,14 @@ void rj_outbox_destroy(struct rj_outbox *outbox)
 static int64_t slowest_reader(const struct rj_outbox *outbox)
 {
     int64_t slowest = outbox->tail;
-    int32_t extent = rj_roster_extent(outbox->roster);
+    int32_t extent = rj_client_table_extent(outbox->client_table);
     for (int32_t index = 0; index < extent; index++) {
-        const struct rj_seat *seat = &outbox->roster->seats[index];
-        if (rj_load_acquire(&seat->client_id) == 0 || rj_seat_departed(seat) != 0) {
+        const struct rj_client_slot *slot = &outbox->client_table->slots[index];
+        if (rj_load_acquire(&slot->client_id) == 0 || rj_client_slot_departed(slot) != 0) {
             continue;
         }
         /* Pairs with the client's release, after it has copied the events before it. */
-        int64_t position = rj_load_acquire(&seat->event_position);
+        int64_t position = rj_load_acquire(&slot->event_position);
         if (position > outbox->tail - outbox->buffer.capacity) {
             slowest = rj_min(slowest, position);
         }
@@ -63,7 +63,8 @@ static bool readers_allow(struct rj_outbox *outbox, int64_t end, int64_t now_ns)
     }
     int64_t capacity = outbox->buffer.capacity;
     int64_t slowest = slowest_reader(outbox);
-    /* A client may be taking a seat just now, so the roster is read a few times in each lap. */
+    /* A client may be taking a slot just now, so the client table is read a few times in each lap.
+     */
     outbox->free_until = rj_min(slowest + capacity, end + capacity / 4);
     if (end < outbox->free_until) {
         return true;

@@ -18,10 +18,10 @@ struct rj_outbox {
     bool is_closed;        /* events are discarded */
 
     struct rj_broadcast buffer;
-    const struct rj_roster *roster;
+    const struct rj_client_table *client_table;
     struct rj_counter *statistics; /* the driver's own */
     int64_t tail;
-    int64_t free_until; /* the tail can come this far without another look at the roster */
+    int64_t free_until; /* the tail can come this far without another look at the client table */
     int64_t slowest;    /* that reader's position, when last it was in the way */
     int64_t slowest_since_ns;
     int64_t lag_ns;

@@ -1,21 +1,21 @@
-/* Orders on their way to the pipelines, and things that are waiting to be freed.
+/* Messages on their way to the pipelines, and things that are waiting to be freed.
  *
- * An order that finds its queue full waits here, in turn. The conductor takes no new command while
+ * A message that finds its queue full waits here, in turn. The conductor takes no new command while
  * any does, which bounds the backlog. */
 #pragma once
 
-#include "dpdk_driver/mail/mail.h"
-#include "dpdk_driver/mail/receiver_orders.h"
-#include "dpdk_driver/mail/sender_orders.h"
+#include "dpdk_driver/messages/queues.h"
+#include "dpdk_driver/messages/receiver_message.h"
+#include "dpdk_driver/messages/sender_message.h"
 #include "shm/list.h"
 
 struct rj_conductor;
 
 struct rj_post_queue {
-    struct rj_mailbox *mailbox;
+    struct rj_pipeline_queues *queues;
     struct rj_counter *full_count;
     struct rj_list backlog;
-    int64_t given; /* orders ever, the backlog included */
+    int64_t given; /* messages ever, the backlog included */
 };
 
 struct rj_post {
@@ -25,17 +25,17 @@ struct rj_post {
     int32_t retired_count;
 };
 
-void rj_post_init(struct rj_conductor *conductor, struct rj_mail *mail);
+void rj_post_init(struct rj_conductor *conductor, struct rj_agent_queues *agent_queues);
 
 /* Releases all that is retired, without waiting: the pipelines have stopped. */
 void rj_post_destroy(struct rj_conductor *conductor);
 
-void rj_order_sender(struct rj_conductor *conductor, const struct rj_sender_order *order);
-void rj_order_receiver(struct rj_conductor *conductor, const struct rj_receiver_order *order);
+void rj_tell_sender(struct rj_conductor *conductor, const struct rj_sender_message *message);
+void rj_tell_receiver(struct rj_conductor *conductor, const struct rj_receiver_message *message);
 
 typedef void rj_release(struct rj_conductor *conductor, void *thing);
 
-/* Calls `release` once the pipelines have carried out every order so far, and clients have been
+/* Calls `release` once the pipelines have carried out every message so far, and clients have been
  * sent every event so far: from then on nobody can newly learn of `thing`. */
 void rj_retire(struct rj_conductor *conductor, rj_release *release, void *thing);
 

@@ -17,7 +17,7 @@
 static const struct rj_local_stream *find_tagged_in(const struct rj_list *entries, int64_t tag,
                                                     bool is_ipc)
 {
-    RJ_LIST_EACH (stream, entries, struct rj_stream, rota.link) {
+    RJ_LIST_EACH (stream, entries, struct rj_stream, poll_set.link) {
         const struct rj_local_stream *local = rj_as_local(stream);
         if (local != NULL && local->entity_tag == tag && stream->state != RJ_STREAM_LINGERING &&
             (stream->kind == RJ_STREAM_SENT || is_ipc)) {

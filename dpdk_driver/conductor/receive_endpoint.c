@@ -51,7 +51,7 @@ enum rj_step rj_need_transport(struct rj_conductor *conductor, struct rj_task *t
 {
     const struct rj_addresses *addresses = &place->addresses;
     struct rj_socket_request request = {
-        .lane = RJ_LANE_RECEIVER,
+        .agent = RJ_NET_RECEIVER,
         .local = addresses->endpoint,
         .uses_port_range = true,
         .wants_timestamps = subscription->media_timestamp_offset != RJ_TIMESTAMP_OFF,
@@ -94,20 +94,20 @@ struct rj_endpoint *rj_receive_endpoint_open(struct rj_conductor *conductor, str
     struct rj_socket socket = is_manual ? (struct rj_socket){0} : rj_take_socket(conductor, task);
     struct rj_endpoint *endpoint =
         rj_endpoint_create(conductor, &task->command, place, false, is_manual ? NULL : &socket);
-    rj_order_receiver(conductor,
-                      &(struct rj_receiver_order){
-                          .kind = RJ_RECEIVE_ADD_ENDPOINT,
-                          .endpoint_id = endpoint->id,
-                          .endpoint =
-                              {
-                                  .receiver_id = conductor->next_receiver_id++,
-                                  .group_tag = channel->options.group_tag,
-                                  .has_group_tag = channel->options.has_group_tag,
-                                  .is_multi_destination = is_manual,
-                                  .receive_timestamp_offset = channel->receive_timestamp_offset,
-                                  .media_timestamp_offset = channel->media_timestamp_offset,
-                              },
-                      });
+    rj_tell_receiver(conductor,
+                     &(struct rj_receiver_message){
+                         .kind = RJ_RECEIVE_ADD_ENDPOINT,
+                         .endpoint_id = endpoint->id,
+                         .endpoint =
+                             {
+                                 .receiver_id = conductor->next_receiver_id++,
+                                 .group_tag = channel->options.group_tag,
+                                 .has_group_tag = channel->options.has_group_tag,
+                                 .is_multi_destination = is_manual,
+                                 .receive_timestamp_offset = channel->receive_timestamp_offset,
+                                 .media_timestamp_offset = channel->media_timestamp_offset,
+                             },
+                     });
     if (!is_manual) {
         rj_transport_add(conductor, endpoint, &socket, task->command.text, place,
                          &endpoint->creator);
@@ -127,9 +127,9 @@ void rj_transport_add(struct rj_conductor *conductor, struct rj_endpoint *endpoi
     transport->control_name = place->channel.control;
     transport->control = is_multicast ? rj_control_group(&socket->group) : place->addresses.control;
     bool registers = !is_multicast && rj_address_is_set(&transport->control);
-    rj_order_receiver(
+    rj_tell_receiver(
         conductor,
-        &(struct rj_receiver_order){
+        &(struct rj_receiver_message){
             .kind = RJ_RECEIVE_ADD_TRANSPORT,
             .endpoint_id = endpoint->id,
             .transport =

@@ -26,22 +26,23 @@ static void tell_publishers(struct rj_conductor *conductor, const struct rj_stre
     rj_emit(conductor, event);
 }
 
-void rj_rejection_on_notice(struct rj_conductor *conductor, const struct rj_notice *notice)
+void rj_rejection_on_message(struct rj_conductor *conductor,
+                             const struct rj_conductor_message *message)
 {
-    const struct rj_error_frame *frame = &notice->error.frame;
-    const struct rj_stream *stream = rj_index_get(conductor, RJ_INDEX_STREAM, notice->id);
+    const struct rj_error_frame *frame = &message->error.frame;
+    const struct rj_stream *stream = rj_index_get(conductor, RJ_INDEX_STREAM, message->id);
     if (stream == NULL) {
         return;
     }
     struct rj_event event = {
-        .other_id = notice->error.destination_id,
+        .other_id = message->error.destination_id,
         .code = frame->code >= 0 ? frame->code : RJ_FAULT_GENERIC,
-        .text = {notice->error.text, frame->text_length},
+        .text = {message->error.text, frame->text_length},
         .reporter.receiver_id = frame->receiver_id,
         .reporter.group_tag =
             (frame->header.flags & RJ_ERROR_FLAG_GROUP_TAG) != 0 ? frame->group_tag : RJ_NULL_ID,
     };
-    tell_publishers(conductor, stream, &notice->source, &event);
+    tell_publishers(conductor, stream, &message->source, &event);
 }
 
 /* All its readers go, since they share the one log; they come back when the rejection has worn off.
@@ -66,10 +67,11 @@ static void reject_remote(struct rj_conductor *conductor, struct rj_remote_strea
                           struct rj_text reason)
 {
     if (remote->rejection == NULL && remote->stream.endpoint != NULL) {
-        struct rj_receiver_order order = rj_remote_stream_order(remote, RJ_RECEIVE_REJECT_IMAGE);
+        struct rj_receiver_message message =
+            rj_remote_stream_message(remote, RJ_RECEIVE_REJECT_IMAGE);
         remote->rejection = rj_copy_text(reason);
-        order.reason = remote->rejection;
-        rj_order_receiver(conductor, &order);
+        message.reason = remote->rejection;
+        rj_tell_receiver(conductor, &message);
     }
 }
 

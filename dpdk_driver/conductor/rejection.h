@@ -6,4 +6,5 @@
 rj_task_step rj_reject_stream;
 
 /* A remote receiver has rejected a local stream. */
-void rj_rejection_on_notice(struct rj_conductor *conductor, const struct rj_notice *notice);
+void rj_rejection_on_message(struct rj_conductor *conductor,
+                             const struct rj_conductor_message *message);

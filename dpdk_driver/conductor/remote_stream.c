@@ -85,9 +85,9 @@ static bool may_rejoin(const struct rj_stream *stream)
 static void take_from_receiver(struct rj_conductor *conductor, struct rj_remote_stream *remote)
 {
     struct rj_stream *stream = &remote->stream;
-    struct rj_receiver_order order = rj_remote_stream_order(remote, RJ_RECEIVE_REMOVE_IMAGE);
-    order.blocks_session = remote->ending == RJ_IMAGE_TIMED_OUT && !may_rejoin(stream);
-    rj_order_receiver(conductor, &order);
+    struct rj_receiver_message message = rj_remote_stream_message(remote, RJ_RECEIVE_REMOVE_IMAGE);
+    message.blocks_session = remote->ending == RJ_IMAGE_TIMED_OUT && !may_rejoin(stream);
+    rj_tell_receiver(conductor, &message);
     conductor->window_packets[remote->path] -= remote->window_packets;
     rj_endpoint_leave(conductor, stream->endpoint);
     stream->endpoint = NULL;
@@ -137,7 +137,7 @@ int rj_remote_stream_visit(struct rj_conductor *conductor, struct rj_remote_stre
                         conductor->now.ns - stream->state_ns >= conductor->config.image_liveness_ns;
     if (has_lingered || !rj_stream_has_readers(stream)) {
         rj_remote_stream_remove(conductor, remote);
-        return RJ_ROTA_REMOVED;
+        return RJ_POLL_SET_REMOVED;
     }
     if (stream->state == RJ_STREAM_ACTIVE) {
         int64_t front =

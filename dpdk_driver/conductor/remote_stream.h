@@ -3,7 +3,7 @@
 
 #include "dpdk_driver/conductor/state.h"
 
-/* Its turn on the rota. */
+/* Its turn on the poll set. */
 int rj_remote_stream_visit(struct rj_conductor *conductor, struct rj_remote_stream *remote);
 
 /* A subscriber has gone. If it was the last, the senders are told, and the stream is removed. */
@@ -11,11 +11,11 @@ void rj_remote_stream_check_wanted(struct rj_conductor *conductor, struct rj_rem
 
 void rj_remote_stream_remove(struct rj_conductor *conductor, struct rj_remote_stream *remote);
 
-/* An order about a stream that the receiver still has. */
-static inline struct rj_receiver_order rj_remote_stream_order(const struct rj_remote_stream *remote,
-                                                              enum rj_receiver_order_kind kind)
+/* A message about a stream that the receiver still has. */
+static inline struct rj_receiver_message
+rj_remote_stream_message(const struct rj_remote_stream *remote, enum rj_receiver_message_kind kind)
 {
-    return (struct rj_receiver_order){
+    return (struct rj_receiver_message){
         .kind = kind,
         .endpoint_id = remote->stream.endpoint->id,
         .session_id = remote->stream.log.session_id,

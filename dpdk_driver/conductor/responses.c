@@ -75,10 +75,11 @@ static void set_invitation(struct rj_conductor *conductor, struct rj_local_strea
         rj_as_remote(rj_index_get(conductor, RJ_INDEX_STREAM, local->response_id));
     local->awaits_requester = is_wanted;
     if (request != NULL && request->stream.endpoint != NULL) {
-        struct rj_receiver_order order = rj_remote_stream_order(request, RJ_RECEIVE_SET_RESPONSE);
-        order.response.is_wanted = is_wanted;
-        order.response.session_id = local->stream.log.session_id;
-        rj_order_receiver(conductor, &order);
+        struct rj_receiver_message message =
+            rj_remote_stream_message(request, RJ_RECEIVE_SET_RESPONSE);
+        message.response.is_wanted = is_wanted;
+        message.response.session_id = local->stream.log.session_id;
+        rj_tell_receiver(conductor, &message);
     }
 }
 

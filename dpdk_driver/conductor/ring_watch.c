@@ -71,14 +71,14 @@ static int64_t age_of_oldest(struct rj_ring_watch *watch, int64_t tail, int64_t 
 /* The end of the claim at the head if its owner is provably dead, else the head. */
 static int64_t end_of_dead_claim(const struct rj_conductor *conductor, int64_t tail)
 {
-    const struct rj_roster *roster = conductor->cnc.roster;
+    const struct rj_client_table *client_table = conductor->cnc.client_table;
     const struct rj_command_reader *reader = &conductor->ring.reader;
-    int32_t extent = rj_roster_extent(roster);
-    for (int32_t seat = 0; seat < extent; seat++) {
-        if (rj_seat_departed(&roster->seats[seat]) == 0) {
+    int32_t extent = rj_client_table_extent(client_table);
+    for (int32_t slot = 0; slot < extent; slot++) {
+        if (rj_client_slot_departed(&client_table->slots[slot]) == 0) {
             continue;
         }
-        int64_t end = rj_command_ring_claim_of(&reader->ring, roster, seat, reader->head);
+        int64_t end = rj_command_ring_claim_of(&reader->ring, client_table, slot, reader->head);
         /* It may have committed just before it died, and after the head was last looked at. */
         if (end > reader->head && end <= tail && end % RJ_RECORD_ALIGNMENT == 0 &&
             !rj_command_reader_has_work(reader)) {

@@ -56,7 +56,7 @@ static struct rj_socket_request request_for(const struct rj_channel *channel,
                                             struct rj_address local)
 {
     return (struct rj_socket_request){
-        .lane = RJ_LANE_SENDER,
+        .agent = RJ_NET_SENDER,
         .local = local,
         .ttl = channel->options.ttl,
         .send_buffer = channel->options.send_buffer,
@@ -115,12 +115,12 @@ static void add_socket(struct rj_conductor *conductor, struct rj_endpoint *endpo
                        const struct rj_socket *socket)
 {
     rj_endpoint_socket_add(conductor, endpoint, socket, &endpoint->creator);
-    rj_order_receiver(conductor, &(struct rj_receiver_order){.kind = RJ_RECEIVE_ATTACH_SOCKET,
-                                                             .endpoint_id = endpoint->id,
-                                                             .transport.socket = *socket});
-    rj_order_sender(conductor, &(struct rj_sender_order){.kind = RJ_SEND_ADD_SOCKET,
-                                                         .endpoint_id = endpoint->id,
-                                                         .socket = *socket});
+    rj_tell_receiver(conductor, &(struct rj_receiver_message){.kind = RJ_RECEIVE_ATTACH_SOCKET,
+                                                              .endpoint_id = endpoint->id,
+                                                              .transport.socket = *socket});
+    rj_tell_sender(conductor, &(struct rj_sender_message){.kind = RJ_SEND_ADD_SOCKET,
+                                                          .endpoint_id = endpoint->id,
+                                                          .socket = *socket});
 }
 
 struct rj_endpoint *rj_send_endpoint_open(struct rj_conductor *conductor, struct rj_task *task,
@@ -135,7 +135,7 @@ struct rj_endpoint *rj_send_endpoint_open(struct rj_conductor *conductor, struct
         endpoint->destination_count = rj_channel_counter(
             conductor, endpoint, RJ_COUNTER_TYPE_DESTINATIONS, &endpoint->creator, NULL);
     }
-    struct rj_sender_order order = {
+    struct rj_sender_message message = {
         .kind = RJ_SEND_ADD_ENDPOINT,
         .endpoint_id = endpoint->id,
         .endpoint =
@@ -148,7 +148,7 @@ struct rj_endpoint *rj_send_endpoint_open(struct rj_conductor *conductor, struct
                 .destination_count = endpoint->destination_count,
             },
     };
-    rj_order_sender(conductor, &order);
+    rj_tell_sender(conductor, &message);
     add_socket(conductor, endpoint, &socket);
     if (has_fixed_target(place)) {
         /* Commands name targets by ids that are never negative. */
@@ -172,8 +172,8 @@ void rj_send_endpoint_close(struct rj_conductor *conductor, struct rj_endpoint *
     RJ_LIST_EACH (target, &endpoint->targets, struct rj_target, link) {
         forget_target(conductor, target);
     }
-    rj_order_sender(conductor, &(struct rj_sender_order){.kind = RJ_SEND_REMOVE_ENDPOINT,
-                                                         .endpoint_id = endpoint->id});
+    rj_tell_sender(conductor, &(struct rj_sender_message){.kind = RJ_SEND_REMOVE_ENDPOINT,
+                                                          .endpoint_id = endpoint->id});
 }
 
 static const struct rj_socket *socket_on(const struct rj_endpoint *endpoint, int32_t path)
@@ -235,25 +235,25 @@ void rj_target_aim(struct rj_conductor *conductor, struct rj_target *target,
                    const struct rj_address *address, int32_t path)
 {
     target->address = *address;
-    rj_order_sender(conductor, &(struct rj_sender_order){
-                                   .kind = RJ_SEND_SET_DESTINATION,
-                                   .endpoint_id = target->endpoint->id,
-                                   .destination =
-                                       {
-                                           .id = target->id,
-                                           .reported_id = rj_max(target->id, RJ_NULL_ID),
-                                           .address = *address,
-                                           .path = path,
-                                           .is_named = !rj_address_is_set(&target->name.address) &&
-                                                       !target->endpoint->is_multicast,
-                                       },
-                               });
+    rj_tell_sender(conductor, &(struct rj_sender_message){
+                                  .kind = RJ_SEND_SET_DESTINATION,
+                                  .endpoint_id = target->endpoint->id,
+                                  .destination =
+                                      {
+                                          .id = target->id,
+                                          .reported_id = rj_max(target->id, RJ_NULL_ID),
+                                          .address = *address,
+                                          .path = path,
+                                          .is_named = !rj_address_is_set(&target->name.address) &&
+                                                      !target->endpoint->is_multicast,
+                                      },
+                              });
 }
 
 void rj_target_remove(struct rj_conductor *conductor, struct rj_target *target)
 {
-    rj_order_sender(conductor, &(struct rj_sender_order){.kind = RJ_SEND_REMOVE_DESTINATION,
-                                                         .endpoint_id = target->endpoint->id,
-                                                         .destination.id = target->id});
+    rj_tell_sender(conductor, &(struct rj_sender_message){.kind = RJ_SEND_REMOVE_DESTINATION,
+                                                          .endpoint_id = target->endpoint->id,
+                                                          .destination.id = target->id});
     forget_target(conductor, target);
 }

@@ -6,8 +6,8 @@
  * receiver) stream, interest ──▶ endpoint ──▶ sockets, and send destinations */
 #pragma once
 
+#include "dpdk_driver/base/poll_set.h"
 #include "dpdk_driver/base/random.h"
-#include "dpdk_driver/base/rota.h"
 #include "dpdk_driver/base/table.h"
 #include "dpdk_driver/conductor/backing.h"
 #include "dpdk_driver/conductor/conductor.h"
@@ -33,7 +33,7 @@ enum rj_index {
 struct rj_account {
     struct rj_list link;
     int64_t id;
-    bool is_stock; /* it has no seat in the roster */
+    bool is_stock; /* it has no slot in the client table */
     struct rj_counter *heartbeat;
     struct rj_counter *commands;
     int64_t last_heartbeat;
@@ -128,7 +128,7 @@ enum rj_stream_state {
 };
 
 struct rj_stream {
-    struct rj_rota_entry rota;
+    struct rj_poll_set_entry poll_set;
     enum rj_stream_kind kind;
     enum rj_stream_state state;
     struct rj_list readers; /* those that hold it back */
@@ -271,7 +271,7 @@ struct rj_conductor {
     struct rj_now now;
     int64_t rounds_ns; /* when they were last made */
     int64_t chores_ns;
-    struct rj_rota streams;
+    struct rj_poll_set streams;
     struct rj_ring_watch ring;
     struct rj_outbox outbox;
     struct rj_post post;

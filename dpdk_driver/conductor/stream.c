@@ -76,7 +76,7 @@ void rj_stream_open(struct rj_conductor *conductor, struct rj_stream *stream,
     rj_list_init(&stream->readers);
     rj_list_init(&stream->resting_readers);
     rj_list_append(&stream->topic->streams, &stream->topic_link);
-    rj_rota_add(&conductor->streams, &stream->rota, conductor->now.ns);
+    rj_poll_set_add(&conductor->streams, &stream->poll_set, conductor->now.ns);
     rj_index_put(conductor, RJ_INDEX_STREAM, stream->id, stream);
     rj_stream_enter(conductor, stream, RJ_STREAM_ACTIVE);
 }
@@ -100,7 +100,7 @@ void rj_stream_withdraw(struct rj_conductor *conductor, struct rj_stream *stream
              stream->kind == RJ_STREAM_RECEIVED ? "image" : "publication", stream->id);
     rj_readers_remove_all(conductor, stream);
     rj_index_remove(conductor, RJ_INDEX_STREAM, stream->id);
-    rj_rota_remove(&conductor->streams, &stream->rota);
+    rj_poll_set_remove(&conductor->streams, &stream->poll_set);
     rj_list_remove(&stream->topic_link);
     rj_topic_close_if_empty(conductor, stream->topic);
 }

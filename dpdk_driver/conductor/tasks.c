@@ -141,16 +141,16 @@ void rj_task_for_command(struct rj_conductor *conductor, const struct rj_command
     count_held(conductor, line, 1);
 }
 
-void rj_task_for_notice(struct rj_conductor *conductor, const struct rj_notice *notice,
-                        rj_task_step *step)
+void rj_task_for_message(struct rj_conductor *conductor, const struct rj_conductor_message *message,
+                         rj_task_step *step)
 {
     struct rj_task *task = RJ_NEW(struct rj_task);
     task->step = step;
     task->is_own = true;
-    task->notice.endpoint_id = notice->endpoint_id;
-    task->notice.id = notice->id;
-    task->notice.source = notice->source;
-    task->notice.setup = notice->setup;
+    task->message.endpoint_id = message->endpoint_id;
+    task->message.id = message->id;
+    task->message.source = message->source;
+    task->message.setup = message->setup;
     rj_list_append(&conductor->waiting.own_tasks, &task->link);
     run(conductor, task);
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "dpdk_driver/conductor/state.h"
-#include "dpdk_driver/mail/notices.h"
+#include "dpdk_driver/messages/conductor_message.h"
 #include "shm/commands.h"
 
 enum rj_step {
@@ -49,7 +49,7 @@ struct rj_task {
     struct rj_list link;
     rj_task_step *step; /* it reports its own failure */
     struct rj_errand *errands[RJ_NEED_COUNT];
-    bool is_own;         /* the driver's, with a notice in place of a command */
+    bool is_own;         /* the driver's, with a message in place of a command */
     bool may_bind_again; /* it asked for its socket while a client was leaving */
     bool is_abandoned;   /* its client has gone, so it starts no errand */
     union {
@@ -60,7 +60,7 @@ struct rj_task {
             struct rj_address source;
             struct rj_setup_frame setup;
             int64_t image_id;
-        } notice;
+        } message;
     };
 };
 
@@ -80,8 +80,8 @@ void rj_task_for_command(struct rj_conductor *conductor, const struct rj_command
                          rj_task_step *step);
 
 /* Runs work of the driver's own, which waits behind nothing. */
-void rj_task_for_notice(struct rj_conductor *conductor, const struct rj_notice *notice,
-                        rj_task_step *step);
+void rj_task_for_message(struct rj_conductor *conductor, const struct rj_conductor_message *message,
+                         rj_task_step *step);
 
 /* A client has gone: what it has waiting fails fast. False once it has nothing waiting. */
 bool rj_tasks_abandon(struct rj_conductor *conductor, int64_t client_id);

@@ -33,7 +33,7 @@ struct rj_gossip {
     struct rj_counters counters;
     struct rj_counter *neighbour_counter;
     struct rj_counter *name_counter;
-    struct rj_lane *lane;
+    struct rj_net_agent *agent;
     struct bootstrap bootstraps[RJ_MAX_BOOTSTRAP_NEIGHBOURS];
     struct neighbour *neighbours;
     int32_t neighbour_count;
@@ -115,9 +115,10 @@ void rj_gossip_destroy(struct rj_gossip *gossip)
     }
 }
 
-void rj_gossip_start(struct rj_gossip *gossip, struct rj_lane *lane, const struct rj_socket *socket)
+void rj_gossip_start(struct rj_gossip *gossip, struct rj_net_agent *agent,
+                     const struct rj_socket *socket)
 {
-    gossip->lane = lane;
+    gossip->agent = agent;
     pthread_mutex_lock(&gossip->lock);
     gossip->socket = *socket;
     pthread_mutex_unlock(&gossip->lock);
@@ -213,7 +214,7 @@ static void learn(struct rj_gossip *gossip, const struct rj_name_entry *entry,
 static int receive(struct rj_gossip *gossip, struct rj_now now)
 {
     const struct rj_datagram *datagrams;
-    int count = rj_lane_receive(gossip->lane, now, &datagrams);
+    int count = rj_net_receive(gossip->agent, now, &datagrams);
     for (int i = 0; i < count; i++) {
         struct rj_text entries = rj_announcement_entries(datagrams[i].payload, datagrams[i].length);
         struct rj_name_entry entry;
@@ -247,12 +248,12 @@ static void send_to(struct rj_gossip *gossip, const struct rj_address *address,
     if (address->family != gossip->socket.local.family) {
         return;
     }
-    struct rj_flow flow;
-    rj_flow_init(gossip->lane, &flow, &gossip->socket, address);
+    struct rj_udp_route route;
+    rj_udp_route_init(gossip->agent, &route, &gossip->socket, address);
     /* There may be more neighbours than a burst holds. What is lost is repeated in time. */
-    if (!rj_lane_send(gossip->lane, &flow, announcement->bytes, announcement->length)) {
-        rj_lane_flush(gossip->lane, now);
-        rj_lane_send(gossip->lane, &flow, announcement->bytes, announcement->length);
+    if (!rj_net_send(gossip->agent, &route, announcement->bytes, announcement->length)) {
+        rj_net_flush(gossip->agent, now);
+        rj_net_send(gossip->agent, &route, announcement->bytes, announcement->length);
     }
 }
 
@@ -321,7 +322,7 @@ int rj_gossip_work(struct rj_gossip *gossip, struct rj_now now)
         const struct bootstrap *bootstrap = &gossip->bootstraps[i];
         rj_counter_set(bootstrap->counter, find_neighbour(gossip, &bootstrap->address) != NULL);
     }
-    return count + rj_lane_flush(gossip->lane, now);
+    return count + rj_net_flush(gossip->agent, now);
 }
 
 int32_t rj_gossip_take_question(struct rj_gossip *gossip, struct rj_now now)

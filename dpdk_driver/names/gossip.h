@@ -1,7 +1,7 @@
 /* The driver-to-driver resolver: each driver announces its own name to its neighbours, and passes
  * on the names that it has learnt. It talks to stock drivers too.
  *
- * All but rj_gossip_find() is for the one thread that owns RJ_LANE_NAMES. It has no clock. */
+ * All but rj_gossip_find() is for the one thread that owns RJ_NET_NAMES. It has no clock. */
 #pragma once
 
 #include "dpdk_driver/base/now.h"
@@ -10,7 +10,7 @@
 #include "shm/counter_store.h"
 
 struct rj_gossip;
-struct rj_lane;
+struct rj_net_agent;
 
 /* `config` outlives it. NULL if there is no room for its counters. */
 struct rj_gossip *rj_gossip_create(const struct rj_gossip_config *config,
@@ -19,12 +19,13 @@ struct rj_gossip *rj_gossip_create(const struct rj_gossip_config *config,
 /* NULL is ignored. */
 void rj_gossip_destroy(struct rj_gossip *gossip);
 
-/* The caller has opened `socket` on RJ_LANE_NAMES at the config's interface, has it attached to the
+/* The caller has opened `socket` on RJ_NET_NAMES at the config's interface, has it attached to the
  * net with any tag, and closes it at the end. */
-void rj_gossip_start(struct rj_gossip *gossip, struct rj_lane *lane,
+void rj_gossip_start(struct rj_gossip *gossip, struct rj_net_agent *agent,
                      const struct rj_socket *socket);
 
-/* One duty cycle of the lane, flush included; every 10 ms will do. 0 if there was nothing to do. */
+/* One duty cycle of the agent, flush included; every 10 ms will do. 0 if there was nothing to do.
+ */
 int rj_gossip_work(struct rj_gossip *gossip, struct rj_now now);
 
 /* The index in the config of a bootstrap neighbour whose name is due for a look-up, or -1. It is

@@ -2,8 +2,8 @@
 
 #include <rte_arp.h>
 
-#include "dpdk_driver/net/frame.h"
-#include "dpdk_driver/net/lane.h"
+#include "dpdk_driver/net/agent.h"
+#include "dpdk_driver/net/packet.h"
 
 /* A switch may not forward for a moment after a link comes up. */
 #define ANNOUNCEMENTS 3
@@ -11,11 +11,11 @@
 
 static const uint8_t everyone[RJ_MAC_LENGTH] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
-static void send_arp(struct rj_lane *lane, const struct rj_path *path, uint16_t operation,
+static void send_arp(struct rj_net_agent *agent, const struct rj_path *path, uint16_t operation,
                      uint32_t address, const uint8_t *mac)
 {
-    struct rj_outlet *outlet = &lane->outlets[path->id];
-    struct rte_mbuf *packet = rj_outlet_take(outlet);
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[path->id];
+    struct rte_mbuf *packet = rj_tx_queue_take(tx_queue);
     if (packet == NULL) {
         return;
     }
@@ -32,28 +32,28 @@ static void send_arp(struct rj_lane *lane, const struct rj_path *path, uint16_t 
     if (is_reply) {
         memcpy(&arp.arp_data.arp_tha, mac, RJ_MAC_LENGTH);
     }
-    rj_headers_set_link(rj_frame_headers(packet), path, mac, RTE_ETHER_TYPE_ARP);
-    memcpy(rj_frame_network(packet), &arp, sizeof(arp));
-    rj_frame_seal(packet, path, sizeof(arp));
-    rj_outlet_add_or_drop(lane, outlet, packet);
+    rj_headers_set_link(rj_packet_headers(packet), path, mac, RTE_ETHER_TYPE_ARP);
+    memcpy(rj_packet_network(packet), &arp, sizeof(arp));
+    rj_packet_seal(packet, path, sizeof(arp));
+    rj_tx_queue_add_or_drop(agent, tx_queue, packet);
     rj_path_count_shared(path, is_reply ? RJ_PORT_ARP_REPLIES_SENT : RJ_PORT_ARP_REQUESTS_SENT, 1);
 }
 
-void rj_arp_request(struct rj_lane *lane, const struct rj_path *path, uint32_t address,
+void rj_arp_request(struct rj_net_agent *agent, const struct rj_path *path, uint32_t address,
                     const uint8_t *mac)
 {
     if (rj_path_is_up(path)) {
-        send_arp(lane, path, RTE_ARP_OP_REQUEST, address, mac != NULL ? mac : everyone);
+        send_arp(agent, path, RTE_ARP_OP_REQUEST, address, mac != NULL ? mac : everyone);
     }
 }
 
-static void report_conflict(struct rj_lane *lane, const struct rj_path *path,
+static void report_conflict(struct rj_net_agent *agent, const struct rj_path *path,
                             const struct rte_ether_addr *other)
 {
     rj_path_count(path, RJ_PORT_ADDRESS_CONFLICTS);
-    if (rj_lane_may_warn(lane)) {
+    if (rj_net_may_warn(agent)) {
         struct rj_address address = rj_address_ipv4(path->interface.address, 0);
-        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d: " RTE_ETHER_ADDR_PRT_FMT " also claims %s; take the address from "
                          "that interface, or change ramjet.port.%d.address",
                          path->id, RTE_ETHER_ADDR_BYTES(other),
@@ -61,21 +61,21 @@ static void report_conflict(struct rj_lane *lane, const struct rj_path *path,
     }
 }
 
-/* A letter that finds no room is no loss: that lane asks again. */
-static void tell_lanes(struct rj_lane *lane, const struct rj_path *path,
-                       const struct rte_arp_ipv4 *arp)
+/* A message that finds no room is no loss: that agent asks again. */
+static void tell_agents(struct rj_net_agent *agent, const struct rj_path *path,
+                        const struct rte_arp_ipv4 *arp)
 {
-    struct rj_letter letter = {
-        .kind = RJ_LETTER_NEIGHBOUR,
+    struct rj_net_message message = {
+        .kind = RJ_NET_MESSAGE_NEIGHBOUR,
         .path = path->id,
         .neighbour = {.address = arp->arp_sip},
     };
-    memcpy(letter.neighbour.mac, &arp->arp_sha, RJ_MAC_LENGTH);
-    for (enum rj_lane_id id = 0; id < RJ_LANE_COUNT; id++) {
-        if (id == lane->id) {
-            rj_neighbours_learn(lane, path, &letter.neighbour);
-        } else if (rj_neighbours_may_want(&lane->net->lanes[id].neighbours, path, arp->arp_sip)) {
-            rj_lane_post(lane, id, &letter);
+    memcpy(message.neighbour.mac, &arp->arp_sha, RJ_MAC_LENGTH);
+    for (enum rj_net_agent_id id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+        if (id == agent->id) {
+            rj_neighbours_learn(agent, path, &message.neighbour);
+        } else if (rj_neighbours_may_want(&agent->net->agents[id].neighbours, path, arp->arp_sip)) {
+            rj_net_post(agent, id, &message);
         }
     }
 }
@@ -90,7 +90,7 @@ static bool is_sound(const struct rte_arp_hdr *arp)
            rte_is_valid_assigned_ether_addr(&arp->arp_data.arp_sha);
 }
 
-void rj_arp_input(struct rj_lane *lane, const struct rj_path *path, const uint8_t *bytes,
+void rj_arp_input(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
                   size_t length)
 {
     struct rte_arp_hdr arp;
@@ -103,29 +103,29 @@ void rj_arp_input(struct rj_lane *lane, const struct rj_path *path, const uint8_
         return; /* our own, reflected */
     }
     if (data->arp_sip == path->interface.address) {
-        report_conflict(lane, path, &data->arp_sha);
+        report_conflict(agent, path, &data->arp_sha);
         return;
     }
     if (arp.arp_opcode == RTE_BE16(RTE_ARP_OP_REQUEST) &&
         data->arp_tip == path->interface.address) {
-        send_arp(lane, path, RTE_ARP_OP_REPLY, data->arp_sip, data->arp_sha.addr_bytes);
+        send_arp(agent, path, RTE_ARP_OP_REPLY, data->arp_sip, data->arp_sha.addr_bytes);
     }
-    tell_lanes(lane, path, data);
+    tell_agents(agent, path, data);
 }
 
-void rj_arp_link_up(struct rj_lane *lane, const struct rj_path *path)
+void rj_arp_link_up(struct rj_net_agent *agent, const struct rj_path *path)
 {
-    struct rj_station *station = &lane->net->stations[path->id];
-    station->announcements_left = ANNOUNCEMENTS;
-    station->announcement_ns = lane->now_ns;
+    struct rj_port_state *port_state = &agent->net->port_states[path->id];
+    port_state->announcements_left = ANNOUNCEMENTS;
+    port_state->announcement_ns = agent->now_ns;
 }
 
-void rj_arp_tick(struct rj_lane *lane, const struct rj_path *path)
+void rj_arp_tick(struct rj_net_agent *agent, const struct rj_path *path)
 {
-    struct rj_station *station = &lane->net->stations[path->id];
-    if (station->announcements_left > 0 && lane->now_ns >= station->announcement_ns) {
-        station->announcements_left--;
-        station->announcement_ns = lane->now_ns + ANNOUNCEMENT_INTERVAL_NS;
-        rj_arp_request(lane, path, path->interface.address, NULL);
+    struct rj_port_state *port_state = &agent->net->port_states[path->id];
+    if (port_state->announcements_left > 0 && agent->now_ns >= port_state->announcement_ns) {
+        port_state->announcements_left--;
+        port_state->announcement_ns = agent->now_ns + ANNOUNCEMENT_INTERVAL_NS;
+        rj_arp_request(agent, path, path->interface.address, NULL);
     }
 }

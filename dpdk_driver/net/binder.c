@@ -30,7 +30,7 @@ struct slot {
 
 struct rj_binder {
     struct rj_routing routing;
-    struct rotation ranges[RJ_LANE_COUNT];
+    struct rotation ranges[RJ_NET_AGENT_COUNT];
     struct rotation ephemeral;
     /* A bit for each UDP port. The kernel's only spares it binds that would fail. */
     uint64_t held[RJ_PATH_COUNT][UDP_PORT_WORDS];
@@ -44,8 +44,8 @@ struct rj_binder *rj_binder_create(const struct rj_binder_config *config)
     struct rj_binder *binder =
         rj_allocate_lines(sizeof(*binder) + sizeof(struct slot) * (size_t)config->socket_limit);
     rj_routing_init(&binder->routing, config);
-    binder->ranges[RJ_LANE_SENDER].range = config->sender_range;
-    binder->ranges[RJ_LANE_RECEIVER].range = config->receiver_range;
+    binder->ranges[RJ_NET_SENDER].range = config->sender_range;
+    binder->ranges[RJ_NET_RECEIVER].range = config->receiver_range;
     /* A restarted driver should not get the ports that its peers still send to. */
     struct rj_random random = {config->seed};
     binder->ephemeral = (struct rotation){EPHEMERAL_RANGE, (uint16_t)rj_random_next(&random)};
@@ -151,7 +151,7 @@ static bool pick_port(const struct rj_binder *binder, struct rotation *rotation,
         }
     }
     const char *cure = rotation == &binder->ephemeral ? "name a port in the channel"
-                       : socket->lane == RJ_LANE_SENDER
+                       : socket->agent == RJ_NET_SENDER
                            ? "widen aeron.sender.wildcard.port.range"
                            : "widen aeron.receiver.wildcard.port.range";
     return rj_fail(fault, RJ_FAULT_GENERIC,
@@ -168,7 +168,7 @@ static bool shares_port(const struct rj_socket_request *request)
 static bool settle_port(struct rj_binder *binder, const struct rj_socket_request *request,
                         struct rj_socket *socket, struct rj_fault *fault)
 {
-    struct rotation *range = &binder->ranges[request->lane];
+    struct rotation *range = &binder->ranges[request->agent];
     uint16_t port = request->local.port;
     if (port == 0 && request->uses_port_range && range->range.low != 0) {
         return pick_port(binder, range, socket, fault);
@@ -227,7 +227,7 @@ bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *re
     struct rj_socket opened = {
         .index = (int32_t)(slot - binder->slots),
         .generation = slot->generation + 1,
-        .lane = request->lane,
+        .agent = request->agent,
         .path = request->path,
         .local = request->local,
         .group = request->group,

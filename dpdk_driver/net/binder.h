@@ -74,8 +74,9 @@ bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_ad
  * close.
  *
  * On RJ_PATH_KERNEL this only reserves. `socket->local` is then what the kernel is to bind, with a
- * port from the lane's range, or 0 for the kernel to choose. Report the outcome with one of the two
- * calls below. A range is used in turn, so after EADDRINUSE another open gives the next port. */
+ * port from the agent's range, or 0 for the kernel to choose. Report the outcome with one of the
+ * two calls below. A range is used in turn, so after EADDRINUSE another open gives the next port.
+ */
 bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *request,
                     struct rj_socket *socket, struct rj_fault *fault);
 

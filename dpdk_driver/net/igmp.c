@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/net/frame.h"
-#include "dpdk_driver/net/lane.h"
+#include "dpdk_driver/net/agent.h"
+#include "dpdk_driver/net/packet.h"
 
 #define ALL_HOSTS RTE_BE32(RTE_IPV4(224U, 0, 0, 1))
 #define ALL_ROUTERS RTE_BE32(RTE_IPV4(224U, 0, 0, 2))
@@ -108,42 +108,42 @@ bool rj_igmp_is_member(const struct rj_igmp *igmp, uint32_t group)
     return found != NULL && found->sockets > 0;
 }
 
-static void send_message(struct rj_igmp *igmp, struct rj_lane *lane, struct rte_mbuf *packet,
+static void send_message(struct rj_igmp *igmp, struct rj_net_agent *agent, struct rte_mbuf *packet,
                          uint32_t destination, struct message *message, size_t length)
 {
     static const uint8_t router_alert[] = {0x94, 4, 0, 0};
     const size_t header_length = RJ_IP_HEADER_LENGTH + sizeof(router_alert);
-    struct rj_headers *headers = rj_frame_headers(packet);
-    uint8_t *bytes = rj_frame_network(packet);
+    struct rj_headers *headers = rj_packet_headers(packet);
+    uint8_t *bytes = rj_packet_network(packet);
     rj_headers_init(headers, igmp->path, destination, IPPROTO_IGMP, 1);
     memcpy(bytes + RJ_IP_HEADER_LENGTH, router_alert, sizeof(router_alert));
     headers->ip.version_ihl++; /* one more word */
     headers->ip.type_of_service = INTERNETWORK_CONTROL;
-    headers->ip.packet_id = rj_lane_next_ip_id(lane);
+    headers->ip.packet_id = rj_net_next_ip_id(agent);
     headers->ip.total_length = rte_cpu_to_be_16((uint16_t)(header_length + length));
     headers->ip.hdr_checksum = rj_checksum_finish(rj_checksum_header(bytes, header_length));
-    message->checksum = rj_checksum_finish(lane->checksummer.sum(message, length));
+    message->checksum = rj_checksum_finish(agent->checksummer.sum(message, length));
     memcpy(bytes + header_length, message, length);
-    rj_frame_seal(packet, igmp->path, header_length + length);
-    rj_outlet_add(lane, &lane->outlets[igmp->path->id], packet);
+    rj_packet_seal(packet, igmp->path, header_length + length);
+    rj_tx_queue_add(agent, &agent->tx_queues[igmp->path->id], packet);
     rj_path_count(igmp->path, RJ_PORT_IGMP_REPORTS_SENT);
 }
 
-static void send_older(struct rj_igmp *igmp, struct rj_lane *lane, struct rte_mbuf *packet,
+static void send_older(struct rj_igmp *igmp, struct rj_net_agent *agent, struct rte_mbuf *packet,
                        const struct record *record)
 {
-    bool is_version_1 = version(igmp, lane->now_ns) == 1;
+    bool is_version_1 = version(igmp, agent->now_ns) == 1;
     struct message message = {
         .type = is_version_1 ? VERSION_1_REPORT : VERSION_2_REPORT,
         .group = record->group,
     };
     if (record->type != TO_INCLUDE) {
-        send_message(igmp, lane, packet, record->group, &message, sizeof(message));
+        send_message(igmp, agent, packet, record->group, &message, sizeof(message));
     } else if (is_version_1) {
         rte_pktmbuf_free(packet); /* it has no leave */
     } else {
         message.type = VERSION_2_LEAVE;
-        send_message(igmp, lane, packet, ALL_ROUTERS, &message, sizeof(message));
+        send_message(igmp, agent, packet, ALL_ROUTERS, &message, sizeof(message));
     }
 }
 
@@ -182,27 +182,28 @@ static uint32_t take_due(struct rj_igmp *igmp, int64_t now_ns, struct record *re
 }
 
 /* With no link, mbuf or room, reports stay due. */
-void rj_igmp_tick(struct rj_igmp *igmp, struct rj_lane *lane)
+void rj_igmp_tick(struct rj_igmp *igmp, struct rj_net_agent *agent)
 {
-    struct rj_outlet *outlet = &lane->outlets[igmp->path->id];
-    bool is_version_3 = version(igmp, lane->now_ns) == 3;
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[igmp->path->id];
+    bool is_version_3 = version(igmp, agent->now_ns) == 3;
     int allowance = is_version_3 ? 1 : MOST_OLDER_REPORTS_IN_A_TICK;
-    while (lane->now_ns >= igmp->due_ns && allowance-- > 0 && rj_path_is_up(igmp->path)) {
-        struct rte_mbuf *packet = rj_outlet_has_room(outlet, 1) ? rj_outlet_take(outlet) : NULL;
+    while (agent->now_ns >= igmp->due_ns && allowance-- > 0 && rj_path_is_up(igmp->path)) {
+        struct rte_mbuf *packet =
+            rj_tx_queue_has_room(tx_queue, 1) ? rj_tx_queue_take(tx_queue) : NULL;
         if (packet == NULL) {
             return;
         }
         struct report report;
         uint32_t count =
-            take_due(igmp, lane->now_ns, report.records, is_version_3 ? MOST_RECORDS : 1);
+            take_due(igmp, agent->now_ns, report.records, is_version_3 ? MOST_RECORDS : 1);
         if (count == 0) {
             rte_pktmbuf_free(packet);
         } else if (is_version_3) {
             report.message = (struct message){VERSION_3_REPORT, .group = rte_cpu_to_be_32(count)};
-            send_message(igmp, lane, packet, ALL_VERSION_3_ROUTERS, &report.message,
+            send_message(igmp, agent, packet, ALL_VERSION_3_ROUTERS, &report.message,
                          sizeof(report.message) + count * sizeof(struct record));
         } else {
-            send_older(igmp, lane, packet, &report.records[0]);
+            send_older(igmp, agent, packet, &report.records[0]);
         }
     }
 }
@@ -231,7 +232,7 @@ static struct rj_igmp_group *add(struct rj_igmp *igmp, uint32_t address)
     return group;
 }
 
-void rj_igmp_join(struct rj_igmp *igmp, struct rj_lane *lane, uint32_t group)
+void rj_igmp_join(struct rj_igmp *igmp, struct rj_net_agent *agent, uint32_t group)
 {
     struct rj_igmp_group *entry = find(igmp, group);
     if (entry == NULL) {
@@ -239,18 +240,18 @@ void rj_igmp_join(struct rj_igmp *igmp, struct rj_lane *lane, uint32_t group)
     }
     if (entry->sockets++ == 0) {
         rj_counter_add(&igmp->path->counters[RJ_PORT_GROUPS], 1);
-        report_change(igmp, entry, lane->now_ns);
-        rj_igmp_tick(igmp, lane);
+        report_change(igmp, entry, agent->now_ns);
+        rj_igmp_tick(igmp, agent);
     }
 }
 
-void rj_igmp_leave(struct rj_igmp *igmp, struct rj_lane *lane, uint32_t group)
+void rj_igmp_leave(struct rj_igmp *igmp, struct rj_net_agent *agent, uint32_t group)
 {
     struct rj_igmp_group *entry = find(igmp, group);
     if (entry != NULL && --entry->sockets == 0) {
         rj_counter_add(&igmp->path->counters[RJ_PORT_GROUPS], -1);
-        report_change(igmp, entry, lane->now_ns);
-        rj_igmp_tick(igmp, lane);
+        report_change(igmp, entry, agent->now_ns);
+        rj_igmp_tick(igmp, agent);
     }
 }
 
@@ -278,7 +279,8 @@ static int64_t heed_querier(struct rj_igmp *igmp, uint8_t code, size_t length, i
 }
 
 /* Other hosts' reports never silence ours: a snooping switch has to hear from each port. */
-void rj_igmp_input(struct rj_igmp *igmp, struct rj_lane *lane, const uint8_t *bytes, size_t length)
+void rj_igmp_input(struct rj_igmp *igmp, struct rj_net_agent *agent, const uint8_t *bytes,
+                   size_t length)
 {
     struct message query;
     if (length < sizeof(query) || (length > sizeof(query) && length < LEAST_VERSION_3_QUERY)) {
@@ -292,15 +294,15 @@ void rj_igmp_input(struct rj_igmp *igmp, struct rj_lane *lane, const uint8_t *by
     }
     rj_path_count(igmp->path, RJ_PORT_IGMP_QUERIES);
     /* Half of the time allowed, so that an answer which is held up is still in time. */
-    int64_t within_ns = heed_querier(igmp, query.response_code, length, lane->now_ns) / 2;
-    int64_t shared_ns = random_time(igmp, lane->now_ns, within_ns);
-    bool is_version_3 = version(igmp, lane->now_ns) == 3;
+    int64_t within_ns = heed_querier(igmp, query.response_code, length, agent->now_ns) / 2;
+    int64_t shared_ns = random_time(igmp, agent->now_ns, within_ns);
+    bool is_version_3 = version(igmp, agent->now_ns) == 3;
     for (int32_t index = 0; index < igmp->count; index++) {
         struct rj_igmp_group *group = &igmp->groups[index];
         if (group->sockets > 0 && group->address != ALL_HOSTS &&
             (query.group == 0 || query.group == group->address)) {
             report_by(igmp, group,
-                      is_version_3 ? shared_ns : random_time(igmp, lane->now_ns, within_ns));
+                      is_version_3 ? shared_ns : random_time(igmp, agent->now_ns, within_ns));
         }
     }
 }

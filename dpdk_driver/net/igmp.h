@@ -1,11 +1,11 @@
 /* A host's side of IGMP on one port: version 3 (RFC 3376), or 2 or 1 while such a querier is heard.
- * Joins are for any source. The receiver's lane owns it. */
+ * Joins are for any source. The receiver owns it. */
 #pragma once
 
 #include "dpdk_driver/base/random.h"
 #include "dpdk_driver/net/path.h"
 
-struct rj_lane;
+struct rj_net_agent;
 
 struct rj_igmp_group {
     uint32_t address;
@@ -30,14 +30,15 @@ void rj_igmp_init(struct rj_igmp *igmp, const struct rj_path *path, int32_t sock
 void rj_igmp_destroy(struct rj_igmp *igmp);
 
 /* Counted for each group. The first join and the last leave are reported at once. */
-void rj_igmp_join(struct rj_igmp *igmp, struct rj_lane *lane, uint32_t group);
-void rj_igmp_leave(struct rj_igmp *igmp, struct rj_lane *lane, uint32_t group);
+void rj_igmp_join(struct rj_igmp *igmp, struct rj_net_agent *agent, uint32_t group);
+void rj_igmp_leave(struct rj_igmp *igmp, struct rj_net_agent *agent, uint32_t group);
 
 bool rj_igmp_is_member(const struct rj_igmp *igmp, uint32_t group);
 
-void rj_igmp_input(struct rj_igmp *igmp, struct rj_lane *lane, const uint8_t *bytes, size_t length);
+void rj_igmp_input(struct rj_igmp *igmp, struct rj_net_agent *agent, const uint8_t *bytes,
+                   size_t length);
 
 /* Reports every join again. */
 void rj_igmp_link_up(struct rj_igmp *igmp, int64_t now_ns);
 
-void rj_igmp_tick(struct rj_igmp *igmp, struct rj_lane *lane);
+void rj_igmp_tick(struct rj_igmp *igmp, struct rj_net_agent *agent);

@@ -3,9 +3,9 @@
 #include <rte_icmp.h>
 #include <rte_prefetch.h>
 
+#include "dpdk_driver/net/agent.h"
 #include "dpdk_driver/net/arp.h"
-#include "dpdk_driver/net/frame.h"
-#include "dpdk_driver/net/lane.h"
+#include "dpdk_driver/net/packet.h"
 #include "dpdk_driver/net/reassembly.h"
 
 #define VLAN_ID_MASK 0xfff
@@ -18,7 +18,7 @@
 
 /* A packet on its way up. `bytes` and `length` are what is still to be read. */
 struct arrival {
-    struct rj_lane *lane;
+    struct rj_net_agent *agent;
     const struct rj_path *path;
     struct rte_mbuf *packet;
     const uint8_t *bytes;
@@ -38,12 +38,12 @@ COLD void discard(const struct rj_path *path, struct rte_mbuf *packet, enum rj_p
 }
 
 /* Warns once. On a virtual link the cause is usually a setting, and every datagram fails. */
-COLD void discard_corrupt(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf *packet,
-                          uint32_t source)
+COLD void discard_corrupt(struct rj_net_agent *agent, const struct rj_path *path,
+                          struct rte_mbuf *packet, uint32_t source)
 {
     if (rj_counter_get(&path->counters[RJ_PORT_BAD_CHECKSUMS]) == 0) {
         struct rj_address address = rj_address_ipv4(source, 0);
-        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d dropped a datagram from %s with a bad checksum; if that host "
                          "sends on a veth or tap, run `ethtool -K DEVICE tx off` there",
                          path->id, rj_address_format_host(&address).text);
@@ -53,13 +53,13 @@ COLD void discard_corrupt(struct rj_lane *lane, const struct rj_path *path, stru
 
 /* DPDK's af_packet driver cuts a packet to its frame size. Every try at such a datagram fails
  * alike, so it warns, once. */
-COLD void discard_cut_short(struct rj_lane *lane, const struct rj_path *path,
+COLD void discard_cut_short(struct rj_net_agent *agent, const struct rj_path *path,
                             struct rte_mbuf *packet, size_t length)
 {
-    struct rj_station *station = &lane->net->stations[path->id];
-    if (packet->data_len > path->port->mtu && !station->has_warned_of_cutting) {
-        station->has_warned_of_cutting = true;
-        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+    struct rj_port_state *port_state = &agent->net->port_states[path->id];
+    if (packet->data_len > path->port->mtu && !port_state->has_warned_of_cutting) {
+        port_state->has_warned_of_cutting = true;
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d got only part of an IP packet of %zu bytes; lower the sender's "
                          "mtu, or with net_af_packet add a larger framesz to ramjet.port.%d.device",
                          path->id, length, path->id);
@@ -67,21 +67,22 @@ COLD void discard_cut_short(struct rj_lane *lane, const struct rj_path *path,
     discard(path, packet, RJ_PORT_MALFORMED_PACKETS);
 }
 
-/* Hands on the lane's next datagram, and takes over one reference to its packet. */
-RJ_INLINE void deliver(struct rj_lane *lane, const struct rj_path *path,
+/* Hands on the agent's next datagram, and takes over one reference to its packet. */
+RJ_INLINE void deliver(struct rj_net_agent *agent, const struct rj_path *path,
                        const struct rj_listener *listener, struct rte_mbuf *packet)
 {
-    struct rj_datagram *datagram = rj_lane_next_datagram(lane);
+    struct rj_datagram *datagram = rj_net_next_datagram(agent);
     datagram->tag = listener->tag;
-    if (rj_likely(listener->lane == RJ_LANE_RECEIVER)) {
-        if (rj_likely(lane->datagram_count < RJ_LANE_MOST_DATAGRAMS)) {
-            rj_lane_keep(lane, packet);
+    if (rj_likely(listener->agent == RJ_NET_RECEIVER)) {
+        if (rj_likely(agent->datagram_count < RJ_NET_MOST_DATAGRAMS)) {
+            rj_net_keep(agent, packet);
             return;
         }
     } else {
-        struct rj_letter letter = {RJ_LETTER_DATAGRAM, path->id, packet, .datagram = *datagram};
-        if (rj_lane_post(lane, listener->lane, &letter)) {
-            lane->moved++;
+        struct rj_net_message message = {RJ_NET_MESSAGE_DATAGRAM, path->id, packet,
+                                         .datagram = *datagram};
+        if (rj_net_post(agent, listener->agent, &message)) {
+            agent->moved++;
             return;
         }
     }
@@ -94,9 +95,9 @@ RJ_INLINE bool has_sound_checksum(const struct arrival *in, const struct rte_udp
     if ((in->flags & RTE_MBUF_F_RX_L4_CKSUM_GOOD) != 0 || udp->dgram_cksum == 0) {
         return true;
     }
-    return rj_checksum_holds(rj_frame_pseudo_sum(in->ip) + udp->dgram_len +
+    return rj_checksum_holds(rj_packet_pseudo_sum(in->ip) + udp->dgram_len +
                              rj_checksum_header(udp, sizeof(*udp)) +
-                             in->lane->checksummer.sum(in->bytes + sizeof(*udp), length));
+                             in->agent->checksummer.sum(in->bytes + sizeof(*udp), length));
 }
 
 RJ_INLINE void input_udp(const struct arrival *in)
@@ -113,14 +114,14 @@ RJ_INLINE void input_udp(const struct arrival *in)
     }
     length -= sizeof(udp);
     uint64_t key = rj_path_key(path->id, in->ip->dst_addr, rte_be_to_cpu_16(udp.dst_port));
-    const struct rj_listener *listener = rj_listeners_find(&in->lane->net->listeners, key);
+    const struct rj_listener *listener = rj_listeners_find(&in->agent->net->listeners, key);
     if (rj_unlikely(listener == NULL)) {
         bool is_group = rj_ipv4_is_multicast(in->ip->dst_addr);
         discard(path, in->packet, is_group ? RJ_PORT_IGNORED_PACKETS : RJ_PORT_NO_SOCKET_DROPS);
         return;
     }
     if (rj_unlikely(!has_sound_checksum(in, &udp, length))) {
-        discard_corrupt(in->lane, path, in->packet, in->ip->src_addr);
+        discard_corrupt(in->agent, path, in->packet, in->ip->src_addr);
         return;
     }
     rj_path_count(path, RJ_PORT_RECEIVED_DATAGRAMS);
@@ -131,15 +132,15 @@ RJ_INLINE void input_udp(const struct arrival *in)
         const struct rj_listener *next =
             listener->group != 0 ? rj_listeners_match(listener->next, key) : NULL;
         if (next != NULL) {
-            /* Before delivering, since another lane may free its reference at once. */
+            /* Before delivering, since another agent may free its reference at once. */
             rte_mbuf_refcnt_update(in->packet, 1);
         }
-        struct rj_datagram *datagram = rj_lane_next_datagram(in->lane);
+        struct rj_datagram *datagram = rj_net_next_datagram(in->agent);
         datagram->payload = in->bytes + sizeof(udp);
         datagram->length = (int32_t)length;
         datagram->epoch_ns = in->epoch_ns;
         rj_address_set_ipv4(&datagram->source, in->ip->src_addr, rte_be_to_cpu_16(udp.src_port));
-        deliver(in->lane, path, listener, in->packet);
+        deliver(in->agent, path, listener, in->packet);
         listener = next;
     } while (listener != NULL);
 }
@@ -147,30 +148,30 @@ RJ_INLINE void input_udp(const struct arrival *in)
 /* The reply goes back the way that the request came, so a ping never adds to the ARP cache. */
 static void answer_echo(const struct arrival *in)
 {
-    struct rj_lane *lane = in->lane;
-    struct rj_outlet *outlet = &lane->outlets[in->path->id];
+    struct rj_net_agent *agent = in->agent;
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[in->path->id];
     struct rte_icmp_hdr echo;
     const uint8_t *body = in->bytes + sizeof(echo);
     size_t length = in->length - sizeof(echo);
-    int count = rj_frame_count(in->path, length);
+    int count = rj_packet_count(in->path, length);
     struct rte_mbuf *packets[RJ_MOST_FRAGMENTS];
-    if (outlet->is_behind || !rj_outlet_has_room(outlet, count) ||
-        !rj_outlet_take_many(outlet, packets, count)) {
+    if (tx_queue->is_behind || !rj_tx_queue_has_room(tx_queue, count) ||
+        !rj_tx_queue_take_many(tx_queue, packets, count)) {
         return;
     }
     memcpy(&echo, in->bytes, sizeof(echo));
     echo.icmp_type = ECHO_REPLY;
     echo.icmp_cksum = 0;
     echo.icmp_cksum = rj_checksum_finish(rj_checksum_header(&echo, sizeof(echo)) +
-                                         lane->checksummer.sum(body, length));
+                                         agent->checksummer.sum(body, length));
     struct rj_headers headers;
     rj_headers_init(&headers, in->path, in->ip->src_addr, IPPROTO_ICMP, RJ_UNICAST_TTL);
     rj_headers_set_mac(&headers, in->path, in->source_mac);
-    headers.ip.packet_id = rj_lane_next_ip_id(lane);
+    headers.ip.packet_id = rj_net_next_ip_id(agent);
     memcpy(&headers.udp, &echo, sizeof(echo));
-    rj_frame_write_all(packets, in->path, &headers, body, length);
+    rj_packet_write_all(packets, in->path, &headers, body, length);
     for (int index = 0; index < count; index++) {
-        rj_outlet_add(lane, outlet, packets[index]);
+        rj_tx_queue_add(agent, tx_queue, packets[index]);
     }
     rj_path_count(in->path, RJ_PORT_ECHO_REPLIES_SENT);
 }
@@ -181,10 +182,11 @@ static void input_control(const struct arrival *in)
     uint8_t protocol = in->ip->next_proto_id;
     if (in->length < sizeof(struct rte_icmp_hdr)) {
         rj_path_count(path, RJ_PORT_MALFORMED_PACKETS);
-    } else if (!rj_checksum_holds(in->lane->checksummer.sum(in->bytes, in->length))) {
+    } else if (!rj_checksum_holds(in->agent->checksummer.sum(in->bytes, in->length))) {
         rj_path_count(path, RJ_PORT_BAD_CHECKSUMS);
     } else if (protocol == IPPROTO_IGMP) {
-        rj_igmp_input(&in->lane->net->stations[path->id].igmp, in->lane, in->bytes, in->length);
+        rj_igmp_input(&in->agent->net->port_states[path->id].igmp, in->agent, in->bytes,
+                      in->length);
     } else if (in->bytes[0] == ECHO_REQUEST && in->source_mac != NULL &&
                (in->source_mac[0] & RTE_ETHER_GROUP_ADDR) == 0 &&
                in->ip->dst_addr == path->interface.address) {
@@ -206,15 +208,15 @@ static void input_whole(const struct arrival *in)
 
 static void input_fragment(const struct arrival *in)
 {
-    struct rj_station *station = &in->lane->net->stations[in->path->id];
+    struct rj_port_state *port_state = &in->agent->net->port_states[in->path->id];
     uint32_t destination = in->ip->dst_addr;
-    if (rj_ipv4_is_multicast(destination) && !rj_igmp_is_member(&station->igmp, destination)) {
+    if (rj_ipv4_is_multicast(destination) && !rj_igmp_is_member(&port_state->igmp, destination)) {
         discard(in->path, in->packet, RJ_PORT_IGNORED_PACKETS);
         return;
     }
     struct arrival whole = *in;
     whole.packet =
-        rj_reassembly_add(station->reassembly, in->ip, in->bytes, in->length, in->lane->now_ns);
+        rj_reassembly_add(port_state->reassembly, in->ip, in->bytes, in->length, in->agent->now_ns);
     if (whole.packet != NULL) {
         whole.bytes = rte_pktmbuf_mtod(whole.packet, const uint8_t *);
         whole.length = whole.packet->data_len;
@@ -267,13 +269,13 @@ RJ_INLINE void input_ipv4(struct arrival *in)
         return;
     }
     if (rj_unlikely(length > in->length)) {
-        discard_cut_short(in->lane, path, in->packet, length);
+        discard_cut_short(in->agent, path, in->packet, length);
         return;
     }
     if ((in->flags & RTE_MBUF_F_RX_IP_CKSUM_GOOD) == 0) {
         uint64_t sum = rj_likely(header_length == RJ_IP_HEADER_LENGTH)
                            ? rj_checksum_header(ip, RJ_IP_HEADER_LENGTH)
-                           : in->lane->checksummer.sum(ip, header_length);
+                           : in->agent->checksummer.sum(ip, header_length);
         if (rj_unlikely(!rj_checksum_holds(sum))) {
             discard(path, in->packet, RJ_PORT_BAD_CHECKSUMS);
             return;
@@ -303,7 +305,7 @@ RJ_INLINE int64_t timestamp_of(const struct rj_path *path, struct rte_mbuf *pack
     return path->port->has_timestamps ? rj_note_of(packet)->epoch_ns : 0;
 }
 
-RJ_INLINE void input_frame(struct rj_lane *lane, const struct rj_path *path,
+RJ_INLINE void input_frame(struct rj_net_agent *agent, const struct rj_path *path,
                            struct rte_mbuf *packet)
 {
     const uint8_t *frame = rte_pktmbuf_mtod(packet, const uint8_t *);
@@ -327,7 +329,7 @@ RJ_INLINE void input_frame(struct rj_lane *lane, const struct rj_path *path,
                     (frame[0] & RTE_ETHER_GROUP_ADDR) != 0);
     if (rj_likely(is_ours && type == RTE_ETHER_TYPE_IPV4)) {
         input_ipv4(&(struct arrival){
-            .lane = lane,
+            .agent = agent,
             .path = path,
             .packet = packet,
             .bytes = frame + header_length,
@@ -337,38 +339,39 @@ RJ_INLINE void input_frame(struct rj_lane *lane, const struct rj_path *path,
             .epoch_ns = timestamp_of(path, packet),
         });
     } else if (is_ours && type == RTE_ETHER_TYPE_ARP) {
-        rj_arp_input(lane, path, frame + header_length, length - header_length);
+        rj_arp_input(agent, path, frame + header_length, length - header_length);
         rte_pktmbuf_free(packet);
     } else {
         discard(path, packet, RJ_PORT_IGNORED_PACKETS);
     }
 }
 
-static void input_from_kernel(struct rj_lane *lane, const struct rj_path *path,
+static void input_from_kernel(struct rj_net_agent *agent, const struct rj_path *path,
                               struct rte_mbuf *packet)
 {
     const struct rj_packet_note *note = rj_note_of(packet);
-    const struct rj_listener *listener = rj_listeners_at(&lane->net->listeners, note->socket_index);
+    const struct rj_listener *listener =
+        rj_listeners_at(&agent->net->listeners, note->socket_index);
     if (listener == NULL || listener->generation != note->socket_generation) {
         discard(path, packet, RJ_PORT_NO_SOCKET_DROPS);
         return;
     }
-    *rj_lane_next_datagram(lane) = (struct rj_datagram){
+    *rj_net_next_datagram(agent) = (struct rj_datagram){
         .payload = rte_pktmbuf_mtod(packet, const uint8_t *),
         .length = packet->data_len,
         .source = note->peer,
         .epoch_ns = timestamp_of(path, packet),
     };
     rj_path_count(path, RJ_PORT_RECEIVED_DATAGRAMS);
-    deliver(lane, path, listener, packet);
+    deliver(agent, path, listener, packet);
 }
 
-void rj_input_burst(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf **packets,
-                    int count)
+void rj_input_burst(struct rj_net_agent *agent, const struct rj_path *path,
+                    struct rte_mbuf **packets, int count)
 {
     if (path->id == RJ_PATH_KERNEL) {
         for (int index = 0; index < count; index++) {
-            input_from_kernel(lane, path, packets[index]);
+            input_from_kernel(agent, path, packets[index]);
         }
         return;
     }
@@ -376,14 +379,14 @@ void rj_input_burst(struct rj_lane *lane, const struct rj_path *path, struct rte
         rte_prefetch0(rte_pktmbuf_mtod(packets[index], void *));
     }
     for (int index = 0; index < count; index++) {
-        input_frame(lane, path, packets[index]);
+        input_frame(agent, path, packets[index]);
     }
 }
 
-void rj_input_local(struct rj_lane *lane, const struct rj_path *path, struct rte_mbuf *packet)
+void rj_input_local(struct rj_net_agent *agent, const struct rj_path *path, struct rte_mbuf *packet)
 {
     input_ipv4(&(struct arrival){
-        .lane = lane,
+        .agent = agent,
         .path = path,
         .packet = packet,
         .bytes = rte_pktmbuf_mtod_offset(packet, const uint8_t *, packet->l2_len),

@@ -22,7 +22,7 @@ void rj_listeners_add(struct rj_listeners *listeners, const struct rj_path *path
     *listener = (struct rj_listener){
         .tag = tag,
         .generation = socket->generation,
-        .lane = socket->lane,
+        .agent = socket->agent,
         .path = path->id,
         .is_attached = true,
     };

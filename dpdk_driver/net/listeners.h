@@ -1,4 +1,4 @@
-/* Which socket a datagram is for. The receiver's lane owns it. */
+/* Which socket a datagram is for. The receiver owns it. */
 #pragma once
 
 #include "dpdk_driver/net/path.h"
@@ -11,7 +11,7 @@ struct rj_listener {
     uint64_t tag;
     uint32_t generation;
     uint32_t group; /* 0 for unicast, and in the kernel */
-    enum rj_lane_id lane;
+    enum rj_net_agent_id agent;
     uint8_t path;
     bool is_attached;
 };
@@ -21,8 +21,8 @@ struct rj_listeners {
     int32_t socket_limit;
     /* The sockets on DPDK ports. */
     struct rj_listener *buckets[1 << RJ_LISTENER_INDEX_BITS];
-    /* The multicast sockets of each bucket. Any lane reads these, to see whether what it sends to a
-     * group may be wanted by this driver too. */
+    /* The multicast sockets of each bucket. Any agent reads these, to see whether what it sends to
+     * a group may be wanted by this driver too. */
     uint32_t group_sockets[1 << RJ_LISTENER_INDEX_BITS];
 };
 

@@ -1,8 +1,8 @@
 #include "dpdk_driver/net/neighbours.h"
 
+#include "dpdk_driver/net/agent.h"
 #include "dpdk_driver/net/arp.h"
-#include "dpdk_driver/net/frame.h"
-#include "dpdk_driver/net/lane.h"
+#include "dpdk_driver/net/packet.h"
 
 /* An unknown neighbour is asked at doubling intervals. After this many, about a second and a
  * quarter, it is taken for dead: nothing is held for it, and it is asked once a second. */
@@ -74,12 +74,12 @@ void rj_neighbours_hold(struct rj_neighbours *neighbours, struct rj_neighbour *n
 }
 
 /* Sends what is held for a neighbour if it is known, and drops it if not. */
-static void release_held(struct rj_lane *lane, struct rj_neighbour *neighbour)
+static void release_held(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
 {
     if (neighbour->held_count == 0) {
         return;
     }
-    struct rj_neighbours *neighbours = &lane->neighbours;
+    struct rj_neighbours *neighbours = &agent->neighbours;
     const struct rj_path *path = neighbour->path;
     int32_t kept = 0;
     for (int32_t index = 0; index < neighbours->held_count; index++) {
@@ -87,8 +87,8 @@ static void release_held(struct rj_lane *lane, struct rj_neighbour *neighbour)
         if (held.neighbour != neighbour) {
             neighbours->held[kept++] = held;
         } else if (neighbour->is_known) {
-            rj_headers_set_mac(rj_frame_headers(held.packet), path, neighbour->mac);
-            rj_outlet_add_or_drop(lane, &lane->outlets[path->id], held.packet);
+            rj_headers_set_mac(rj_packet_headers(held.packet), path, neighbour->mac);
+            rj_tx_queue_add_or_drop(agent, &agent->tx_queues[path->id], held.packet);
         } else {
             rj_path_count_shared(path, RJ_PORT_UNRESOLVED_DROPS, 1);
             rte_pktmbuf_free(held.packet);
@@ -133,11 +133,11 @@ static void show(const struct rj_neighbours *neighbours, const struct rj_neighbo
     }
 }
 
-/* No flow has its MAC: it is unknown, or has not been used since the last census. */
-static void forget(struct rj_lane *lane, struct rj_neighbour *neighbour)
+/* No route has its MAC: it is unknown, or has not been used since the last census. */
+static void forget(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
 {
-    struct rj_neighbours *neighbours = &lane->neighbours;
-    release_held(lane, neighbour);
+    struct rj_neighbours *neighbours = &agent->neighbours;
+    release_held(agent, neighbour);
     add_interest(neighbours, neighbour, -1);
     show(neighbours, neighbour, RJ_NEIGHBOUR_UNUSED);
     rj_table_remove(neighbours->table, key_of(neighbour->path, neighbour->address));
@@ -152,65 +152,67 @@ static void schedule(struct rj_neighbours *neighbours, struct rj_neighbour *neig
     neighbours->due_ns = rj_min(neighbours->due_ns, due_ns);
 }
 
-static void give_up(struct rj_lane *lane, struct rj_neighbour *neighbour)
+static void give_up(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
 {
-    release_held(lane, neighbour);
-    if (rj_path_is_up(neighbour->path) && rj_lane_may_warn(lane)) {
+    release_held(agent, neighbour);
+    if (rj_path_is_up(neighbour->path) && rj_net_may_warn(agent)) {
         struct rj_address address = rj_address_ipv4(neighbour->address, 0);
-        rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d: %s does not answer ARP, so datagrams for it are dropped; check "
                          "that it is up, and on this link and VLAN",
                          neighbour->path->id, rj_address_format_host(&address).text);
     }
 }
 
-static void ask(struct rj_lane *lane, struct rj_neighbour *neighbour)
+static void ask(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
 {
-    struct rj_neighbours *neighbours = &lane->neighbours;
+    struct rj_neighbours *neighbours = &agent->neighbours;
     if (neighbour->is_known && neighbour->unanswered == REFRESH_REQUESTS) {
         neighbour->is_known = false;
         neighbour->unanswered = QUICK_REQUESTS;
         rj_list_move_to_end(&neighbours->unknown, &neighbour->link);
-        lane->generation++;
+        agent->generation++;
     }
     int64_t wait_ns = RETRY_NS;
     if (!neighbour->is_known && neighbour->unanswered < QUICK_REQUESTS) {
         wait_ns = FIRST_RETRY_NS << neighbour->unanswered;
     } else if (!neighbour->is_known && neighbour->unanswered == QUICK_REQUESTS) {
-        give_up(lane, neighbour);
+        give_up(agent, neighbour);
     }
     /* The first refresh troubles only the neighbour. The rest would find one with a new MAC. */
     bool is_direct = neighbour->is_known && neighbour->unanswered == 0;
-    rj_arp_request(lane, neighbour->path, neighbour->address, is_direct ? neighbour->mac : NULL);
+    rj_arp_request(agent, neighbour->path, neighbour->address, is_direct ? neighbour->mac : NULL);
     if (neighbour->unanswered < UINT8_MAX) {
         neighbour->unanswered++;
     }
     show(neighbours, neighbour, state_of(neighbour));
-    schedule(neighbours, neighbour, lane->now_ns + wait_ns);
+    schedule(neighbours, neighbour, agent->now_ns + wait_ns);
 }
 
-static void make_room(struct rj_lane *lane)
+static void make_room(struct rj_net_agent *agent)
 {
-    struct rj_neighbour *oldest = RJ_LIST_FIRST(&lane->neighbours.known, struct rj_neighbour, link);
-    if (oldest == NULL || lane->now_ns - oldest->used_ns < IN_USE_NS) {
-        oldest = RJ_LIST_FIRST(&lane->neighbours.unknown, struct rj_neighbour, link);
+    struct rj_neighbour *oldest =
+        RJ_LIST_FIRST(&agent->neighbours.known, struct rj_neighbour, link);
+    if (oldest == NULL || agent->now_ns - oldest->used_ns < IN_USE_NS) {
+        oldest = RJ_LIST_FIRST(&agent->neighbours.unknown, struct rj_neighbour, link);
     }
     if (oldest != NULL) {
-        forget(lane, oldest);
+        forget(agent, oldest);
     }
 }
 
-static struct rj_neighbour *add(struct rj_lane *lane, const struct rj_path *path, uint32_t address)
+static struct rj_neighbour *add(struct rj_net_agent *agent, const struct rj_path *path,
+                                uint32_t address)
 {
-    struct rj_neighbours *neighbours = &lane->neighbours;
+    struct rj_neighbours *neighbours = &agent->neighbours;
     if (neighbours->pool.in_use == neighbours->pool.capacity) {
-        make_room(lane);
+        make_room(agent);
     }
     struct rj_neighbour *neighbour = rj_pool_take(&neighbours->pool);
     if (neighbour == NULL) {
         rj_path_count_shared(path, RJ_PORT_NEIGHBOUR_REFUSALS, 1);
-        if (rj_lane_may_warn(lane)) {
-            rj_journal_write(lane->journal, RJ_SEVERITY_WARNING,
+        if (rj_net_may_warn(agent)) {
+            rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                              "all %d ARP entries are in use, so datagrams for further hosts are "
                              "dropped; raise ramjet.limit.neighbours",
                              neighbours->pool.capacity);
@@ -223,30 +225,30 @@ static struct rj_neighbour *add(struct rj_lane *lane, const struct rj_path *path
     /* The table holds as many as the pool. */
     rj_table_put(neighbours->table, key_of(path, address), neighbour);
     add_interest(neighbours, neighbour, 1);
-    ask(lane, neighbour);
+    ask(agent, neighbour);
     return neighbour;
 }
 
-struct rj_neighbour *rj_neighbours_need(struct rj_lane *lane, const struct rj_path *path,
+struct rj_neighbour *rj_neighbours_need(struct rj_net_agent *agent, const struct rj_path *path,
                                         uint32_t address)
 {
-    struct rj_neighbours *neighbours = &lane->neighbours;
+    struct rj_neighbours *neighbours = &agent->neighbours;
     struct rj_neighbour *neighbour = rj_table_get(neighbours->table, key_of(path, address));
     if (neighbour == NULL) {
-        neighbour = add(lane, path, address);
+        neighbour = add(agent, path, address);
     }
     if (neighbour != NULL) {
-        neighbour->used_ns = lane->now_ns;
+        neighbour->used_ns = agent->now_ns;
         rj_list_move_to_end(neighbour->is_known ? &neighbours->known : &neighbours->unknown,
                             &neighbour->link);
     }
     return neighbour;
 }
 
-void rj_neighbours_learn(struct rj_lane *lane, const struct rj_path *path,
+void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_path *path,
                          const struct rj_static_neighbour *heard)
 {
-    struct rj_neighbours *neighbours = &lane->neighbours;
+    struct rj_neighbours *neighbours = &agent->neighbours;
     if (!rj_neighbours_may_want(neighbours, path, heard->address)) {
         return;
     }
@@ -259,57 +261,58 @@ void rj_neighbours_learn(struct rj_lane *lane, const struct rj_path *path,
         rj_list_move_to_end(&neighbours->known, &neighbour->link);
     } else if (memcmp(neighbour->mac, heard->mac, RJ_MAC_LENGTH) != 0) {
         rj_path_count_shared(path, RJ_PORT_MAC_CHANGES, 1);
-        lane->generation++;
+        agent->generation++;
     }
     memcpy(neighbour->mac, heard->mac, RJ_MAC_LENGTH);
     neighbour->unanswered = 0;
     show(neighbours, neighbour, RJ_NEIGHBOUR_REACHABLE);
-    schedule(neighbours, neighbour, rj_align(lane->now_ns + REFRESH_NS, REFRESH_GRAIN_NS));
-    release_held(lane, neighbour);
+    schedule(neighbours, neighbour, rj_align(agent->now_ns + REFRESH_NS, REFRESH_GRAIN_NS));
+    release_held(agent, neighbour);
 }
 
-static void restart_all(struct rj_lane *lane, struct rj_list *list, const struct rj_path *path)
+static void restart_all(struct rj_net_agent *agent, struct rj_list *list,
+                        const struct rj_path *path)
 {
     RJ_LIST_EACH (neighbour, list, struct rj_neighbour, link) {
         if (neighbour->path == path) {
             neighbour->unanswered = neighbour->is_known ? 1 : 0; /* either way, a broadcast */
-            schedule(&lane->neighbours, neighbour, lane->now_ns);
+            schedule(&agent->neighbours, neighbour, agent->now_ns);
         }
     }
 }
 
-void rj_neighbours_link_up(struct rj_lane *lane, const struct rj_path *path)
+void rj_neighbours_link_up(struct rj_net_agent *agent, const struct rj_path *path)
 {
-    if (lane->neighbours.table != NULL) {
-        restart_all(lane, &lane->neighbours.known, path);
-        restart_all(lane, &lane->neighbours.unknown, path);
+    if (agent->neighbours.table != NULL) {
+        restart_all(agent, &agent->neighbours.known, path);
+        restart_all(agent, &agent->neighbours.unknown, path);
     }
 }
 
-static void tend_all(struct rj_lane *lane, struct rj_list *list, int64_t keep_ns)
+static void tend_all(struct rj_net_agent *agent, struct rj_list *list, int64_t keep_ns)
 {
     int allowance = MOST_REQUESTS_IN_A_TICK;
     RJ_LIST_EACH (neighbour, list, struct rj_neighbour, link) {
-        if (lane->now_ns < neighbour->due_ns || allowance-- <= 0) {
-            schedule(&lane->neighbours, neighbour, neighbour->due_ns);
-        } else if (lane->now_ns - neighbour->used_ns >= keep_ns) {
-            forget(lane, neighbour);
+        if (agent->now_ns < neighbour->due_ns || allowance-- <= 0) {
+            schedule(&agent->neighbours, neighbour, neighbour->due_ns);
+        } else if (agent->now_ns - neighbour->used_ns >= keep_ns) {
+            forget(agent, neighbour);
         } else {
-            ask(lane, neighbour);
+            ask(agent, neighbour);
         }
     }
 }
 
-void rj_neighbours_tick(struct rj_lane *lane)
+void rj_neighbours_tick(struct rj_net_agent *agent)
 {
-    struct rj_neighbours *neighbours = &lane->neighbours;
-    if (lane->now_ns >= neighbours->census_ns) {
-        neighbours->census_ns = lane->now_ns + CENSUS_NS;
-        lane->generation++;
+    struct rj_neighbours *neighbours = &agent->neighbours;
+    if (agent->now_ns >= neighbours->census_ns) {
+        neighbours->census_ns = agent->now_ns + CENSUS_NS;
+        agent->generation++;
     }
-    if (neighbours->table != NULL && lane->now_ns >= neighbours->due_ns) {
+    if (neighbours->table != NULL && agent->now_ns >= neighbours->due_ns) {
         neighbours->due_ns = RJ_NEVER;
-        tend_all(lane, &neighbours->unknown, IN_USE_NS);
-        tend_all(lane, &neighbours->known, KEEP_KNOWN_NS);
+        tend_all(agent, &neighbours->unknown, IN_USE_NS);
+        tend_all(agent, &neighbours->known, KEEP_KNOWN_NS);
     }
 }

@@ -1,6 +1,6 @@
-/* One lane's ARP cache.
+/* One agent's ARP cache.
  *
- * Each lane asks for the next hops that it sends to, and keeps them fresh; the receiver's lane
+ * Each agent asks for the next hops that it sends to, and keeps them fresh; the receiver
  * passes on what it hears. Only sending makes an entry, so a flood of ARP can fill nothing. */
 #pragma once
 
@@ -13,7 +13,7 @@
 #define RJ_NEIGHBOURS_MOST_HELD 256
 #define RJ_NEIGHBOURS_INTEREST_BITS 10
 
-struct rj_lane;
+struct rj_net_agent;
 
 struct rj_neighbour {
     struct rj_list link;
@@ -43,7 +43,7 @@ struct rj_neighbours {
     int64_t census_ns;
     int32_t held_count;
     struct rj_held_packet held[RJ_NEIGHBOURS_MOST_HELD];
-    /* The entries for each index of a key. The receiver's lane reads it, and passes on only what
+    /* The entries for each index of a key. The receiver reads it, and passes on only what
      * may be wanted. */
     _Alignas(RJ_CACHE_LINE) uint32_t interest[1 << RJ_NEIGHBOURS_INTEREST_BITS];
 };
@@ -54,7 +54,7 @@ void rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, uint64_
 void rj_neighbours_destroy(struct rj_neighbours *neighbours);
 
 /* Finds a next hop, or adds it and asks for it. NULL if every entry is known and in use. */
-struct rj_neighbour *rj_neighbours_need(struct rj_lane *lane, const struct rj_path *path,
+struct rj_neighbour *rj_neighbours_need(struct rj_net_agent *agent, const struct rj_path *path,
                                         uint32_t address);
 
 /* Packets for a neighbour that is not known yet wait for its answer, within bounds. */
@@ -63,14 +63,14 @@ bool rj_neighbours_can_hold(const struct rj_neighbours *neighbours,
 void rj_neighbours_hold(struct rj_neighbours *neighbours, struct rj_neighbour *neighbour,
                         struct rte_mbuf *packet);
 
-/* The one function here that another lane may call. It errs towards true. */
+/* The one function here that another agent may call. It errs towards true. */
 bool rj_neighbours_may_want(const struct rj_neighbours *neighbours, const struct rj_path *path,
                             uint32_t address);
 
-void rj_neighbours_learn(struct rj_lane *lane, const struct rj_path *path,
+void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_path *path,
                          const struct rj_static_neighbour *heard);
 
 /* Asks again for all of a port's neighbours: the cable may now lead somewhere else. */
-void rj_neighbours_link_up(struct rj_lane *lane, const struct rj_path *path);
+void rj_neighbours_link_up(struct rj_net_agent *agent, const struct rj_path *path);
 
-void rj_neighbours_tick(struct rj_lane *lane);
+void rj_neighbours_tick(struct rj_net_agent *agent);

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/net/frame.h"
-#include "dpdk_driver/net/lane.h"
+#include "dpdk_driver/net/agent.h"
+#include "dpdk_driver/net/packet.h"
 #include "dpdk_driver/net/reassembly.h"
 
-/* A letter may hold an mbuf, and the names lane may never come for it. */
-#define AGENT_MAILBOX 255
-#define NAMES_MAILBOX 63
+/* A message may hold an mbuf, and the name resolver may never come for it. */
+#define AGENT_INBOX 255
+#define NAMES_INBOX 63
 
-#define LANE_BIT(id) ((uint8_t)(1U << (id)))
+#define AGENT_BIT(id) ((uint8_t)(1U << (id)))
 
 static bool check_device(const struct rj_path *path, struct rj_fault *fault)
 {
@@ -39,59 +39,60 @@ static bool init_path(struct rj_net *net, uint8_t id, const struct rj_net_config
     if (path->port == NULL || id == RJ_PATH_KERNEL) {
         return true;
     }
-    rj_igmp_init(&net->stations[id].igmp, path, config->socket_limit, rj_random_next(random));
-    net->stations[id].reassembly = rj_reassembly_create(path);
+    rj_igmp_init(&net->port_states[id].igmp, path, config->socket_limit, rj_random_next(random));
+    net->port_states[id].reassembly = rj_reassembly_create(path);
     return check_device(path, fault);
 }
 
-/* All post goes to or from the receiver's lane. */
-static void init_mailboxes(struct rj_lane *lane, bool agents_share_thread)
+/* All post goes to or from the receiver. */
+static void init_inboxes(struct rj_net_agent *agent, bool agents_share_thread)
 {
-    for (enum rj_lane_id from = 0; from < RJ_LANE_COUNT; from++) {
-        bool is_with_names = from == RJ_LANE_NAMES || lane->id == RJ_LANE_NAMES;
-        if (from != RJ_LANE_RECEIVER && lane->id != RJ_LANE_RECEIVER) {
+    for (enum rj_net_agent_id from = 0; from < RJ_NET_AGENT_COUNT; from++) {
+        bool is_with_names = from == RJ_NET_NAMES || agent->id == RJ_NET_NAMES;
+        if (from != RJ_NET_RECEIVER && agent->id != RJ_NET_RECEIVER) {
             continue;
         }
-        lane->mailboxes[from] = rj_queue_create(
-            sizeof(struct rj_letter), is_with_names ? NAMES_MAILBOX : AGENT_MAILBOX, RJ_ONE_WRITER);
-        if (from == lane->id || (agents_share_thread && !is_with_names)) {
-            lane->thread_mates |= LANE_BIT(from);
-        } else if (from != RJ_LANE_NAMES) {
-            lane->always_watched |= LANE_BIT(from);
+        agent->inboxes[from] =
+            rj_queue_create(sizeof(struct rj_net_message),
+                            is_with_names ? NAMES_INBOX : AGENT_INBOX, RJ_ONE_WRITER);
+        if (from == agent->id || (agents_share_thread && !is_with_names)) {
+            agent->thread_mates |= AGENT_BIT(from);
+        } else if (from != RJ_NET_NAMES) {
+            agent->always_watched |= AGENT_BIT(from);
         }
     }
-    lane->watched_mailboxes = lane->always_watched;
+    agent->watched_inboxes = agent->always_watched;
 }
 
-static void init_lane(struct rj_net *net, enum rj_lane_id id, const struct rj_net_config *config,
-                      struct rj_random *random)
+static void init_agent(struct rj_net *net, enum rj_net_agent_id id,
+                       const struct rj_net_config *config, struct rj_random *random)
 {
-    struct rj_lane *lane = &net->lanes[id];
-    lane->net = net;
-    lane->id = id;
-    lane->checksummer = *rj_checksummer(0);
-    lane->generation = 1;
-    lane->journal = config->journals[id];
+    struct rj_net_agent *agent = &net->agents[id];
+    agent->net = net;
+    agent->id = id;
+    agent->checksummer = *rj_checksummer(0);
+    agent->generation = 1;
+    agent->journal = config->journals[id];
     /* The sender has the odd ids, and the other two share the even ones. */
-    lane->ip_id = (uint16_t)(rj_random_next(random) * 4 + id);
-    lane->ip_id_step = id == RJ_LANE_SENDER ? 2 : 4;
-    init_mailboxes(lane, config->agents_share_thread);
-    rj_outlet_init(lane, RJ_OUTLET_LOCAL, config->agents_share_thread);
+    agent->ip_id = (uint16_t)(rj_random_next(random) * 4 + id);
+    agent->ip_id_step = id == RJ_NET_SENDER ? 2 : 4;
+    init_inboxes(agent, config->agents_share_thread);
+    rj_tx_queue_init(agent, RJ_TX_QUEUE_LOCAL, config->agents_share_thread);
     uint16_t paths = 0;
     for (int path = 0; path < RJ_PATH_COUNT; path++) {
         if (net->paths[path].port != NULL) {
-            rj_outlet_init(lane, path, config->agents_share_thread);
+            rj_tx_queue_init(agent, path, config->agents_share_thread);
             paths |= (uint16_t)(1U << path);
         }
     }
-    lane->polled_paths = id == RJ_LANE_RECEIVER ? paths : 0;
-    lane->device_paths = paths & (uint16_t) ~(1U << RJ_PATH_KERNEL);
+    agent->polled_paths = id == RJ_NET_RECEIVER ? paths : 0;
+    agent->device_paths = paths & (uint16_t) ~(1U << RJ_PATH_KERNEL);
     if (config->neighbour_rows != NULL) {
-        lane->neighbours.rows =
+        agent->neighbours.rows =
             config->neighbour_rows + (size_t)id * (size_t)config->neighbour_limit;
     }
-    if (lane->device_paths != 0) {
-        rj_neighbours_init(&lane->neighbours, config->neighbour_limit, rj_random_next(random));
+    if (agent->device_paths != 0) {
+        rj_neighbours_init(&agent->neighbours, config->neighbour_limit, rj_random_next(random));
     }
 }
 
@@ -104,8 +105,8 @@ struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault
     for (uint8_t id = 0; is_sound && id < RJ_PATH_COUNT; id++) {
         is_sound = init_path(net, id, config, &random, fault);
     }
-    for (enum rj_lane_id id = 0; is_sound && id < RJ_LANE_COUNT; id++) {
-        init_lane(net, id, config, &random);
+    for (enum rj_net_agent_id id = 0; is_sound && id < RJ_NET_AGENT_COUNT; id++) {
+        init_agent(net, id, config, &random);
     }
     if (!is_sound) {
         rj_net_destroy(net);
@@ -114,20 +115,20 @@ struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault
     return net;
 }
 
-static void destroy_lane(struct rj_lane *lane)
+static void destroy_agent(struct rj_net_agent *agent)
 {
-    for (int from = 0; from < RJ_LANE_COUNT; from++) {
-        struct rj_letter letter;
-        while (lane->mailboxes[from] != NULL && rj_queue_pop(lane->mailboxes[from], &letter)) {
-            rte_pktmbuf_free(letter.packet);
+    for (int from = 0; from < RJ_NET_AGENT_COUNT; from++) {
+        struct rj_net_message message;
+        while (agent->inboxes[from] != NULL && rj_queue_pop(agent->inboxes[from], &message)) {
+            rte_pktmbuf_free(message.packet);
         }
-        rj_queue_destroy(lane->mailboxes[from]);
+        rj_queue_destroy(agent->inboxes[from]);
     }
-    for (int index = 0; index < RJ_OUTLET_COUNT; index++) {
-        rj_outlet_destroy(&lane->outlets[index]);
+    for (int index = 0; index < RJ_TX_QUEUE_COUNT; index++) {
+        rj_tx_queue_destroy(&agent->tx_queues[index]);
     }
-    rte_pktmbuf_free_bulk(lane->carriers, (unsigned)lane->datagram_count);
-    rj_neighbours_destroy(&lane->neighbours);
+    rte_pktmbuf_free_bulk(agent->carriers, (unsigned)agent->datagram_count);
+    rj_neighbours_destroy(&agent->neighbours);
 }
 
 void rj_net_destroy(struct rj_net *net)
@@ -135,27 +136,27 @@ void rj_net_destroy(struct rj_net *net)
     if (net == NULL) {
         return;
     }
-    for (int id = 0; id < RJ_LANE_COUNT; id++) {
-        destroy_lane(&net->lanes[id]);
+    for (int id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+        destroy_agent(&net->agents[id]);
     }
     for (int id = 0; id < RJ_MAX_PORTS; id++) {
-        rj_igmp_destroy(&net->stations[id].igmp);
-        rj_reassembly_destroy(net->stations[id].reassembly);
+        rj_igmp_destroy(&net->port_states[id].igmp);
+        rj_reassembly_destroy(net->port_states[id].reassembly);
     }
     rj_listeners_destroy(&net->listeners);
     free(net);
 }
 
-struct rj_lane *rj_net_lane(struct rj_net *net, enum rj_lane_id id)
+struct rj_net_agent *rj_net_agent_of(struct rj_net *net, enum rj_net_agent_id id)
 {
-    return &net->lanes[id];
+    return &net->agents[id];
 }
 
 static void remove_listener(struct rj_net *net, struct rj_listener *listener)
 {
     rj_listeners_remove(&net->listeners, listener);
     if (listener->group != 0) {
-        rj_igmp_leave(&net->stations[listener->path].igmp, &net->lanes[RJ_LANE_RECEIVER],
+        rj_igmp_leave(&net->port_states[listener->path].igmp, &net->agents[RJ_NET_RECEIVER],
                       listener->group);
     }
 }
@@ -163,21 +164,21 @@ static void remove_listener(struct rj_net *net, struct rj_listener *listener)
 void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t tag,
                    struct rj_now now)
 {
-    struct rj_lane *lane = &net->lanes[RJ_LANE_RECEIVER];
-    lane->now_ns = now.ns;
+    struct rj_net_agent *agent = &net->agents[RJ_NET_RECEIVER];
+    agent->now_ns = now.ns;
     struct rj_listener *earlier = rj_listeners_at(&net->listeners, socket->index);
     if (earlier != NULL) {
         remove_listener(net, earlier);
     }
     rj_listeners_add(&net->listeners, &net->paths[socket->path], socket, tag);
     if (socket->path != RJ_PATH_KERNEL && socket->group.ipv4 != 0) {
-        rj_igmp_join(&net->stations[socket->path].igmp, lane, socket->group.ipv4);
+        rj_igmp_join(&net->port_states[socket->path].igmp, agent, socket->group.ipv4);
     }
 }
 
 void rj_net_detach(struct rj_net *net, const struct rj_socket *socket, struct rj_now now)
 {
-    net->lanes[RJ_LANE_RECEIVER].now_ns = now.ns;
+    net->agents[RJ_NET_RECEIVER].now_ns = now.ns;
     struct rj_listener *listener = rj_listeners_at(&net->listeners, socket->index);
     if (listener != NULL && listener->generation == socket->generation) {
         remove_listener(net, listener);

@@ -1,7 +1,7 @@
 /* UDP for the agents, over any mix of DPDK ports and the kernel side path.
  *
- * Each agent has a lane, which only its thread uses. The receiver's lane reads every port, answers
- * ARP, ICMP and IGMP, and hands the other lanes what is theirs. Nothing here reads a clock, waits
+ * Each agent has an agent, which only its thread uses. The receiver reads every port, answers
+ * ARP, ICMP and IGMP, and hands the other agents what is theirs. Nothing here reads a clock, waits
  * or uses the heap once it is created. */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 struct rj_port;
 struct rj_net;
-struct rj_lane;
+struct rj_net_agent;
 union rj_neighbour_row;
 
 struct rj_net_path {
@@ -25,55 +25,57 @@ struct rj_net_config {
     struct rj_net_path paths[RJ_PATH_COUNT];
     int32_t socket_limit;
     int32_t neighbour_limit;
-    /* Where the lanes show their ARP caches: neighbour_limit rows for each. It may be NULL. */
+    /* Where the agents show their ARP caches: neighbour_limit rows for each. It may be NULL. */
     union rj_neighbour_row *neighbour_rows;
     /* The sender and the receiver run on one thread, so they can share a TX queue directly. */
     bool agents_share_thread;
     uint64_t seed;
-    struct rj_journal *journals[RJ_LANE_COUNT];
+    struct rj_journal *journals[RJ_NET_AGENT_COUNT];
 };
 
 /* The ports outlive the net. */
 struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault *fault);
 
-/* Frees every mbuf that it holds. No lane may be in use. */
+/* Frees every mbuf that it holds. No agent may be in use. */
 void rj_net_destroy(struct rj_net *net);
 
-struct rj_lane *rj_net_lane(struct rj_net *net, enum rj_lane_id id);
+struct rj_net_agent *rj_net_agent_of(struct rj_net *net, enum rj_net_agent_id id);
 
 /* On the receiver's thread: start and stop delivering a socket's datagrams, marked with `tag`, to
- * its lane, and join or leave its group. Another lane may still get a few after a detach. */
+ * its agent, and join or leave its group. Another agent may still get a few after a detach. */
 void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t tag,
                    struct rj_now now);
 void rj_net_detach(struct rj_net *net, const struct rj_socket *socket, struct rj_now now);
 
-/* Takes a burst of datagrams whose lengths and checksums are sound, and runs the lane's timers.
- * They stay valid until rj_lane_flush(). Call it at the start of every duty cycle. */
-int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams);
+/* Takes a burst of datagrams whose lengths and checksums are sound, and runs the agent's timers.
+ * They stay valid until rj_net_flush(). Call it at the start of every duty cycle. */
+int rj_net_receive(struct rj_net_agent *agent, struct rj_now now,
+                   const struct rj_datagram **datagrams);
 
 /* The way from one socket to one remote address. Plain data: it needs no release. */
-struct rj_flow {
+struct rj_udp_route {
     struct rj_address remote;
     int32_t path;
     /* The rest is net's own. */
     _Alignas(8) uint8_t opaque[104];
 };
 
-void rj_flow_init(struct rj_lane *lane, struct rj_flow *flow, const struct rj_socket *socket,
-                  const struct rj_address *remote);
+void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
+                       const struct rj_socket *socket, const struct rj_address *remote);
 
-/* False while the flow's port is behind with what it was given. New data should then wait. A port
+/* False while the route's port is behind with what it was given. New data should then wait. A port
  * whose link is down, or that has taken nothing for 100 ms, is ready: it drops what it is given. */
-bool rj_lane_is_ready(const struct rj_lane *lane, const struct rj_flow *flow);
+bool rj_net_is_ready(const struct rj_net_agent *agent, const struct rj_udp_route *route);
 
-/* Copies a datagram into the lane's next burst. False if there was no mbuf or no room for it, or if
- * it is longer than the socket's max_payload. One that is taken may still be lost, as on any
+/* Copies a datagram into the agent's next burst. False if there was no mbuf or no room for it, or
+ * if it is longer than the socket's max_payload. One that is taken may still be lost, as on any
  * network: its next hop may never answer, say. */
-bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payload, int32_t length);
+bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const void *payload,
+                 int32_t length);
 
 /* Ends a duty cycle: transmits what was sent. What a port does not
  * take is kept, in order, for the next time. Returns the number of packets moved. */
-int rj_lane_flush(struct rj_lane *lane, struct rj_now now);
+int rj_net_flush(struct rj_net_agent *agent, struct rj_now now);
 
 /* Logs, at most once a second, that `things` from the network are being refused by a setting. */
-void rj_lane_warn_of_limit(struct rj_lane *lane, const char *things, const char *setting);
+void rj_net_warn_of_limit(struct rj_net_agent *agent, const char *things, const char *setting);

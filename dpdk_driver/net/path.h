@@ -1,4 +1,4 @@
-/* What every lane knows of a path. It does not change once the net is created. */
+/* What every agent knows of a path. It does not change once the net is created. */
 #pragma once
 
 #include "dpdk_driver/net/interface.h"
@@ -16,13 +16,13 @@ struct rj_path {
     struct rj_interface interface;
 };
 
-/* For a counter that only the receiver's lane raises. */
+/* For a counter that only the receiver raises. */
 static inline void rj_path_count(const struct rj_path *path, enum rj_port_counter counter)
 {
     rj_counter_add(&path->counters[counter], 1);
 }
 
-/* For one that any lane may raise. */
+/* For one that any agent may raise. */
 static inline void rj_path_count_shared(const struct rj_path *path, enum rj_port_counter counter,
                                         int64_t amount)
 {

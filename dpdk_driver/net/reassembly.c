@@ -4,7 +4,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/base/now.h"
-#include "dpdk_driver/net/frame.h"
+#include "dpdk_driver/net/packet.h"
 
 #define LONGEST_PAYLOAD (UINT16_MAX - RJ_IP_HEADER_LENGTH)
 #define BUFFER_SIZE (UINT16_MAX + 1)

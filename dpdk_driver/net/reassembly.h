@@ -1,4 +1,4 @@
-/* Puts IPv4 fragments together, in a fixed number of buffers. The receiver's lane owns it.
+/* Puts IPv4 fragments together, in a fixed number of buffers. The receiver owns it.
  *
  * DPDK's rte_ip_frag does not serve here: as packaged it takes 8 fragments, where the longest
  * datagram has 45, and it holds receive mbufs until it gives back a chain of them. */

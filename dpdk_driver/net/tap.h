@@ -8,7 +8,7 @@ struct rte_mbuf;
 struct rj_net;
 
 struct rj_tap_burst {
-    enum rj_lane_id lane; /* on whose thread it is shown */
+    enum rj_net_agent_id agent; /* on whose thread it is shown */
     int32_t path;
     bool is_sent;
     int count;
@@ -19,6 +19,6 @@ struct rj_tap {
     void (*show)(struct rj_tap *tap, const struct rj_tap_burst *burst);
 };
 
-/* From any thread; NULL for none. A lane may call the earlier tap a little later, so a tap must
- * outlive the lanes' threads. */
+/* From any thread; NULL for none. An agent may call the earlier tap a little later, so a tap must
+ * outlive the agents' threads. */
 void rj_net_set_tap(struct rj_net *net, struct rj_tap *tap);

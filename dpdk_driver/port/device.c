@@ -24,11 +24,11 @@ static struct rj_device *device_of(struct rj_port *port)
 static uint16_t receive_plainly(struct rj_port *port, struct rte_mbuf **packets, uint16_t most)
 {
     struct rj_device *device = device_of(port);
-    if (!rj_gate_enter(&device->gate, RJ_GATE_RECEIVE)) {
+    if (!rj_port_guard_enter(&device->guard, RJ_PORT_GUARD_RECEIVE)) {
         return 0;
     }
     uint16_t count = rte_eth_rx_burst(device->id, 0, packets, most);
-    rj_gate_leave(&device->gate, RJ_GATE_RECEIVE);
+    rj_port_guard_leave(&device->guard, RJ_PORT_GUARD_RECEIVE);
     return count;
 }
 
@@ -71,14 +71,14 @@ static uint16_t transmit_plainly(struct rj_port *port, uint16_t queue, struct rt
 {
     struct rj_device *device = device_of(port);
     if (rj_unlikely((rj_load_relaxed(&port->link_epoch) & 1) == 0 ||
-                    !rj_gate_enter(&device->gate, queue))) {
+                    !rj_port_guard_enter(&device->guard, queue))) {
         rte_pktmbuf_free_bulk(packets, count);
         rj_fetch_add(&device->unsent, count);
         return count;
     }
     uint16_t taken = device->needs_preparing ? prepare_and_send(device, queue, packets, count)
                                              : rte_eth_tx_burst(device->id, queue, packets, count);
-    rj_gate_leave(&device->gate, queue);
+    rj_port_guard_leave(&device->guard, queue);
     return taken;
 }
 

@@ -23,7 +23,7 @@ struct rj_device_config {
     int32_t mtu;             /* the longest IP packet; 0 for 1500 */
     int32_t receive_ring;    /* descriptors, cut to the device's limits; 0 for its kind's default */
     int32_t transmit_ring;   /* the same */
-    int32_t transmit_queues; /* wanted; 0 for RJ_LANE_COUNT. The device may give fewer */
+    int32_t transmit_queues; /* wanted; 0 for RJ_NET_AGENT_COUNT. The device may give fewer */
     int32_t mbufs;           /* 0 for enough to fill every ring, and a margin */
     uint8_t mac[6];          /* all zeros for the device's own */
     /* As in the port's struct rj_interface. A device that is shared with the kernel (mlx5) takes

@@ -4,7 +4,7 @@
 #include "dpdk_driver/base/queue.h"
 #include "dpdk_driver/port/device_clock.h"
 #include "dpdk_driver/port/device_string.h"
-#include "dpdk_driver/port/gate.h"
+#include "dpdk_driver/port/guard.h"
 #include "dpdk_driver/port/netdev.h"
 #include "dpdk_driver/port/packet_pool.h"
 
@@ -53,7 +53,7 @@ struct rj_device {
     uint64_t timestamp_flag;
     struct rj_queue *kernel_copies; /* ARP and IGMP for an isolated device, as mbufs */
     struct rj_device_clock clock;
-    struct rj_gate gate;
+    struct rj_port_guard guard;
     _Alignas(RJ_CACHE_LINE) bool is_first_queue_taken; /* LACP only */
     int64_t unsent;
     int64_t refused;

@@ -20,7 +20,7 @@
 #define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
 #define AF_PACKET_HEADER 96
 #define AF_XDP_HELD 4096 /* its fill and completion rings, whatever is asked */
-/* For threads' caches, the lanes' queues, fragments, and packets that wait for ARP. */
+/* For threads' caches, the agents' queues, fragments, and packets that wait for ARP. */
 #define SPARE_MBUFS 4096
 #define MOST_RING 32768
 
@@ -41,9 +41,9 @@ struct rj_device_plan rj_device_plan(const struct rj_device_config *config,
         .mtu = (uint16_t)(config->mtu > 0 ? rj_min(config->mtu, UINT16_MAX) : RTE_ETHER_MTU),
         .receive_ring = ring_size(config->receive_ring, is_software ? 1024 : 2048),
         .transmit_ring = ring_size(config->transmit_ring, 512),
-        .transmit_queues =
-            (uint16_t)(config->transmit_queues > 0 ? rj_min(config->transmit_queues, RJ_LANE_COUNT)
-                                                   : RJ_LANE_COUNT),
+        .transmit_queues = (uint16_t)(config->transmit_queues > 0
+                                          ? rj_min(config->transmit_queues, RJ_NET_AGENT_COUNT)
+                                          : RJ_NET_AGENT_COUNT),
         .pool.memory = RJ_POOL_FOR_COPY,
     };
     /* Some NICs fill buffers in steps of 1 KiB, and some pad the frame. */

@@ -324,9 +324,9 @@ static void set_memif_link(void *context, bool is_up)
 {
     struct rj_device *device = context;
     if (is_up) {
-        rj_gate_open(&device->gate);
+        rj_port_guard_open(&device->guard);
     } else {
-        rj_gate_shut(&device->gate);
+        rj_port_guard_shut(&device->guard);
     }
     rj_device_set_link(device, is_up);
 }
@@ -348,14 +348,14 @@ bool rj_device_start(struct rj_device *device, struct rj_fault *fault)
     }
     set_modes(device);
     rj_device_restore_filter(device);
-    rj_gate_open(&device->gate);
+    rj_port_guard_open(&device->guard);
     rj_device_watch_link(device);
     return true;
 }
 
 void rj_device_stop(struct rj_device *device)
 {
-    rj_gate_shut(&device->gate);
+    rj_port_guard_shut(&device->guard);
     rj_device_forget_link(device);
     if (device->is_isolated) {
         rte_flow_flush(device->id, &(struct rte_flow_error){0});

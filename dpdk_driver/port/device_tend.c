@@ -178,7 +178,7 @@ static void reset(struct rj_device *device)
 
 static void give_up(struct rj_device *device)
 {
-    rj_gate_shut(&device->gate);
+    rj_port_guard_shut(&device->guard);
     rj_device_forget_link(device);
     device->is_broken = true;
     device->next_reset_ns = INT64_MAX;

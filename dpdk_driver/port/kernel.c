@@ -291,7 +291,7 @@ struct rj_kernel *rj_kernel_create(const struct rj_kernel_config *config, struct
     struct rj_kernel *kernel = rj_allocate_lines(sizeof(*kernel));
     kernel->port = (struct rj_port){
         .operations = &operations,
-        .transmit_queues = RJ_LANE_COUNT,
+        .transmit_queues = RJ_NET_AGENT_COUNT,
         .mtu = UINT16_MAX,
         .numa_node = -1,
         .has_timestamps = true,
@@ -366,7 +366,7 @@ bool rj_kernel_open(struct rj_kernel *kernel, const struct rj_socket_request *re
     if (!rj_kernel_socket_open(&slot->socket, request, &socket->local, fault)) {
         return false;
     }
-    socket->lane = request->lane;
+    socket->agent = request->agent;
     socket->path = RJ_PATH_KERNEL;
     socket->source = rj_kernel_socket_source(&slot->socket, &socket->local, &request->peer);
     socket->group = request->group;

@@ -1,7 +1,7 @@
 /* The kernel side path: UDP sockets, IPv4 and IPv6, behind the port interface.
  *
  * An mbuf holds a bare payload, and its struct rj_packet_note names the socket and the peer. The
- * port has RJ_LANE_COUNT transmit queues, and a socket sends on its own lane's queue only. An
+ * port has RJ_NET_AGENT_COUNT transmit queues, and a socket sends on its own agent's queue only. An
  * mbuf's buffer is 65535 bytes, so the longest datagrams fit only with data_off set to 0.
  *
  * A packet for a socket that has been closed is dropped. A full socket buffer is back pressure for
@@ -40,7 +40,7 @@ struct rj_port *rj_kernel_port(struct rj_kernel *kernel);
  *
  * The caller sets the socket's `index` and `generation`; the rest is filled in. A port of 0 is
  * chosen by the kernel: for a wildcard range, the caller tries each port until os_error is not
- * EADDRINUSE. With a group, the receiver's lane listens and sends on the group's port; another lane
+ * EADDRINUSE. With a group, the receiver listens and sends on the group's port; another agent
  * listens to the group and sends from `local`. */
 bool rj_kernel_open(struct rj_kernel *kernel, const struct rj_socket_request *request,
                     struct rj_socket *socket, struct rj_fault *fault);

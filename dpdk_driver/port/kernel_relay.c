@@ -31,7 +31,7 @@ struct rj_relay {
     struct rj_port port;
     struct rj_port *inner;
     struct rj_queue *incoming;
-    struct outgoing outgoing[RJ_LANE_COUNT];
+    struct outgoing outgoing[RJ_NET_AGENT_COUNT];
     pthread_mutex_t sending; /* between the relay's thread and rj_relay_flush() */
     int readable;
     int wake;
@@ -67,14 +67,14 @@ static int pass_out(struct rj_relay *relay, int *sent)
 {
     int waiting = 0;
     pthread_mutex_lock(&relay->sending);
-    for (int lane = 0; lane < RJ_LANE_COUNT; lane++) {
-        struct outgoing *out = &relay->outgoing[lane];
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        struct outgoing *out = &relay->outgoing[agent];
         while (out->held_count < BURST && rj_queue_pop(out->queue, &out->held[out->held_count])) {
             out->held_count++;
         }
         waiting += out->held_count;
-        uint16_t taken = relay->inner->operations->transmit(relay->inner, (uint16_t)lane, out->held,
-                                                            out->held_count);
+        uint16_t taken = relay->inner->operations->transmit(relay->inner, (uint16_t)agent,
+                                                            out->held, out->held_count);
         out->held_count -= taken;
         memmove(out->held, out->held + taken, out->held_count * sizeof(struct rte_mbuf *));
         *sent += taken;
@@ -148,8 +148,8 @@ struct rj_relay *rj_relay_create(struct rj_port *inner, int readable, const cpu_
     relay->readable = readable;
     relay->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     relay->incoming = rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
-    for (int lane = 0; lane < RJ_LANE_COUNT; lane++) {
-        relay->outgoing[lane].queue =
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        relay->outgoing[agent].queue =
             rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
     }
     pthread_mutex_init(&relay->sending, NULL);
@@ -175,8 +175,8 @@ void rj_relay_destroy(struct rj_relay *relay)
         rj_relay_flush(relay);
     }
     /* The mbufs that are left go with their pool. */
-    for (int lane = 0; lane < RJ_LANE_COUNT; lane++) {
-        rj_queue_destroy(relay->outgoing[lane].queue);
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        rj_queue_destroy(relay->outgoing[agent].queue);
     }
     rj_queue_destroy(relay->incoming);
     pthread_mutex_destroy(&relay->sending);

@@ -129,7 +129,7 @@ static bool join_ipv6(int sender, int listener, const struct rj_socket_request *
 static bool open_multicast(struct rj_kernel_socket *socket, const struct rj_socket_request *request,
                            const struct rj_address *local, struct rj_fault *fault)
 {
-    int listening = request->lane != RJ_LANE_RECEIVER;
+    int listening = request->agent != RJ_NET_RECEIVER;
     if (!open_bound(socket, listening, request, &request->group, fault) ||
         (listening != 0 && !open_bound(socket, 0, request, local, fault))) {
         return false;

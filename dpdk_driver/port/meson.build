@@ -11,7 +11,7 @@ core_sources += files(
   'eal.c',
   'eal_files.c',
   'eal_log.c',
-  'gate.c',
+  'guard.c',
   'kernel.c',
   'kernel_interfaces.c',
   'kernel_relay.c',

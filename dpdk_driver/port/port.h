@@ -31,7 +31,7 @@ struct rj_port_operations {
 struct rj_port {
     const struct rj_port_operations *operations;
     struct rte_mempool *pool; /* for what is sent; one mbuf holds a whole packet */
-    uint16_t transmit_queues; /* 1 to RJ_LANE_COUNT */
+    uint16_t transmit_queues; /* 1 to RJ_NET_AGENT_COUNT */
     uint16_t receive_ring;    /* packets that it holds before it drops */
     uint16_t mtu;             /* the longest IP packet */
     uint8_t mac[6];

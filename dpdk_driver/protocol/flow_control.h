@@ -10,7 +10,7 @@
 #include "shm/list.h"
 
 /* An object of the pool. */
-struct rj_flow_receiver {
+struct rj_flow_control_receiver {
     struct rj_list link;
     int64_t id;
     int64_t edge;
@@ -24,7 +24,7 @@ struct rj_flow_control {
     int64_t limit; /* the result */
     int32_t live_count;
     int32_t tracked_count;
-    struct rj_flow_options options;
+    struct rj_flow_control_options options;
     int64_t live_timeout_ns;
     int64_t hold; /* a limit kept for a receiver that is joining, or INT64_MAX */
     int64_t hold_until_ns;
@@ -32,7 +32,7 @@ struct rj_flow_control {
     struct rj_pool *pool;
 };
 
-struct rj_flow_report {
+struct rj_flow_control_report {
     int64_t receiver_id;
     int64_t position;
     int32_t window;
@@ -43,25 +43,27 @@ struct rj_flow_report {
     const struct rj_address *source; /* or NULL */
 };
 
-void rj_flow_control_init(struct rj_flow_control *control, const struct rj_flow_options *options,
-                          int64_t live_timeout_ns, int64_t position, struct rj_pool *pool);
+void rj_flow_control_init(struct rj_flow_control *control,
+                          const struct rj_flow_control_options *options, int64_t live_timeout_ns,
+                          int64_t position, struct rj_pool *pool);
 
 /* Gives every receiver back to the pool. */
 void rj_flow_control_clear(struct rj_flow_control *control);
 
 /* Takes in a status message. False if it is from a new receiver and the pool is empty. */
-bool rj_flow_control_on_status(struct rj_flow_control *control, const struct rj_flow_report *report,
-                               int64_t now_ns);
+bool rj_flow_control_on_status(struct rj_flow_control *control,
+                               const struct rj_flow_control_report *report, int64_t now_ns);
 
 /* A SETUP is going out because this receiver asked. The limit stays put until it has joined. */
-void rj_flow_control_on_join(struct rj_flow_control *control, const struct rj_flow_report *report,
-                             int64_t now_ns);
+void rj_flow_control_on_join(struct rj_flow_control *control,
+                             const struct rj_flow_control_report *report, int64_t now_ns);
 
 bool rj_flow_control_is_live(const struct rj_flow_control *control, int64_t receiver_id);
 void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id);
 
 /* The receiver whose window sets the limit, or NULL if there is none. */
-const struct rj_flow_receiver *rj_flow_control_pacemaker(const struct rj_flow_control *control);
+const struct rj_flow_control_receiver *
+rj_flow_control_pacemaker(const struct rj_flow_control *control);
 
 /* Forgets the receivers that have fallen silent. */
 void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns);
@@ -69,6 +71,6 @@ void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns);
 /* Whether there are as many receivers as the publication asks for. */
 static inline bool rj_flow_control_is_connected(const struct rj_flow_control *control)
 {
-    return control->live_count > 0 && (control->options.strategy == RJ_FLOW_MAX ||
+    return control->live_count > 0 && (control->options.strategy == RJ_FLOW_CONTROL_MAX ||
                                        control->tracked_count >= control->options.group_size);
 }

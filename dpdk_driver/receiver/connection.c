@@ -3,7 +3,7 @@
 static void set_address(struct rj_receiver *receiver, struct rj_rx_connection *connection,
                         const struct rj_address *address)
 {
-    rj_flow_init(receiver->lane, &connection->flow, &connection->transport->socket, address);
+    rj_udp_route_init(receiver->agent, &connection->route, &connection->transport->socket, address);
     connection->has_address = true;
 }
 
@@ -55,7 +55,7 @@ struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver,
     rj_rx_connections_show(receiver, image);
     /* Its sender may be waiting to hear of a receiver. */
     image->wants_status = true;
-    rj_rota_heat(&receiver->rota, &image->rota, receiver->now.ns);
+    rj_poll_set_heat(&receiver->poll_set, &image->poll_set, receiver->now.ns);
     return connection;
 }
 
@@ -69,7 +69,7 @@ int rj_rx_connections_send(struct rj_receiver *receiver, struct rj_rx_image *ima
     RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
         if (connection->has_address &&
             (is_to_all || receiver->now.ns - connection->active_ns <= RJ_PEER_TIMEOUT_NS)) {
-            sent += rj_receiver_send(receiver, &connection->flow, frame, length);
+            sent += rj_receiver_send(receiver, &connection->route, frame, length);
         }
     }
     return sent;

@@ -39,7 +39,7 @@ void rj_rx_image_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoi
     rj_congestion_init(&image->congestion, plan->congestion, &receiver->config.cubic, plan->window,
                        plan->log.mtu, receiver->now.ns);
     rj_list_init(&image->connections);
-    rj_rota_add(&receiver->rota, &image->rota, receiver->now.ns);
+    rj_poll_set_add(&receiver->poll_set, &image->poll_set, receiver->now.ns);
     session->image = image;
 
     struct rj_rx_transport *transport =
@@ -227,10 +227,10 @@ static void run_congestion_control(struct rj_receiver *receiver, struct rj_rx_im
     }
 }
 
-static int visit(void *context, struct rj_rota_entry *entry)
+static int visit(void *context, struct rj_poll_set_entry *entry)
 {
     struct rj_receiver *receiver = context;
-    struct rj_rx_image *image = RJ_CONTAINER(entry, struct rj_rx_image, rota);
+    struct rj_rx_image *image = RJ_CONTAINER(entry, struct rj_rx_image, poll_set);
     if (rj_unlikely(receiver->now.ns >= image->timer_ns)) {
         run_timers(receiver, image);
     }
@@ -247,8 +247,8 @@ static int visit(void *context, struct rj_rota_entry *entry)
 
 int rj_rx_images_work(struct rj_receiver *receiver)
 {
-    const struct rj_rota_pace pace = {.pass_ns = 1024, .cold_visit_ns = 2048};
-    return rj_rota_pass(&receiver->rota, pace, receiver->now.ns, visit, receiver);
+    const struct rj_poll_set_pace pace = {.pass_ns = 1024, .cold_visit_ns = 2048};
+    return rj_poll_set_pass(&receiver->poll_set, pace, receiver->now.ns, visit, receiver);
 }
 
 void rj_rx_image_reject(struct rj_receiver *receiver, struct rj_rx_image *image, const char *reason)
@@ -306,7 +306,7 @@ void rj_rx_image_remove(struct rj_receiver *receiver, struct rj_rx_session *sess
     RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
         rj_rx_connection_remove(receiver, image, connection);
     }
-    rj_rota_remove(&receiver->rota, &image->rota);
+    rj_poll_set_remove(&receiver->poll_set, &image->poll_set);
     rj_pool_give(&receiver->image_pool, image);
     session->image = NULL;
 }

@@ -41,7 +41,7 @@ static void show_progress(struct rj_receiver *receiver, struct rj_rx_image *imag
     image->complete = image->gaps.count > 0 ? image->gaps.gaps[0].start : image->high_water;
     rj_counter_set(image->plan.counters.high_water, image->high_water);
     rj_counter_set(image->plan.counters.position, image->complete);
-    rj_rota_heat(&receiver->rota, &image->rota, receiver->now.ns);
+    rj_poll_set_heat(&receiver->poll_set, &image->poll_set, receiver->now.ns);
 }
 
 /* A sender that is idle at the edge of a recent window may have missed the status message that

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/mail/sender_orders.h"
+#include "dpdk_driver/messages/sender_message.h"
 #include "dpdk_driver/protocol/intake.h"
 #include "dpdk_driver/receiver/image.h"
 #include "dpdk_driver/receiver/insert.h"
@@ -20,12 +20,12 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts)
     struct rj_receiver *receiver = rj_allocate_lines(sizeof(*receiver));
     receiver->config = parts->config;
     receiver->net = parts->net;
-    receiver->lane = rj_net_lane(parts->net, RJ_LANE_RECEIVER);
-    receiver->mailbox = parts->mailbox;
+    receiver->agent = rj_net_agent_of(parts->net, RJ_NET_RECEIVER);
+    receiver->queues = parts->queues;
     receiver->statistics = parts->statistics;
     receiver->loss = rj_loss_filter_create(&parts->loss);
     receiver->random.state = parts->seed;
-    rj_rota_init(&receiver->rota);
+    rj_poll_set_init(&receiver->poll_set);
     rj_list_init(&receiver->registering);
     rj_list_init(&receiver->blocked);
     rj_list_init(&receiver->ended);
@@ -38,7 +38,7 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts)
                  CONNECTIONS_PER_IMAGE * limits->images + limits->sockets);
     receiver->endpoints_by_id = rj_table_create(limits->sockets, 0);
     receiver->transports_by_id = rj_table_create(limits->sockets, 0);
-    receiver->interests = rj_table_create(limits->registrations, 0);
+    receiver->subscriptions = rj_table_create(limits->registrations, 0);
     receiver->sessions_by_stream =
         rj_table_create(SESSIONS_PER_IMAGE * limits->images, rj_random_next(&receiver->random));
     return receiver;
@@ -51,7 +51,7 @@ void rj_receiver_destroy(struct rj_receiver *receiver)
     }
     rj_table_destroy(receiver->endpoints_by_id);
     rj_table_destroy(receiver->transports_by_id);
-    rj_table_destroy(receiver->interests);
+    rj_table_destroy(receiver->subscriptions);
     rj_table_destroy(receiver->sessions_by_stream);
     rj_pool_destroy(&receiver->endpoint_pool);
     rj_pool_destroy(&receiver->transport_pool);
@@ -66,77 +66,77 @@ int32_t rj_receiver_holdings(const struct rj_receiver *receiver)
 {
     return receiver->endpoint_pool.in_use + receiver->transport_pool.in_use +
            receiver->session_pool.in_use + receiver->image_pool.in_use +
-           receiver->connection_pool.in_use + rj_table_count(receiver->interests);
+           receiver->connection_pool.in_use + rj_table_count(receiver->subscriptions);
 }
 
 static void obey_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
-                             const struct rj_receiver_order *order)
+                             const struct rj_receiver_message *message)
 {
     struct rj_rx_session *session =
-        rj_rx_session_find(receiver, order->endpoint_id, order->session_id, order->stream_id);
+        rj_rx_session_find(receiver, message->endpoint_id, message->session_id, message->stream_id);
     if (session == NULL) {
         /* A refusal, after the endpoint has gone and its sessions with it. */
         return;
     }
-    if (order->kind == RJ_RECEIVE_ADD_IMAGE) {
-        rj_rx_image_add(receiver, endpoint, session, &order->image);
-    } else if (order->kind == RJ_RECEIVE_REJECT_IMAGE) {
-        rj_rx_image_reject(receiver, session->image, order->reason);
-    } else if (order->kind == RJ_RECEIVE_SET_RESPONSE) {
-        rj_rx_image_set_response(receiver, session->image, order->response.is_wanted,
-                                 order->response.session_id);
-    } else if (order->kind == RJ_RECEIVE_REFUSE_SESSION) {
+    if (message->kind == RJ_RECEIVE_ADD_IMAGE) {
+        rj_rx_image_add(receiver, endpoint, session, &message->image);
+    } else if (message->kind == RJ_RECEIVE_REJECT_IMAGE) {
+        rj_rx_image_reject(receiver, session->image, message->reason);
+    } else if (message->kind == RJ_RECEIVE_SET_RESPONSE) {
+        rj_rx_image_set_response(receiver, session->image, message->response.is_wanted,
+                                 message->response.session_id);
+    } else if (message->kind == RJ_RECEIVE_REFUSE_SESSION) {
         rj_rx_session_forget(receiver, session);
     } else {
-        rj_rx_session_close(receiver, session, order->blocks_session);
+        rj_rx_session_close(receiver, session, message->blocks_session);
     }
 }
 
 static struct rj_rx_transport *transport_of(const struct rj_receiver *receiver,
-                                            const struct rj_receiver_order *order)
+                                            const struct rj_receiver_message *message)
 {
-    return rj_table_get(receiver->transports_by_id, rj_id_key(order->transport.id));
+    return rj_table_get(receiver->transports_by_id, rj_id_key(message->transport.id));
 }
 
-static void obey(struct rj_receiver *receiver, const struct rj_receiver_order *order)
+static void obey(struct rj_receiver *receiver, const struct rj_receiver_message *message)
 {
     struct rj_rx_endpoint *endpoint =
-        rj_table_get(receiver->endpoints_by_id, rj_id_key(order->endpoint_id));
-    const struct rj_socket *socket = &order->transport.socket;
-    switch (order->kind) {
+        rj_table_get(receiver->endpoints_by_id, rj_id_key(message->endpoint_id));
+    const struct rj_socket *socket = &message->transport.socket;
+    switch (message->kind) {
     case RJ_RECEIVE_ATTACH_SOCKET:
-        rj_net_attach(receiver->net, socket, rj_send_tag(order->endpoint_id, socket->path),
+        rj_net_attach(receiver->net, socket, rj_send_tag(message->endpoint_id, socket->path),
                       receiver->now);
         break;
     case RJ_RECEIVE_DETACH_SOCKET:
         rj_net_detach(receiver->net, socket, receiver->now);
         break;
     case RJ_RECEIVE_ADD_ENDPOINT:
-        rj_rx_endpoint_add(receiver, order);
+        rj_rx_endpoint_add(receiver, message);
         break;
     case RJ_RECEIVE_REMOVE_ENDPOINT:
         rj_rx_endpoint_remove(receiver, endpoint);
         break;
     case RJ_RECEIVE_ADD_TRANSPORT:
-        rj_rx_transport_add(receiver, endpoint, order);
+        rj_rx_transport_add(receiver, endpoint, message);
         break;
     case RJ_RECEIVE_MOVE_CONTROL:
-        rj_rx_transport_move_control(receiver, transport_of(receiver, order),
-                                     &order->transport.control);
+        rj_rx_transport_move_control(receiver, transport_of(receiver, message),
+                                     &message->transport.control);
         break;
     case RJ_RECEIVE_REMOVE_TRANSPORT:
-        rj_rx_transport_remove(receiver, transport_of(receiver, order));
+        rj_rx_transport_remove(receiver, transport_of(receiver, message));
         break;
-    case RJ_RECEIVE_ADD_INTEREST:
-    case RJ_RECEIVE_REMOVE_INTEREST:
-        rj_rx_interest_change(receiver, endpoint, order,
-                              order->kind == RJ_RECEIVE_ADD_INTEREST ? 1 : -1);
+    case RJ_RECEIVE_ADD_SUBSCRIPTION:
+    case RJ_RECEIVE_REMOVE_SUBSCRIPTION:
+        rj_rx_subscription_change(receiver, endpoint, message,
+                                  message->kind == RJ_RECEIVE_ADD_SUBSCRIPTION ? 1 : -1);
         break;
     case RJ_RECEIVE_ASK_FOR_SETUP:
-        rj_rx_endpoint_ask(receiver, endpoint, order->session_id, order->stream_id);
+        rj_rx_endpoint_ask(receiver, endpoint, message->session_id, message->stream_id);
         break;
     default:
-        obey_for_session(receiver, endpoint, order);
+        obey_for_session(receiver, endpoint, message);
         break;
     }
 }
@@ -170,18 +170,19 @@ static void take_datagram(struct rj_receiver *receiver, const struct rj_datagram
     }
 }
 
-static __attribute__((noinline)) int take_orders(struct rj_receiver *receiver)
+static __attribute__((noinline)) int take_messages(struct rj_receiver *receiver)
 {
     int work = 0;
-    struct rj_receiver_order order;
-    for (; work < RJ_ORDERS_PER_CYCLE && rj_mailbox_take(receiver->mailbox, &order); work++) {
-        obey(receiver, &order);
+    struct rj_receiver_message message;
+    for (; work < RJ_MESSAGES_PER_CYCLE && rj_pipeline_take_message(receiver->queues, &message);
+         work++) {
+        obey(receiver, &message);
         /* A farewell must be on its way before the conductor closes the socket that it leaves by.
          */
-        if (order.kind == RJ_RECEIVE_REMOVE_IMAGE) {
-            rj_lane_flush(receiver->lane, receiver->now);
+        if (message.kind == RJ_RECEIVE_REMOVE_IMAGE) {
+            rj_net_flush(receiver->agent, receiver->now);
         }
-        rj_mailbox_done(receiver->mailbox);
+        rj_pipeline_message_done(receiver->queues);
     }
     return work;
 }
@@ -189,24 +190,24 @@ static __attribute__((noinline)) int take_orders(struct rj_receiver *receiver)
 int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
 {
     receiver->now = now;
-    int work = rj_mailbox_has_orders(receiver->mailbox) ? take_orders(receiver) : 0;
+    int work = rj_pipeline_has_messages(receiver->queues) ? take_messages(receiver) : 0;
 
     const struct rj_datagram *datagrams;
-    int count = rj_lane_receive(receiver->lane, now, &datagrams);
+    int count = rj_net_receive(receiver->agent, now, &datagrams);
     for (int index = 0; index < count; index++) {
         take_datagram(receiver, &datagrams[index]);
     }
     /* Timers, and what a packet calls for, such as a NAK, wait one cycle, so that its data is read
      * first. */
-    if (count > 0 ? rj_rota_is_hastened(&receiver->rota)
-                  : rj_rota_is_due(&receiver->rota, now.ns)) {
+    if (count > 0 ? rj_poll_set_is_hastened(&receiver->poll_set)
+                  : rj_poll_set_is_due(&receiver->poll_set, now.ns)) {
         work += rj_rx_images_work(receiver);
         rj_rx_transports_register(receiver);
         rj_rx_sessions_expire(receiver);
     }
     if (count > 0) {
-        rj_rota_hasten(&receiver->rota);
+        rj_poll_set_hasten(&receiver->poll_set);
         work += count;
     }
-    return work + rj_lane_flush(receiver->lane, now);
+    return work + rj_net_flush(receiver->agent, now);
 }

@@ -7,7 +7,7 @@
 #include "dpdk_driver/protocol/loss_filter.h"
 #include "shm/system_counters.h"
 
-struct rj_mailbox;
+struct rj_pipeline_queues;
 struct rj_net;
 struct rj_receiver;
 
@@ -26,7 +26,7 @@ struct rj_receiver_parts {
     struct rj_receiver_config config;
     struct rj_limits limits;
     struct rj_loss_config loss;
-    struct rj_mailbox *mailbox;
+    struct rj_pipeline_queues *queues;
     struct rj_net *net;
     struct rj_statistics statistics;
     uint64_t seed;

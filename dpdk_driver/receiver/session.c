@@ -10,8 +10,8 @@
 #define STRAGGLER_NS RJ_SECOND
 
 /* Endpoint ids are positive, so the negated id is free to stand for "any session". */
-static struct rj_key interest_key(int64_t endpoint_id, bool is_for_any_session, int32_t session_id,
-                                  int32_t stream_id)
+static struct rj_key subscription_key(int64_t endpoint_id, bool is_for_any_session,
+                                      int32_t session_id, int32_t stream_id)
 {
     return is_for_any_session ? rj_stream_key(-endpoint_id, 0, stream_id)
                               : rj_stream_key(endpoint_id, session_id, stream_id);
@@ -20,23 +20,23 @@ static struct rj_key interest_key(int64_t endpoint_id, bool is_for_any_session, 
 static bool is_wanted(const struct rj_receiver *receiver, int64_t endpoint_id, int32_t session_id,
                       int32_t stream_id)
 {
-    return rj_table_get(receiver->interests,
-                        interest_key(endpoint_id, true, session_id, stream_id)) != NULL ||
-           rj_table_get(receiver->interests,
-                        interest_key(endpoint_id, false, session_id, stream_id)) != NULL;
+    return rj_table_get(receiver->subscriptions,
+                        subscription_key(endpoint_id, true, session_id, stream_id)) != NULL ||
+           rj_table_get(receiver->subscriptions,
+                        subscription_key(endpoint_id, false, session_id, stream_id)) != NULL;
 }
 
-void rj_rx_interest_change(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
-                           const struct rj_receiver_order *order, int change)
+void rj_rx_subscription_change(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
+                               const struct rj_receiver_message *message, int change)
 {
-    struct rj_key key =
-        interest_key(endpoint->id, order->is_for_any_session, order->session_id, order->stream_id);
-    intptr_t count = (intptr_t)rj_table_get(receiver->interests, key) + change;
+    struct rj_key key = subscription_key(endpoint->id, message->is_for_any_session,
+                                         message->session_id, message->stream_id);
+    intptr_t count = (intptr_t)rj_table_get(receiver->subscriptions, key) + change;
     if (count > 0) {
-        rj_table_put(receiver->interests, key, (void *)count);
+        rj_table_put(receiver->subscriptions, key, (void *)count);
         return;
     }
-    rj_table_remove(receiver->interests, key);
+    rj_table_remove(receiver->subscriptions, key);
     RJ_LIST_EACH (session, &endpoint->sessions, struct rj_rx_session, link) {
         if (!rj_list_is_empty(&session->rest_link) &&
             !is_wanted(receiver, endpoint->id, session->session_id, session->stream_id)) {
@@ -127,14 +127,14 @@ static void begin_session(struct rj_receiver *receiver, struct rj_rx_transport *
     if (!make_room(receiver)) {
         return;
     }
-    struct rj_notice notice = {
-        .kind = RJ_NOTICE_NEW_SESSION,
+    struct rj_conductor_message message = {
+        .kind = RJ_CONDUCTOR_NEW_SESSION,
         .endpoint_id = endpoint->id,
         .id = transport->id,
         .source = datagram->source,
         .setup = *setup,
     };
-    if (!rj_notice_post(receiver->mailbox, &receiver->statistics, &notice)) {
+    if (!rj_tell_conductor(receiver->queues, &receiver->statistics, &message)) {
         return;
     }
     struct rj_rx_session *session = rj_pool_take(&receiver->session_pool);

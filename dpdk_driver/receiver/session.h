@@ -3,9 +3,9 @@
 
 #include "dpdk_driver/receiver/state.h"
 
-/* Adds `change`, 1 or -1, to the subscriptions that want what the order names. */
-void rj_rx_interest_change(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
-                           const struct rj_receiver_order *order, int change);
+/* Adds `change`, 1 or -1, to the subscriptions that want what the message names. */
+void rj_rx_subscription_change(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
+                               const struct rj_receiver_message *message, int change);
 
 static inline struct rj_rx_session *rj_rx_session_find(struct rj_receiver *receiver,
                                                        int64_t endpoint_id, int32_t session_id,

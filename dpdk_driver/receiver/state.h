@@ -5,11 +5,11 @@
  * it. */
 #pragma once
 
+#include "dpdk_driver/base/poll_set.h"
 #include "dpdk_driver/base/pool.h"
-#include "dpdk_driver/base/rota.h"
 #include "dpdk_driver/base/table.h"
-#include "dpdk_driver/mail/notices.h"
-#include "dpdk_driver/mail/receiver_orders.h"
+#include "dpdk_driver/messages/conductor_message.h"
+#include "dpdk_driver/messages/receiver_message.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/protocol/gaps.h"
 #include "dpdk_driver/receiver/receiver.h"
@@ -40,7 +40,7 @@ struct rj_rx_transport {
     int64_t register_ns;
     int64_t look_up_ns;
     struct rj_list link;             /* in the endpoint */
-    struct rj_list registering_link; /* in the order of register_ns */
+    struct rj_list registering_link; /* in the message of register_ns */
 };
 
 struct rj_rx_connection {
@@ -50,11 +50,11 @@ struct rj_rx_connection {
     bool has_had_frame;
     bool has_address;
     bool has_ended;
-    struct rj_flow flow;
+    struct rj_udp_route route;
 };
 
 struct rj_rx_image {
-    struct rj_rota_entry rota;
+    struct rj_poll_set_entry poll_set;
     int64_t high_water;      /* the furthest position that is known to exist */
     int64_t complete;        /* nothing before this is missing */
     int64_t status_position; /* as last told to the senders */
@@ -104,10 +104,10 @@ static inline bool rj_rx_session_has_ended(const struct rj_rx_session *session)
 
 struct rj_receiver {
     struct rj_now now;
-    struct rj_lane *lane;
-    struct rj_mailbox *mailbox;
+    struct rj_net_agent *agent;
+    struct rj_pipeline_queues *queues;
     struct rj_statistics statistics;
-    struct rj_rota rota;
+    struct rj_poll_set poll_set;
     struct rj_rx_session *recent_session; /* most datagrams belong to the same one as the last */
     struct rj_loss_filter *loss;
     struct rj_list registering; /* transports */
@@ -119,7 +119,7 @@ struct rj_receiver {
 
     struct rj_table *endpoints_by_id;
     struct rj_table *transports_by_id;
-    struct rj_table *interests; /* each value is a count */
+    struct rj_table *subscriptions; /* each value is a count */
     struct rj_table *sessions_by_stream;
     struct rj_pool endpoint_pool;
     struct rj_pool transport_pool;
@@ -143,14 +143,14 @@ static inline void rj_receiver_count(struct rj_receiver *receiver, enum rj_syste
 static inline void rj_receiver_count_refusal(struct rj_receiver *receiver)
 {
     rj_counter_add_shared(&receiver->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
-    rj_lane_warn_of_limit(receiver->lane, "senders", "ramjet.limit.images");
+    rj_net_warn_of_limit(receiver->agent, "senders", "ramjet.limit.images");
 }
 
 /* Sends one control frame, and counts a failure. */
-static inline bool rj_receiver_send(struct rj_receiver *receiver, struct rj_flow *flow,
+static inline bool rj_receiver_send(struct rj_receiver *receiver, struct rj_udp_route *route,
                                     const void *frame, int32_t length)
 {
-    bool is_taken = rj_lane_send(receiver->lane, flow, frame, length);
+    bool is_taken = rj_net_send(receiver->agent, route, frame, length);
     if (!is_taken) {
         rj_counter_add_shared(&receiver->statistics.system[RJ_SYSTEM_SHORT_SENDS], 1);
     }

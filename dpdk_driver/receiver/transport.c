@@ -3,16 +3,16 @@
 #include "dpdk_driver/receiver/connection.h"
 #include "dpdk_driver/receiver/session.h"
 
-void rj_rx_endpoint_add(struct rj_receiver *receiver, const struct rj_receiver_order *order)
+void rj_rx_endpoint_add(struct rj_receiver *receiver, const struct rj_receiver_message *message)
 {
     struct rj_rx_endpoint *endpoint = rj_pool_take(&receiver->endpoint_pool);
-    endpoint->id = order->endpoint_id;
-    endpoint->receiver_id = order->endpoint.receiver_id;
-    endpoint->group_tag = order->endpoint.group_tag;
-    endpoint->has_group_tag = order->endpoint.has_group_tag;
-    endpoint->is_multi_destination = order->endpoint.is_multi_destination;
-    endpoint->receive_timestamp_offset = order->endpoint.receive_timestamp_offset;
-    endpoint->media_timestamp_offset = order->endpoint.media_timestamp_offset;
+    endpoint->id = message->endpoint_id;
+    endpoint->receiver_id = message->endpoint.receiver_id;
+    endpoint->group_tag = message->endpoint.group_tag;
+    endpoint->has_group_tag = message->endpoint.has_group_tag;
+    endpoint->is_multi_destination = message->endpoint.is_multi_destination;
+    endpoint->receive_timestamp_offset = message->endpoint.receive_timestamp_offset;
+    endpoint->media_timestamp_offset = message->endpoint.media_timestamp_offset;
     endpoint->stamps = endpoint->receive_timestamp_offset != RJ_TIMESTAMP_OFF ||
                        endpoint->media_timestamp_offset != RJ_TIMESTAMP_OFF;
     rj_list_init(&endpoint->transports);
@@ -34,10 +34,10 @@ void rj_rx_transport_ask(struct rj_receiver *receiver, const struct rj_rx_transp
 {
     struct rj_status_frame request =
         rj_rx_status_frame(transport->endpoint, session_id, stream_id, RJ_STATUS_FLAG_SEND_SETUP);
-    struct rj_flow flow;
-    rj_flow_init(receiver->lane, &flow, &transport->socket,
-                 rj_address_is_set(&transport->control) ? &transport->control : source);
-    if (rj_receiver_send(receiver, &flow, &request, request.header.length)) {
+    struct rj_udp_route route;
+    rj_udp_route_init(receiver->agent, &route, &transport->socket,
+                      rj_address_is_set(&transport->control) ? &transport->control : source);
+    if (rj_receiver_send(receiver, &route, &request, request.header.length)) {
         rj_receiver_count(receiver, RJ_SYSTEM_STATUS_MESSAGES_SENT, 1);
     }
 }
@@ -66,20 +66,20 @@ static void send_registration(struct rj_receiver *receiver, struct rj_rx_transpo
 }
 
 void rj_rx_transport_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
-                         const struct rj_receiver_order *order)
+                         const struct rj_receiver_message *message)
 {
     struct rj_rx_transport *transport = rj_pool_take(&receiver->transport_pool);
     transport->endpoint = endpoint;
-    transport->id = order->transport.id;
-    transport->socket = order->transport.socket;
-    transport->control = order->transport.control;
-    transport->is_named = order->transport.is_named;
+    transport->id = message->transport.id;
+    transport->socket = message->transport.socket;
+    transport->control = message->transport.control;
+    transport->is_named = message->transport.is_named;
     transport->heard_ns = receiver->now.ns;
     rj_list_init(&transport->registering_link);
     rj_list_append(&endpoint->transports, &transport->link);
     rj_table_put(receiver->transports_by_id, rj_id_key(transport->id), transport);
     rj_net_attach(receiver->net, &transport->socket, (uintptr_t)transport, receiver->now);
-    if (order->transport.registers) {
+    if (message->transport.registers) {
         send_registration(receiver, transport);
     }
     /* An image must not end before a destination that was added for it has had its say. */
@@ -99,7 +99,7 @@ void rj_rx_transport_move_control(struct rj_receiver *receiver, struct rj_rx_tra
         struct rj_rx_connection *connection =
             session->image != NULL ? rj_rx_connection_find(session->image, transport) : NULL;
         if (connection != NULL) {
-            rj_flow_init(receiver->lane, &connection->flow, &transport->socket, control);
+            rj_udp_route_init(receiver->agent, &connection->route, &transport->socket, control);
         }
     }
 }
@@ -128,9 +128,10 @@ static void report_silence(struct rj_receiver *receiver, struct rj_rx_transport 
         now_ns - transport->heard_ns <= RJ_PEER_TIMEOUT_NS || now_ns < transport->look_up_ns) {
         return;
     }
-    struct rj_notice notice = {
-        .kind = RJ_NOTICE_SILENT_PEER, .endpoint_id = transport->endpoint->id, .id = transport->id};
-    if (rj_notice_post(receiver->mailbox, &receiver->statistics, &notice)) {
+    struct rj_conductor_message message = {.kind = RJ_CONDUCTOR_SILENT_PEER,
+                                           .endpoint_id = transport->endpoint->id,
+                                           .id = transport->id};
+    if (rj_tell_conductor(receiver->queues, &receiver->statistics, &message)) {
         transport->look_up_ns = rj_after(now_ns, interval);
     }
 }

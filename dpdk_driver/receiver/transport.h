@@ -3,11 +3,11 @@
 
 #include "dpdk_driver/receiver/state.h"
 
-void rj_rx_endpoint_add(struct rj_receiver *receiver, const struct rj_receiver_order *order);
+void rj_rx_endpoint_add(struct rj_receiver *receiver, const struct rj_receiver_message *message);
 void rj_rx_endpoint_remove(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint);
 
 void rj_rx_transport_add(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
-                         const struct rj_receiver_order *order);
+                         const struct rj_receiver_message *message);
 void rj_rx_transport_move_control(struct rj_receiver *receiver, struct rj_rx_transport *transport,
                                   const struct rj_address *control);
 void rj_rx_transport_remove(struct rj_receiver *receiver, struct rj_rx_transport *transport);

@@ -6,25 +6,25 @@
 #include <rte_mbuf.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/port/gate.h"
+#include "dpdk_driver/port/guard.h"
 #include "shm/capture.h"
 #include "shm/mapping.h"
 
-_Static_assert(RJ_CAPTURE_RINGS == RJ_LANE_COUNT, "each lane has a ring");
+_Static_assert(RJ_CAPTURE_RINGS == RJ_NET_AGENT_COUNT, "each agent has a ring");
 
 struct rj_capture {
     struct rj_tap tap;
     struct rj_capture_parts parts;
-    struct rj_mapping file; /* the lanes use it only inside the gate */
+    struct rj_mapping file; /* the agents use it only inside the gate */
     int64_t request;        /* the last one seen */
-    struct rj_gate gate;
+    struct rj_port_guard gate;
 };
 
 /* On a polling thread. */
 static void copy_burst(struct rj_tap *tap, const struct rj_tap_burst *burst)
 {
     struct rj_capture *capture = (struct rj_capture *)tap;
-    if (!rj_gate_enter(&capture->gate, (int)burst->lane)) {
+    if (!rj_port_guard_enter(&capture->gate, (int)burst->agent)) {
         return;
     }
     struct rj_capture_file *file = capture->file.memory;
@@ -42,9 +42,9 @@ static void copy_burst(struct rj_tap *tap, const struct rj_tap_burst *burst)
             record.peer = rj_address_share(note->peer);
         }
         record.length = packet->data_len;
-        rj_capture_write(&file->rings[burst->lane], &record, rte_pktmbuf_mtod(packet, void *));
+        rj_capture_write(&file->rings[burst->agent], &record, rte_pktmbuf_mtod(packet, void *));
     }
-    rj_gate_leave(&capture->gate, (int)burst->lane);
+    rj_port_guard_leave(&capture->gate, (int)burst->agent);
 }
 
 struct rj_capture *rj_capture_create(const struct rj_capture_parts *parts)
@@ -64,7 +64,7 @@ static void begin(struct rj_capture *capture)
         rj_logger_write(parts->logger, RJ_SEVERITY_ERROR, "cannot capture: %s", fault.text);
         return;
     }
-    rj_gate_open(&capture->gate);
+    rj_port_guard_open(&capture->gate);
     rj_net_set_tap(*parts->net, &capture->tap);
     struct rj_capture_file *file = capture->file.memory;
     rj_store_release(&file->request, capture->request);
@@ -77,9 +77,9 @@ static void end(struct rj_capture *capture)
         return;
     }
     rj_net_set_tap(*capture->parts.net, NULL);
-    rj_gate_shut(&capture->gate);
+    rj_port_guard_shut(&capture->gate);
     rj_mapping_close(&capture->file);
-    unlink(rj_path_join(capture->parts.directory->path, RJ_CAPTURE_FILE).text);
+    unlink(rj_file_path_join(capture->parts.directory->path, RJ_CAPTURE_FILE).text);
     rj_logger_write(capture->parts.logger, RJ_SEVERITY_INFO, "capture ended");
 }
 

@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "dpdk_driver/base/queue.h"
-#include "dpdk_driver/mail/job.h"
+#include "dpdk_driver/messages/job.h"
 #include "dpdk_driver/net/binder.h"
 
 /* The most jobs that are out at once. Every queue of chores or jobs holds this many. */

@@ -40,11 +40,12 @@ static bool format_cnc(struct rj_control_files *files, const struct rj_cnc_plan 
 {
     uint8_t *memory = files->cnc_file.mapping.memory;
     int64_t length = files->cnc_file.mapping.length;
-    int64_t roster_start = rj_cnc_length(plan, 1) - (int64_t)sizeof(struct rj_roster);
-    /* Formatting writes to the rings' trailers and the roster, and must not meet a full tmpfs. */
+    int64_t client_table_start = rj_cnc_length(plan, 1) - (int64_t)sizeof(struct rj_client_table);
+    /* Formatting writes to the rings' trailers and the client table, and must not meet a full
+     * tmpfs. */
     if (!rj_mapping_touch(
             memory, rj_min(plan->command_capacity + plan->event_capacity + SMALL_PAGE, length)) ||
-        !rj_mapping_touch(memory + roster_start, sizeof(struct rj_roster))) {
+        !rj_mapping_touch(memory + client_table_start, sizeof(struct rj_client_table))) {
         return false;
     }
     rj_cnc_format(&files->cnc, memory, plan, files->cnc_file.page_size, getpid(),
@@ -83,8 +84,9 @@ bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *st
         sparse_plan(storage, rj_align(settings->loss_report_length, loss_page_size));
     loss_plan.is_sparse = false;
     if (!rj_storage_make(storage, &request, &files->cnc_file, fault) ||
-        !rj_mapping_create(&files->loss_file, rj_path_join(directory, RJ_LOSS_REPORT_FILE).text,
-                           &loss_plan, fault)) {
+        !rj_mapping_create(&files->loss_file,
+                           rj_file_path_join(directory, RJ_LOSS_REPORT_FILE).text, &loss_plan,
+                           fault)) {
         return false;
     }
     files->is_huge = rj_storage_is_huge(storage, &files->cnc_file);
@@ -102,7 +104,7 @@ bool rj_control_files_add_neighbours(struct rj_control_files *files,
                                      const struct rj_settings *settings, struct rj_fault *fault)
 {
     const struct rj_network_settings *network = &settings->network;
-    int64_t used = (int64_t)RJ_LANE_COUNT * network->neighbour_limit;
+    int64_t used = (int64_t)RJ_NET_AGENT_COUNT * network->neighbour_limit;
     int64_t count = used + (int64_t)RJ_MAX_PORTS * RJ_MAX_STATIC_NEIGHBOURS;
     if (!rj_settings_have_port(settings)) {
         return true;
@@ -143,8 +145,8 @@ static bool copy_used_pages(const struct rj_mapping *to, const struct rj_mapping
 
 static void replace_link_by_copy(const struct rj_mapping *cnc, const struct rj_storage *storage)
 {
-    struct rj_path link = rj_path_join(storage->directory->path, RJ_CNC_FILE);
-    struct rj_path copy_path = rj_path_join(storage->directory->path, RJ_CNC_COPY_FILE);
+    struct rj_file_path link = rj_file_path_join(storage->directory->path, RJ_CNC_FILE);
+    struct rj_file_path copy_path = rj_file_path_join(storage->directory->path, RJ_CNC_COPY_FILE);
     struct rj_file_plan plan = sparse_plan(storage, cnc->length);
     struct rj_mapping copy;
     struct rj_fault ignored;

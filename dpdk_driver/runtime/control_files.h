@@ -7,7 +7,7 @@
 struct rj_control_files {
     struct rj_log_file cnc_file;
     struct rj_mapping loss_file;
-    struct rj_mapping neighbours_file; /* the lanes' rows come first */
+    struct rj_mapping neighbours_file; /* the agents' rows come first */
     struct rj_cnc cnc;                 /* formatted, and not yet published */
     struct rj_loss_report loss_report;
     bool is_huge;

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/mail/mail.h"
+#include "dpdk_driver/messages/queues.h"
 #include "shm/port_counters.h"
 
-#define MAIL_CAPACITY 1023
+#define QUEUE_CAPACITY 1023
 #define LABEL(name, label) label,
 #define SUFFIX_SIZE 80
 
@@ -107,7 +107,7 @@ static bool create_net(struct rj_core *core, const struct rj_core_parts *parts,
         .agents_share_thread = settings->threads.mode != RJ_THREADING_DEDICATED,
         .seed = rj_random_next(random),
     };
-    memcpy(config.journals, parts->lane_journals, sizeof(config.journals));
+    memcpy(config.journals, parts->agent_journals, sizeof(config.journals));
     for (int32_t path = 0; path < RJ_PATH_COUNT; path++) {
         config.paths[path].port = parts->ports[path];
         config.paths[path].counters = parts->counters->paths[path];
@@ -126,7 +126,7 @@ static void create_receiver(struct rj_core *core, const struct rj_core_parts *pa
         .config = parts->settings->receiver,
         .limits = parts->settings->limits,
         .loss = parts->settings->loss,
-        .mailbox = &core->mail->receiver,
+        .queues = &core->agent_queues->receiver,
         .net = core->net,
         .statistics = parts->counters->statistics,
         .seed = rj_random_next(random),
@@ -140,8 +140,8 @@ static void create_sender(struct rj_core *core, const struct rj_core_parts *part
         .config = parts->settings->sender,
         .limits = parts->settings->limits,
         .loss = parts->settings->loss,
-        .mailbox = &core->mail->sender,
-        .lane = rj_net_lane(core->net, RJ_LANE_SENDER),
+        .queues = &core->agent_queues->sender,
+        .agent = rj_net_agent_of(core->net, RJ_NET_SENDER),
         .statistics = parts->counters->statistics,
     };
     core->sender = rj_sender_create(&sender);
@@ -158,7 +158,7 @@ static void create_conductor(struct rj_core *core, const struct rj_core_parts *p
         .counters = &parts->counters->store,
         .statistics = parts->counters->statistics,
         .loss_report = parts->loss_report,
-        .mail = core->mail,
+        .agent_queues = core->agent_queues,
         .host = parts->host,
         .journal = parts->conductor_journal,
         .seed = rj_random_next(random),
@@ -170,7 +170,7 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
                     struct rj_fault *fault)
 {
     struct rj_random random = {parts->seed};
-    *core = (struct rj_core){.mail = rj_mail_create(MAIL_CAPACITY)};
+    *core = (struct rj_core){.agent_queues = rj_agent_queues_create(QUEUE_CAPACITY)};
     if (!create_net(core, parts, &random, fault)) {
         rj_core_destroy(core);
         return false;
@@ -187,6 +187,6 @@ void rj_core_destroy(struct rj_core *core)
     rj_receiver_destroy(core->receiver);
     rj_conductor_destroy(core->conductor);
     rj_net_destroy(core->net);
-    rj_mail_destroy(core->mail);
+    rj_agent_queues_destroy(core->agent_queues);
     *core = (struct rj_core){0};
 }

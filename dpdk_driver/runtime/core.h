@@ -1,4 +1,4 @@
-/* One driver's core, put together: the mail, the net, the conductor, the sender and the receiver.
+/* One driver's core, put together: the queues, the net, the conductor, the sender and the receiver.
  *
  * Like its parts it reads no clock, does no I/O and starts no thread. The runtime gives it real
  * ports and files, and the simulator imaginary ones:
@@ -38,7 +38,7 @@ struct rj_core_parts {
     struct rj_host host;
     /* Each may be NULL. A core that runs on one thread may use one journal for all. */
     struct rj_journal *conductor_journal;
-    struct rj_journal *lane_journals[RJ_LANE_COUNT];
+    struct rj_journal *agent_journals[RJ_NET_AGENT_COUNT];
     uint64_t seed;
 };
 
@@ -47,7 +47,7 @@ struct rj_core {
     struct rj_sender *sender;
     struct rj_conductor *conductor;
     struct rj_net *net;
-    struct rj_mail *mail;
+    struct rj_agent_queues *agent_queues;
 };
 
 /* Needs EAL. On failure `core` is left zeroed. */

@@ -16,8 +16,8 @@
 
 static bool choose_path(struct rj_directory *directory, const char *setting, struct rj_fault *fault)
 {
-    struct rj_path given;
-    struct rj_path base = {""};
+    struct rj_file_path given;
+    struct rj_file_path base = {""};
     if (setting[0] == '\0') {
         rj_default_directory(given.text, sizeof(given.text));
     } else {
@@ -27,7 +27,7 @@ static bool choose_path(struct rj_directory *directory, const char *setting, str
         return rj_fail_os(fault, errno, "cannot find the working directory for %s", given.text);
     }
     /* Without empty and "." components, each slash stands for one folder. */
-    struct rj_path whole = rj_path_join(base.text, given.text);
+    struct rj_file_path whole = rj_file_path_join(base.text, given.text);
     size_t length = 0;
     char *rest = NULL;
     for (char *name = strtok_r(whole.text, "/", &rest); name != NULL;
@@ -119,7 +119,7 @@ bool rj_directory_make_file(const struct rj_directory *directory, const char *na
         .group = directory->access.group,
         .numa_node = RJ_ANY_NODE,
     };
-    return rj_mapping_create(mapping, rj_path_join(directory->path, name).text, &plan, fault);
+    return rj_mapping_create(mapping, rj_file_path_join(directory->path, name).text, &plan, fault);
 }
 
 void rj_directory_release(struct rj_directory *directory, enum rj_directory_fate fate)
@@ -133,14 +133,14 @@ void rj_directory_release(struct rj_directory *directory, enum rj_directory_fate
         rj_presence_close(&directory->presence);
         directory->is_claimed = false;
     }
-    struct rj_path folder = rj_path_join(directory->path, "");
-    rj_path_ascend(&folder);
+    struct rj_file_path folder = rj_file_path_join(directory->path, "");
+    rj_file_path_ascend(&folder);
     while (fate == RJ_DIRECTORY_UNDO && directory->folders_made > 0 && folder.text[0] != '\0') {
         /* A claim that failed half way down its path made fewer folders than the path has. */
         if (rmdir(folder.text) == 0) {
             directory->folders_made--;
         }
-        rj_path_ascend(&folder);
+        rj_file_path_ascend(&folder);
     }
     directory->folders_made = 0;
 }

@@ -16,7 +16,7 @@ struct rj_driver {
     struct rj_paths paths;
     struct rj_control_files files;
     struct rj_core_counters counters;
-    struct rj_journal *journals[RJ_AGENT_JOURNALS]; /* each lane's, then the conductor's */
+    struct rj_journal *journals[RJ_AGENT_JOURNALS]; /* each agent's, then the conductor's */
     struct rj_names *names;
     struct rj_socket_jobs sockets;
     _Alignas(2 * RJ_CACHE_LINE) struct rj_chores chores;

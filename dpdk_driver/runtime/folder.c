@@ -22,14 +22,14 @@ static const char *const log_folders[] = {RJ_PUBLICATIONS_FOLDER, RJ_IMAGES_FOLD
 static const char *const files[] = {RJ_CNC_FILE, RJ_CNC_COPY_FILE, RJ_LOSS_REPORT_FILE,
                                     RJ_NEIGHBOURS_FILE, RJ_CAPTURE_FILE};
 
-struct rj_path rj_path_join(const char *folder, const char *name)
+struct rj_file_path rj_file_path_join(const char *folder, const char *name)
 {
-    struct rj_path path;
+    struct rj_file_path path;
     snprintf(path.text, sizeof(path.text), "%s/%s", folder, name);
     return path;
 }
 
-void rj_path_ascend(struct rj_path *path)
+void rj_file_path_ascend(struct rj_file_path *path)
 {
     char *slash = strrchr(path->text, '/');
     if (slash != NULL) {
@@ -92,7 +92,7 @@ static bool make_component(const char *path, int *made, struct rj_fault *fault)
 
 bool rj_folder_make_path(const char *path, int *made, struct rj_fault *fault)
 {
-    struct rj_path prefix = rj_path_join(path, "");
+    struct rj_file_path prefix = rj_file_path_join(path, "");
     for (char *slash = strchr(prefix.text + 1, '/'); slash != NULL;
          slash = strchr(slash + 1, '/')) {
         *slash = '\0';
@@ -140,7 +140,7 @@ bool rj_folder_is_dedicated(const char *path)
     static const char *const others[] = {".", "..", RJ_PRESENCE_FILE};
     struct stat status;
     struct stat parent;
-    if (stat(path, &status) != 0 || stat(rj_path_join(path, "..").text, &parent) != 0 ||
+    if (stat(path, &status) != 0 || stat(rj_file_path_join(path, "..").text, &parent) != 0 ||
         status.st_uid != geteuid() || (status.st_mode & S_ISVTX) != 0 ||
         status.st_dev != parent.st_dev) {
         return false;
@@ -208,7 +208,7 @@ bool rj_folder_share_lock(const char *path, const struct rj_access *access,
 
 bool rj_folder_lock(const char *path, struct rj_presence *presence, struct rj_fault *fault)
 {
-    struct rj_path file = rj_path_join(path, RJ_PRESENCE_FILE);
+    struct rj_file_path file = rj_file_path_join(path, RJ_PRESENCE_FILE);
     for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
         if (!rj_presence_open(presence, path, O_RDWR | O_CREAT, 0600, fault)) {
             return false;
@@ -227,7 +227,7 @@ bool rj_folder_lock(const char *path, struct rj_presence *presence, struct rj_fa
 bool rj_folder_furnish(const char *path, const struct rj_access *access, struct rj_fault *fault)
 {
     for (size_t index = 0; index < RJ_COUNT_OF(log_folders); index++) {
-        struct rj_path folder = rj_path_join(path, log_folders[index]);
+        struct rj_file_path folder = rj_file_path_join(path, log_folders[index]);
         struct stat status;
         if ((mkdir(folder.text, S_IRWXU) != 0 && errno != EEXIST) ||
             lstat(folder.text, &status) != 0) {
@@ -274,7 +274,7 @@ static void delete_logs_in(const char *path)
 void rj_folder_delete_logs(const char *path)
 {
     for (size_t index = 0; index < RJ_COUNT_OF(log_folders); index++) {
-        delete_logs_in(rj_path_join(path, log_folders[index]).text);
+        delete_logs_in(rj_file_path_join(path, log_folders[index]).text);
     }
 }
 
@@ -282,17 +282,17 @@ void rj_folder_clear(const char *path)
 {
     rj_folder_delete_logs(path);
     for (size_t index = 0; index < RJ_COUNT_OF(log_folders); index++) {
-        rmdir(rj_path_join(path, log_folders[index]).text);
+        rmdir(rj_file_path_join(path, log_folders[index]).text);
     }
     for (size_t index = 0; index < RJ_COUNT_OF(files); index++) {
-        unlink(rj_path_join(path, files[index]).text);
+        unlink(rj_file_path_join(path, files[index]).text);
     }
 }
 
 void rj_folder_delete(const char *path, bool with_folder)
 {
     rj_folder_clear(path);
-    unlink(rj_path_join(path, RJ_PRESENCE_FILE).text);
+    unlink(rj_file_path_join(path, RJ_PRESENCE_FILE).text);
     if (with_folder) {
         rmdir(path);
     }

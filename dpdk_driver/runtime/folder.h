@@ -22,14 +22,14 @@ struct rj_access {
     int64_t group; /* or -1 */
 };
 
-struct rj_path {
+struct rj_file_path {
     char text[PATH_MAX];
 };
 
-struct rj_path rj_path_join(const char *folder, const char *name);
+struct rj_file_path rj_file_path_join(const char *folder, const char *name);
 
 /* Takes the last component off. */
-void rj_path_ascend(struct rj_path *path);
+void rj_file_path_ascend(struct rj_file_path *path);
 
 /* `group` is a name, a number, or empty for none. */
 bool rj_access_init(struct rj_access *access, unsigned file_mode, const char *group,

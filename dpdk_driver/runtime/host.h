@@ -1,5 +1,5 @@
-/* The conductor's host in production (see mail/job.h). It runs on the conductor's thread, finishes
- * there what needs no system call, and sends the rest to the housekeeper. */
+/* The conductor's host in production (see messages/job.h). It runs on the conductor's thread,
+ * finishes there what needs no system call, and sends the rest to the housekeeper. */
 #pragma once
 
 #include "dpdk_driver/runtime/housekeeper.h"

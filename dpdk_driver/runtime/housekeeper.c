@@ -4,7 +4,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/roster_watch.h"
+#include "dpdk_driver/runtime/client_watch.h"
 
 #define CHORES_AT_ONCE 256
 #define DEVICE_INTERVAL_NS (10 * RJ_MILLISECOND)
@@ -15,7 +15,7 @@
 
 struct rj_housekeeper {
     struct rj_housekeeper_parts parts;
-    struct rj_roster_watch roster_watch;
+    struct rj_client_watch client_watch;
     struct rj_chore chore;
     bool holds_chore; /* the log thread had no room for it */
     int64_t next_devices_ns;
@@ -29,8 +29,8 @@ struct rj_housekeeper *rj_housekeeper_create(const struct rj_housekeeper_parts *
 {
     struct rj_housekeeper *housekeeper = rj_allocate_lines(sizeof(*housekeeper));
     housekeeper->parts = *parts;
-    housekeeper->roster_watch.cnc = &parts->files->cnc;
-    housekeeper->roster_watch.presence = parts->presence;
+    housekeeper->client_watch.cnc = &parts->files->cnc;
+    housekeeper->client_watch.presence = parts->presence;
     housekeeper->last_round_ns = rj_clock_read(parts->clock).ns;
     return housekeeper;
 }
@@ -102,7 +102,7 @@ int rj_housekeeper_work(struct rj_housekeeper *housekeeper)
     struct rj_now now = rj_clock_read(parts->clock);
     rj_store_relaxed(&housekeeper->last_round_ns, now.ns);
     work += rj_network_jobs_work(parts->network, now);
-    work += rj_roster_watch_work(&housekeeper->roster_watch, now.ns);
+    work += rj_client_watch_work(&housekeeper->client_watch, now.ns);
     rj_control_files_tend(parts->files);
     if (now.ns >= housekeeper->next_devices_ns) {
         housekeeper->next_devices_ns = now.ns + DEVICE_INTERVAL_NS;

@@ -10,8 +10,8 @@
 #include "dpdk_driver/runtime/network_jobs.h"
 #include "dpdk_driver/runtime/paths.h"
 
-/* The conductor's, and each lane's. */
-#define RJ_AGENT_JOURNALS (1 + RJ_LANE_COUNT)
+/* The conductor's, and each agent's. */
+#define RJ_AGENT_JOURNALS (1 + RJ_NET_AGENT_COUNT)
 
 struct rj_housekeeper;
 

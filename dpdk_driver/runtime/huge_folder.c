@@ -44,7 +44,7 @@ static bool open_under(struct rj_huge_folder *folder, const char *mount,
                        const struct rj_access *access, struct rj_logger *logger,
                        struct rj_fault *fault)
 {
-    struct rj_path real;
+    struct rj_file_path real;
     if (realpath(mount, real.text) == NULL) {
         return rj_fail_os(fault, errno, "cannot use %s", mount);
     }
@@ -55,7 +55,7 @@ static bool open_under(struct rj_huge_folder *folder, const char *mount,
         return false;
     }
     rj_predecessor_reclaim_mount(real.text, logger);
-    struct rj_path path = rj_path_join(real.text, RJ_HUGE_FOLDER_PREFIX "XXXXXX");
+    struct rj_file_path path = rj_file_path_join(real.text, RJ_HUGE_FOLDER_PREFIX "XXXXXX");
     if (mkdtemp(path.text) == NULL) {
         return rj_fail_os(fault, errno, "cannot make a folder in %s", mount);
     }

@@ -9,7 +9,7 @@
 
 /* Must not move while it is open. */
 struct rj_huge_folder {
-    struct rj_path path; /* empty while closed */
+    struct rj_file_path path; /* empty while closed */
     struct rj_presence presence;
 };
 

@@ -6,8 +6,8 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/bell.h"
 #include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/runtime/wakeup.h"
 #include "shm/log.h"
 
 #define DEFAULT_POOLED_LOGS 2
@@ -37,7 +37,7 @@ struct rj_log_store {
     bool has_warned;
     struct rj_queue *chores;
     struct rj_thread thread;
-    struct rj_bell bell;
+    struct rj_wakeup wakeup;
     bool is_stopping;
 };
 
@@ -199,7 +199,7 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
     struct rj_log_store *store = RJ_NEW(struct rj_log_store);
     store->parts = *parts;
     store->chores = rj_queue_create(sizeof(struct rj_chore), RJ_MOST_CHORES, RJ_ONE_WRITER);
-    rj_bell_init(&store->bell);
+    rj_wakeup_init(&store->wakeup);
     int32_t usual_term = parts->settings->conductor.channel.options.term_length;
     if (memory->log_pool.is_automatic && parts->has_huge_pages &&
         usual_term <= LONGEST_DEFAULT_POOLED_TERM) {
@@ -326,7 +326,7 @@ static void *run(void *argument)
     while (!rj_load_acquire(&store->is_stopping)) {
         carry_out_all(store);
         if (!refill(store)) {
-            rj_bell_wait(&store->bell, REFILL_RETRY_NS);
+            rj_wakeup_wait(&store->wakeup, REFILL_RETRY_NS);
         }
     }
     return NULL;
@@ -344,14 +344,14 @@ bool rj_log_store_submit(struct rj_log_store *store, const struct rj_chore *chor
         return true;
     }
     bool is_queued = rj_queue_push(store->chores, chore);
-    rj_bell_ring(&store->bell);
+    rj_wakeup_signal(&store->wakeup);
     return is_queued;
 }
 
 void rj_log_store_stop(struct rj_log_store *store)
 {
     rj_store_release(&store->is_stopping, true);
-    rj_bell_ring(&store->bell);
+    rj_wakeup_signal(&store->wakeup);
     rj_thread_join(&store->thread);
     carry_out_all(store);
 }
@@ -372,6 +372,6 @@ void rj_log_store_destroy(struct rj_log_store *store)
         rj_queue_destroy(store->shelves[index].logs);
     }
     rj_queue_destroy(store->chores);
-    rj_bell_destroy(&store->bell);
+    rj_wakeup_destroy(&store->wakeup);
     free(store);
 }

@@ -11,7 +11,7 @@ runtime_library = static_library(
   'rj_runtime',
   files(
     'agents.c',
-    'bell.c',
+    'wakeup.c',
     'capture.c',
     'clock.c',
     'control_files.c',
@@ -31,7 +31,7 @@ runtime_library = static_library(
     'placement.c',
     'predecessor.c',
     'resolver.c',
-    'roster_watch.c',
+    'client_watch.c',
     'start.c',
     'storage.c',
     'telemetry.c',

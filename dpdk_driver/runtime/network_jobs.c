@@ -136,11 +136,11 @@ void rj_network_jobs_start(struct rj_network_jobs *jobs, struct rj_job *job, int
     }
 }
 
-void rj_network_jobs_start_gossip(struct rj_network_jobs *jobs, struct rj_lane *lane,
+void rj_network_jobs_start_gossip(struct rj_network_jobs *jobs, struct rj_net_agent *agent,
                                   const struct rj_socket *socket)
 {
     jobs->gossip = rj_names_gossip(jobs->parts.names);
-    rj_gossip_start(jobs->gossip, lane, socket);
+    rj_gossip_start(jobs->gossip, agent, socket);
 }
 
 static void gossip(struct rj_network_jobs *jobs)

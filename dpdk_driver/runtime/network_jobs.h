@@ -31,7 +31,7 @@ void rj_network_jobs_destroy(struct rj_network_jobs *jobs);
 void rj_network_jobs_start(struct rj_network_jobs *jobs, struct rj_job *job, int64_t now_ns);
 
 /* Starts the driver-to-driver resolver on its socket, which is attached to the net. */
-void rj_network_jobs_start_gossip(struct rj_network_jobs *jobs, struct rj_lane *lane,
+void rj_network_jobs_start_gossip(struct rj_network_jobs *jobs, struct rj_net_agent *agent,
                                   const struct rj_socket *socket);
 
 /* Returns the number of jobs that it finished. */

@@ -35,7 +35,8 @@ struct old_cnc {
 static bool open_old_cnc(struct old_cnc *old, const char *folder, enum rj_mapping_access access)
 {
     struct rj_fault ignored;
-    if (!rj_mapping_open(&old->mapping, rj_path_join(folder, RJ_CNC_FILE).text, access, &ignored)) {
+    if (!rj_mapping_open(&old->mapping, rj_file_path_join(folder, RJ_CNC_FILE).text, access,
+                         &ignored)) {
         return false;
     }
     if (rj_cnc_attach(&old->cnc, old->mapping.memory, old->mapping.length, &ignored) !=
@@ -68,7 +69,7 @@ static bool is_starting(const char *directory, const struct rj_directory_setting
 {
     struct stat status;
     if (settings->deletes_on_start ||
-        stat(rj_path_join(directory, RJ_CNC_FILE).text, &status) != 0 ||
+        stat(rj_file_path_join(directory, RJ_CNC_FILE).text, &status) != 0 ||
         rj_system_epoch_ms() - status.st_mtim.tv_sec * 1000 > settings->driver_timeout_ms) {
         return false;
     }
@@ -83,12 +84,12 @@ static bool is_starting(const char *directory, const struct rj_directory_setting
 bool rj_predecessor_is_live(const char *directory, const struct rj_directory_settings *settings,
                             struct rj_fault *fault)
 {
-    bool has_lock_file = access(rj_path_join(directory, RJ_PRESENCE_FILE).text, F_OK) == 0;
+    bool has_lock_file = access(rj_file_path_join(directory, RJ_PRESENCE_FILE).text, F_OK) == 0;
     struct old_cnc old;
     if (!open_old_cnc(&old, directory, RJ_MAP_READ_ONLY)) {
         return !has_lock_file && is_starting(directory, settings, fault);
     }
-    bool goes_by_lock = has_lock_file && old.cnc.roster != NULL;
+    bool goes_by_lock = has_lock_file && old.cnc.client_table != NULL;
     int64_t heartbeat_ms = rj_load_acquire(&old.cnc.commands.trailer->heartbeat_epoch_ms);
     int64_t pid = old.cnc.header->pid;
     rj_mapping_close(&old.mapping);
@@ -175,7 +176,7 @@ static bool is_own(const char *path, mode_t type)
 static void retire_cnc(const char *folder, const struct retirement *retirement)
 {
     struct old_cnc old;
-    if (is_own(rj_path_join(folder, RJ_CNC_FILE).text, S_IFREG) &&
+    if (is_own(rj_file_path_join(folder, RJ_CNC_FILE).text, S_IFREG) &&
         open_old_cnc(&old, folder, RJ_MAP_READ_WRITE)) {
         rj_store_release(&old.cnc.commands.trailer->heartbeat_epoch_ms, RJ_HEARTBEAT_SHUT_DOWN);
         keep_errors(&old.cnc, retirement);
@@ -211,11 +212,11 @@ static void reclaim_folder(const char *path, const struct retirement *retirement
 void rj_predecessor_retire(const char *directory, bool saves_errors, struct rj_logger *logger)
 {
     struct retirement retirement = {saves_errors ? SAVE_ERRORS : DISCARD_ERRORS, directory, logger};
-    struct rj_path link = rj_path_join(directory, RJ_CNC_FILE);
-    struct rj_path target = {""};
+    struct rj_file_path link = rj_file_path_join(directory, RJ_CNC_FILE);
+    struct rj_file_path target = {""};
     if (is_own(link.text, S_IFLNK) &&
         readlink(link.text, target.text, sizeof(target.text) - 1) > 0) {
-        rj_path_ascend(&target);
+        rj_file_path_ascend(&target);
         reclaim_folder(target.text, &retirement);
     }
     retire_cnc(directory, &retirement);
@@ -230,7 +231,7 @@ void rj_predecessor_reclaim_mount(const char *mount, struct rj_logger *logger)
         return;
     }
     for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        reclaim_folder(rj_path_join(mount, entry->d_name).text, &retirement);
+        reclaim_folder(rj_file_path_join(mount, entry->d_name).text, &retirement);
     }
     closedir(folder);
 }

@@ -5,7 +5,7 @@
  * one thread, whose CPUs the look-ups inherit. */
 #pragma once
 
-#include "dpdk_driver/mail/job.h"
+#include "dpdk_driver/messages/job.h"
 #include "dpdk_driver/names/names.h"
 #include "shm/system_counters.h"
 

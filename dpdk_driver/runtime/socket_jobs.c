@@ -29,8 +29,8 @@ void rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *
     size_t tried_size = (size_t)config.socket_limit * sizeof(*jobs->ports_tried);
     *jobs = (struct rj_socket_jobs){
         .binder = rj_binder_create(&config),
-        .ranges[RJ_LANE_SENDER] = network->sender_ports,
-        .ranges[RJ_LANE_RECEIVER] = network->receiver_ports,
+        .ranges[RJ_NET_SENDER] = network->sender_ports,
+        .ranges[RJ_NET_RECEIVER] = network->receiver_ports,
         .ports_tried = rj_allocate_lines(tried_size),
     };
 }
@@ -83,7 +83,7 @@ enum rj_socket_step rj_socket_jobs_resume(struct rj_socket_jobs *jobs, struct rj
         rj_binder_kernel_bound(jobs->binder, socket);
         return RJ_SOCKET_FINISHED;
     }
-    const struct rj_port_range *range = &jobs->ranges[request->lane];
+    const struct rj_port_range *range = &jobs->ranges[request->agent];
     if (job->fault.os_error != EADDRINUSE || request->local.port != 0 ||
         !request->uses_port_range || range->low == 0) {
         rj_binder_kernel_refused(jobs->binder, socket, &job->fault);
@@ -97,7 +97,7 @@ enum rj_socket_step rj_socket_jobs_resume(struct rj_socket_jobs *jobs, struct rj
     rj_fault_set(&job->fault, RJ_FAULT_GENERIC, 0,
                  "no available ports in range %d %d: other programs hold those that this driver "
                  "does not. Widen aeron.%s.wildcard.port.range",
-                 range->low, range->high, request->lane == RJ_LANE_SENDER ? "sender" : "receiver");
+                 range->low, range->high, request->agent == RJ_NET_SENDER ? "sender" : "receiver");
     return RJ_SOCKET_FINISHED;
 }
 

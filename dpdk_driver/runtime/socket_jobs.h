@@ -11,7 +11,7 @@ struct rj_port;
 
 struct rj_socket_jobs {
     struct rj_binder *binder; /* also for rj_host.route and the kernel's subnets */
-    struct rj_port_range ranges[RJ_LANE_COUNT];
+    struct rj_port_range ranges[RJ_NET_AGENT_COUNT];
     uint16_t *ports_tried; /* by socket index: of its range, before the one being tried */
 };
 

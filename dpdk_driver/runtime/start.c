@@ -150,11 +150,11 @@ static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
                            .receive_default = buffers.default_receive,
                            .receive_most = buffers.most_receive},
         .host = rj_real_host_interface(&driver->host),
-        .conductor_journal = driver->journals[RJ_LANE_COUNT],
+        .conductor_journal = driver->journals[RJ_NET_AGENT_COUNT],
         .seed = random_seed(),
     };
     memcpy(parts.ports, driver->paths.ports, sizeof(parts.ports));
-    memcpy(parts.lane_journals, driver->journals, sizeof(parts.lane_journals));
+    memcpy(parts.agent_journals, driver->journals, sizeof(parts.agent_journals));
     rj_clock_calibrate(&driver->clock);
     return rj_core_create(&driver->core, &parts, rj_clock_read(&driver->clock), fault);
 }
@@ -200,7 +200,7 @@ static bool start_gossip(struct rj_driver *driver, struct rj_fault *fault)
         return true;
     }
     struct rj_host host = rj_real_host_interface(&driver->host);
-    struct rj_job job = {.kind = RJ_JOB_OPEN_SOCKET, .socket.request.lane = RJ_LANE_NAMES};
+    struct rj_job job = {.kind = RJ_JOB_OPEN_SOCKET, .socket.request.agent = RJ_NET_NAMES};
     struct rj_socket_request *request = &job.socket.request;
     const struct rj_bootstrap_neighbours *bootstrap = &driver->settings.names.gossip.bootstrap;
     struct rj_address peer = {0};
@@ -214,7 +214,7 @@ static bool start_gossip(struct rj_driver *driver, struct rj_fault *fault)
         return false;
     }
     rj_net_attach(driver->core.net, &job.socket.socket, 0, rj_clock_read(&driver->clock));
-    rj_network_jobs_start_gossip(driver->network, rj_net_lane(driver->core.net, RJ_LANE_NAMES),
+    rj_network_jobs_start_gossip(driver->network, rj_net_agent_of(driver->core.net, RJ_NET_NAMES),
                                  &job.socket.socket);
     return true;
 }
@@ -254,8 +254,8 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
     if (!rj_storage_open(&driver->storage, &driver->directory, settings, &driver->logger, fault)) {
         return RJ_DRIVER_ERROR_MEMORY;
     }
-    struct rj_path mount = driver->storage.huge_folder.path;
-    rj_path_ascend(&mount);
+    struct rj_file_path mount = driver->storage.huge_folder.path;
+    rj_file_path_ascend(&mount);
     struct rj_eal_choice eal = options->eal;
     eal.huge_directory = mount.text[0] != '\0' ? mount.text : NULL;
     if (!rj_paths_open_devices(&driver->paths, settings, &eal, &driver->placement, fault)) {

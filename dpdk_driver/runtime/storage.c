@@ -172,7 +172,7 @@ bool rj_storage_is_huge(const struct rj_storage *storage, const struct rj_log_fi
 bool rj_storage_list(const struct rj_storage *storage, const char *path, const char *name,
                      struct rj_fault *fault)
 {
-    struct rj_path listed = rj_path_join(storage->directory->path, name);
+    struct rj_file_path listed = rj_file_path_join(storage->directory->path, name);
     /* hugetlbfs cannot hold a symbolic link. */
     int result = storage->huge_path == storage->directory->path ? link(path, listed.text)
                                                                 : symlink(path, listed.text);
@@ -183,7 +183,7 @@ bool rj_storage_free(const struct rj_storage *storage, struct rj_log_file *file,
 {
     rj_mapping_close(&file->mapping);
     if (name != NULL) {
-        unlink(rj_path_join(storage->directory->path, name).text);
+        unlink(rj_file_path_join(storage->directory->path, name).text);
     }
     return unlink(file->path) == 0 || errno == ENOENT;
 }

@@ -2,14 +2,14 @@
 
 #define SWEEP_INTERVAL_NS (100 * RJ_MILLISECOND)
 
-void rj_tx_endpoint_add(struct rj_sender *sender, const struct rj_sender_order *order)
+void rj_tx_endpoint_add(struct rj_sender *sender, const struct rj_sender_message *message)
 {
     struct rj_tx_endpoint *endpoint = rj_pool_take(&sender->endpoint_pool);
-    endpoint->id = order->endpoint_id;
-    endpoint->cast = order->endpoint.cast;
-    endpoint->timestamp_offset = order->endpoint.timestamp_offset;
-    endpoint->ttl = order->endpoint.ttl;
-    endpoint->destination_counter = order->endpoint.destination_count;
+    endpoint->id = message->endpoint_id;
+    endpoint->cast = message->endpoint.cast;
+    endpoint->timestamp_offset = message->endpoint.timestamp_offset;
+    endpoint->ttl = message->endpoint.ttl;
+    endpoint->destination_counter = message->endpoint.destination_count;
     endpoint->sweep_ns = sender->now.ns + SWEEP_INTERVAL_NS;
     rj_list_init(&endpoint->destinations);
     rj_list_init(&endpoint->publications);
@@ -66,20 +66,21 @@ void rj_tx_endpoint_remove(struct rj_sender *sender, struct rj_tx_endpoint *endp
 }
 
 void rj_tx_destination_set(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
-                           const struct rj_sender_order *order)
+                           const struct rj_sender_message *message)
 {
     struct rj_tx_destination *destination =
-        rj_table_get(sender->destinations_by_id, rj_id_key(order->destination.id));
+        rj_table_get(sender->destinations_by_id, rj_id_key(message->destination.id));
     if (destination == NULL) {
-        destination = add_destination(sender, endpoint, order->destination.id);
+        destination = add_destination(sender, endpoint, message->destination.id);
     }
-    destination->reported_id = order->destination.reported_id;
-    destination->is_named = order->destination.is_named;
-    destination->has_address = rj_address_is_set(&order->destination.address);
+    destination->reported_id = message->destination.reported_id;
+    destination->is_named = message->destination.is_named;
+    destination->has_address = rj_address_is_set(&message->destination.address);
     destination->has_receiver_id = false;
     if (destination->has_address) {
-        rj_flow_init(sender->lane, &destination->flow, &endpoint->sockets[order->destination.path],
-                     &order->destination.address);
+        rj_udp_route_init(sender->agent, &destination->route,
+                          &endpoint->sockets[message->destination.path],
+                          &message->destination.address);
     }
 }
 
@@ -93,10 +94,10 @@ struct rj_tx_destination *rj_tx_destination_of(const struct rj_tx_endpoint *endp
 {
     struct rj_tx_destination *by_receiver = NULL;
     RJ_LIST_EACH (destination, &endpoint->destinations, struct rj_tx_destination, link) {
-        if (!destination->has_address || destination->flow.remote.port != source->port) {
+        if (!destination->has_address || destination->route.remote.port != source->port) {
             continue;
         }
-        if (rj_address_same_host(&destination->flow.remote, source)) {
+        if (rj_address_same_host(&destination->route.remote, source)) {
             return destination;
         }
         /* A host with several addresses may answer from another. A learnt one is where it speaks
@@ -116,13 +117,13 @@ bool rj_tx_endpoint_hear(struct rj_sender *sender, struct rj_tx_endpoint *endpoi
     bool is_new = destination == NULL && endpoint->cast == RJ_CAST_DYNAMIC;
     if (is_new && sender->learnt_count >= sender->learnt_limit) {
         rj_counter_add_shared(&sender->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
-        rj_lane_warn_of_limit(sender->lane, "destinations", "ramjet.limit.destinations");
+        rj_net_warn_of_limit(sender->agent, "destinations", "ramjet.limit.destinations");
         return false;
     }
     if (is_new) {
         destination = add_destination(sender, endpoint, RJ_LEARNT_DESTINATION);
         destination->has_address = true;
-        rj_flow_init(sender->lane, &destination->flow, &endpoint->sockets[path], source);
+        rj_udp_route_init(sender->agent, &destination->route, &endpoint->sockets[path], source);
     }
     if (destination != NULL) {
         destination->heard_ns = sender->now.ns;
@@ -139,9 +140,9 @@ static void report_silence(struct rj_sender *sender, struct rj_tx_endpoint *endp
     if (interval == 0 || sender->now.ns < destination->look_up_ns) {
         return;
     }
-    struct rj_notice notice = {
-        .kind = RJ_NOTICE_SILENT_PEER, .endpoint_id = endpoint->id, .id = destination->id};
-    if (rj_notice_post(sender->mailbox, &sender->statistics, &notice)) {
+    struct rj_conductor_message message = {
+        .kind = RJ_CONDUCTOR_SILENT_PEER, .endpoint_id = endpoint->id, .id = destination->id};
+    if (rj_tell_conductor(sender->queues, &sender->statistics, &message)) {
         destination->look_up_ns = rj_after(sender->now.ns, interval);
     }
 }

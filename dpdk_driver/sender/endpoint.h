@@ -3,11 +3,11 @@
 
 #include "dpdk_driver/sender/state.h"
 
-void rj_tx_endpoint_add(struct rj_sender *sender, const struct rj_sender_order *order);
+void rj_tx_endpoint_add(struct rj_sender *sender, const struct rj_sender_message *message);
 void rj_tx_endpoint_remove(struct rj_sender *sender, struct rj_tx_endpoint *endpoint);
 
 void rj_tx_destination_set(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
-                           const struct rj_sender_order *order);
+                           const struct rj_sender_message *message);
 void rj_tx_destination_remove(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
                               int64_t id);
 

@@ -25,12 +25,12 @@ void rj_tx_greet_destination(struct rj_sender *sender, struct rj_tx_endpoint *en
     }
 }
 
-static struct rj_flow_report report_of(const struct rj_tx_publication *publication,
-                                       const struct rj_status_frame *status)
+static struct rj_flow_control_report report_of(const struct rj_tx_publication *publication,
+                                               const struct rj_status_frame *status)
 {
     const struct rj_log *log = &publication->plan.log;
     int64_t position = rj_log_position(log, status->term_id, status->term_offset);
-    return (struct rj_flow_report){
+    return (struct rj_flow_control_report){
         .receiver_id = status->receiver_id,
         .position = position,
         .is_in_reach = publication->position - position <= log->term_length / 2,
@@ -42,7 +42,7 @@ static struct rj_flow_report report_of(const struct rj_tx_publication *publicati
 }
 
 static void on_setup_request(struct rj_sender *sender, const struct feedback *feedback,
-                             const struct rj_flow_report *report)
+                             const struct rj_flow_control_report *report)
 {
     struct rj_tx_publication *publication = feedback->publication;
     if (publication->position >= publication->end_position) {
@@ -50,8 +50,9 @@ static void on_setup_request(struct rj_sender *sender, const struct feedback *fe
     }
     if (feedback->endpoint->cast == RJ_CAST_RESPONSE) {
         struct rj_tx_destination *response = &publication->response;
-        rj_flow_init(sender->lane, &response->flow, &feedback->endpoint->sockets[feedback->path],
-                     &feedback->datagram->source);
+        rj_udp_route_init(sender->agent, &response->route,
+                          &feedback->endpoint->sockets[feedback->path],
+                          &feedback->datagram->source);
         if (!response->has_address) {
             response->has_address = true;
             rj_list_append(&publication->response_destinations, &response->link);
@@ -80,13 +81,13 @@ static void request_repair(struct rj_sender *sender, struct rj_tx_publication *p
         RJ_REPAIR_NO_SLOT) {
         rj_sender_count(sender, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
     }
-    rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
+    rj_poll_set_heat(&sender->poll_set, &publication->poll_set, sender->now.ns);
 }
 
 /* A stock receiver ignores all that is over half a term ahead of it, so it never learns what it
  * lacks. If the stream is waiting for one that far behind, it is repaired unasked. */
 static void help_straggler(struct rj_sender *sender, struct rj_tx_publication *publication,
-                           const struct rj_flow_report *report)
+                           const struct rj_flow_control_report *report)
 {
     int64_t half_term = publication->plan.log.term_length / 2;
     bool is_waiting = publication->position >= publication->flow.limit;
@@ -96,12 +97,12 @@ static void help_straggler(struct rj_sender *sender, struct rj_tx_publication *p
 }
 
 static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publication,
-                        const struct rj_flow_report *report)
+                        const struct rj_flow_control_report *report)
 {
     int64_t old_limit = publication->flow.limit;
     if (!rj_flow_control_on_status(&publication->flow, report, sender->now.ns)) {
         rj_counter_add_shared(&sender->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
-        rj_lane_warn_of_limit(sender->lane, "receivers", "ramjet.limit.receivers");
+        rj_net_warn_of_limit(sender->agent, "receivers", "ramjet.limit.receivers");
         return;
     }
     if (report->is_leaving) {
@@ -115,13 +116,13 @@ static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publ
     }
     rj_tx_publication_show_flow(publication);
     if (publication->flow.limit > old_limit) {
-        rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
+        rj_poll_set_heat(&sender->poll_set, &publication->poll_set, sender->now.ns);
     }
 }
 
 /* A subscriber that merges streams can be ahead of this sender, but not by a whole term. */
 static bool is_plausible(const struct rj_tx_publication *publication,
-                         const struct rj_flow_report *report)
+                         const struct rj_flow_control_report *report)
 {
     int64_t term_length = publication->plan.log.term_length;
     return report->position >= publication->position - term_length &&
@@ -135,7 +136,7 @@ static void on_status(struct rj_sender *sender, const struct feedback *feedback)
     bool asks_for_setup = (status->header.flags & RJ_STATUS_FLAG_SEND_SETUP) != 0;
     rj_sender_count(sender, RJ_SYSTEM_STATUS_MESSAGES_RECEIVED, 1);
     if (publication != NULL) {
-        struct rj_flow_report report = report_of(publication, status);
+        struct rj_flow_control_report report = report_of(publication, status);
         report.source = &feedback->datagram->source;
         if (asks_for_setup) {
             on_setup_request(sender, feedback, &report);
@@ -188,18 +189,18 @@ static void on_error(struct rj_sender *sender, const struct feedback *feedback)
     const struct rj_address *source = &feedback->datagram->source;
     const struct rj_tx_destination *destination =
         rj_tx_destination_of(feedback->endpoint, source, error->receiver_id);
-    struct rj_notice notice = {
-        .kind = RJ_NOTICE_RECEIVER_ERROR,
+    struct rj_conductor_message message = {
+        .kind = RJ_CONDUCTOR_RECEIVER_ERROR,
         .id = publication->plan.id,
         .source = *source,
         .error = {.frame = *error,
                   .destination_id = destination != NULL ? destination->reported_id : RJ_NO_TAG},
     };
-    memcpy(notice.error.text, feedback->datagram->payload + sizeof(*error),
+    memcpy(message.error.text, feedback->datagram->payload + sizeof(*error),
            (size_t)error->text_length);
     /* The receiver stays live until the publishers can be told, so a repeat of the frame will do
      * it. */
-    if (rj_notice_post(sender->mailbox, &sender->statistics, &notice)) {
+    if (rj_tell_conductor(sender->queues, &sender->statistics, &message)) {
         rj_flow_control_drop(&publication->flow, error->receiver_id);
         rj_tx_publication_show_flow(publication);
     }
@@ -207,12 +208,12 @@ static void on_error(struct rj_sender *sender, const struct feedback *feedback)
 
 static void on_response_setup(struct rj_sender *sender, const struct feedback *feedback)
 {
-    struct rj_notice notice = {
-        .kind = RJ_NOTICE_RESPONSE_SETUP,
+    struct rj_conductor_message message = {
+        .kind = RJ_CONDUCTOR_RESPONSE_SETUP,
         .id = feedback->publication->plan.id,
         .response_session_id = feedback->frame.response_setup.response_session_id,
     };
-    rj_notice_post(sender->mailbox, &sender->statistics, &notice);
+    rj_tell_conductor(sender->queues, &sender->statistics, &message);
 }
 
 void rj_tx_feedback(struct rj_sender *sender, const struct rj_datagram *datagram)

@@ -35,7 +35,7 @@ void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endp
     rj_repairs_init(&publication->repairs, &policy, &sender->repair_pool);
 
     rj_list_append(&endpoint->publications, &publication->link);
-    rj_rota_add(&sender->rota, &publication->rota, sender->now.ns);
+    rj_poll_set_add(&sender->poll_set, &publication->poll_set, sender->now.ns);
     rj_table_put(sender->publications_by_stream,
                  rj_stream_key(endpoint->id, plan->log.session_id, plan->log.stream_id),
                  publication);
@@ -57,7 +57,7 @@ void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication
     const struct rj_log *log = &publication->plan.log;
     rj_table_remove(sender->publications_by_stream,
                     rj_stream_key(publication->endpoint->id, log->session_id, log->stream_id));
-    rj_rota_remove(&sender->rota, &publication->rota);
+    rj_poll_set_remove(&sender->poll_set, &publication->poll_set);
     rj_list_remove(&publication->link);
     rj_flow_control_clear(&publication->flow);
     rj_repairs_clear(&publication->repairs);
@@ -72,7 +72,7 @@ RJ_INLINE bool cast(struct rj_sender *sender, struct rj_tx_publication *publicat
     int32_t refused = 0;
     RJ_LIST_EACH (destination, publication->destinations, struct rj_tx_destination, link) {
         if (rj_likely(destination->has_address)) {
-            bool is_taken = rj_lane_send(sender->lane, &destination->flow, payload, length);
+            bool is_taken = rj_net_send(sender->agent, &destination->route, payload, length);
             sent += is_taken;
             refused += !is_taken;
         }
@@ -97,7 +97,7 @@ RJ_INLINE bool has_room(const struct rj_sender *sender, const struct rj_tx_publi
 {
     bool has_address = false;
     RJ_LIST_EACH (destination, publication->destinations, struct rj_tx_destination, link) {
-        if (destination->has_address && rj_lane_is_ready(sender->lane, &destination->flow)) {
+        if (destination->has_address && rj_net_is_ready(sender->agent, &destination->route)) {
             return true;
         }
         has_address |= destination->has_address;
@@ -266,7 +266,7 @@ void rj_tx_publication_hasten_setup(struct rj_sender *sender, struct rj_tx_publi
     publication->setup_ns =
         rj_min(publication->setup_ns, publication->last_setup_ns + SETUP_SPACING_NS);
     publication->timer_ns = rj_min(publication->timer_ns, publication->setup_ns);
-    rj_rota_heat(&sender->rota, &publication->rota, sender->now.ns);
+    rj_poll_set_heat(&sender->poll_set, &publication->poll_set, sender->now.ns);
 }
 
 static void send_setup(struct rj_sender *sender, struct rj_tx_publication *publication)
@@ -313,7 +313,7 @@ void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
 /* For `ramjet stat`. The conductor reads this cache line, so it is only written when it changes. */
 static void show_pacemaker(const struct rj_tx_publication *publication)
 {
-    const struct rj_flow_receiver *receiver = rj_flow_control_pacemaker(&publication->flow);
+    const struct rj_flow_control_receiver *receiver = rj_flow_control_pacemaker(&publication->flow);
     struct rj_shared_address address =
         rj_address_share(receiver != NULL ? receiver->address : (struct rj_address){0});
     struct rj_shared_address *shown = &publication->plan.counters.limit->receiver;
@@ -361,10 +361,10 @@ static bool follow_spies(struct rj_tx_publication *publication)
     return true;
 }
 
-static int visit(void *context, struct rj_rota_entry *entry)
+static int visit(void *context, struct rj_poll_set_entry *entry)
 {
     struct rj_sender *sender = context;
-    struct rj_tx_publication *publication = RJ_CONTAINER(entry, struct rj_tx_publication, rota);
+    struct rj_tx_publication *publication = RJ_CONTAINER(entry, struct rj_tx_publication, poll_set);
     int work = 0;
     if (rj_unlikely(publication->repairs.unsent_count > 0)) {
         work += send_repairs(sender, publication);
@@ -386,6 +386,6 @@ static int visit(void *context, struct rj_rota_entry *entry)
 
 int rj_tx_publications_work(struct rj_sender *sender)
 {
-    const struct rj_rota_pace pace = {.pass_ns = 0, .cold_visit_ns = 256};
-    return rj_rota_pass(&sender->rota, pace, sender->now.ns, visit, sender);
+    const struct rj_poll_set_pace pace = {.pass_ns = 0, .cold_visit_ns = 256};
+    return rj_poll_set_pass(&sender->poll_set, pace, sender->now.ns, visit, sender);
 }

@@ -7,8 +7,8 @@
 #include "shm/fault.h"
 #include "shm/system_counters.h"
 
-struct rj_lane;
-struct rj_mailbox;
+struct rj_net_agent;
+struct rj_pipeline_queues;
 struct rj_sender;
 
 struct rj_sender_config {
@@ -24,8 +24,8 @@ struct rj_sender_parts {
     struct rj_sender_config config;
     struct rj_limits limits;
     struct rj_loss_config loss;
-    struct rj_mailbox *mailbox;
-    struct rj_lane *lane;
+    struct rj_pipeline_queues *queues;
+    struct rj_net_agent *agent;
     struct rj_statistics statistics;
 };
 

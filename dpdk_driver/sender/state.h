@@ -1,11 +1,11 @@
 /* The sender's own state. Only its thread touches any of it. */
 #pragma once
 
+#include "dpdk_driver/base/poll_set.h"
 #include "dpdk_driver/base/pool.h"
-#include "dpdk_driver/base/rota.h"
 #include "dpdk_driver/base/table.h"
-#include "dpdk_driver/mail/notices.h"
-#include "dpdk_driver/mail/sender_orders.h"
+#include "dpdk_driver/messages/conductor_message.h"
+#include "dpdk_driver/messages/sender_message.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/protocol/flow_control.h"
 #include "dpdk_driver/protocol/repairs.h"
@@ -15,7 +15,7 @@
 
 struct rj_tx_destination {
     struct rj_list link;
-    struct rj_flow flow;
+    struct rj_udp_route route;
     bool has_address;
     bool is_named;
     bool has_receiver_id;
@@ -35,13 +35,13 @@ struct rj_tx_endpoint {
     uint8_t ttl;
     struct rj_counter *destination_counter;
     struct rj_list publications;
-    struct rj_list link; /* in the order of their next sweeps */
+    struct rj_list link; /* in the message of their next sweeps */
     int64_t sweep_ns;
     struct rj_socket sockets[RJ_PATH_COUNT];
 };
 
 struct rj_tx_publication {
-    struct rj_rota_entry rota;
+    struct rj_poll_set_entry poll_set;
     int64_t position;             /* the next byte to send */
     int64_t timer_ns;             /* the earliest of the three deadlines below */
     struct rj_list *destinations; /* the endpoint's, or response_destinations */
@@ -70,10 +70,10 @@ struct rj_tx_publication {
 
 struct rj_sender {
     struct rj_now now;
-    struct rj_lane *lane;
-    struct rj_mailbox *mailbox;
+    struct rj_net_agent *agent;
+    struct rj_pipeline_queues *queues;
     struct rj_statistics statistics;
-    struct rj_rota rota;
+    struct rj_poll_set poll_set;
     struct rj_list endpoints;
     struct rj_loss_filter *loss;
     struct rj_sender_config config;

@@ -35,7 +35,7 @@ const struct rj_setting rj_port_rows[] = {
     {"ramjet.port.N.tx.ring", &rj_type_integer, PORT(device.transmit_ring), "0",
      "Transmit descriptors, cut to the device's limits; 0 for its kind's default.", 0, 32768},
     {"ramjet.port.N.tx.queues", &rj_type_integer, PORT(device.transmit_queues), "0",
-     "Transmit queues to ask for; 0 for one for each agent that sends.", 0, RJ_LANE_COUNT},
+     "Transmit queues to ask for; 0 for one for each agent that sends.", 0, RJ_NET_AGENT_COUNT},
     {"ramjet.port.N.mbufs", &rj_type_integer, PORT(device.mbufs), "0",
      "Packet buffers; 0 for enough to fill every ring, and a margin.", 0, 4 * MIB},
     {"ramjet.port.N.checksum.offload", &rj_type_choice, PORT(device.disables_checksum_offload), "on",

@@ -49,18 +49,18 @@ const struct rj_setting rj_channel_rows[] = {
 };
 
 static const struct rj_choice flow_strategies[] = {
-    {"max", RJ_FLOW_MAX, "MaxMulticastFlowControl"},
-    {"min", RJ_FLOW_MIN, "MinMulticastFlowControl"},
-    {"tagged", RJ_FLOW_TAGGED, "TaggedMulticastFlowControl"},
+    {"max", RJ_FLOW_CONTROL_MAX, "MaxMulticastFlowControl"},
+    {"min", RJ_FLOW_CONTROL_MIN, "MinMulticastFlowControl"},
+    {"tagged", RJ_FLOW_CONTROL_TAGGED, "TaggedMulticastFlowControl"},
     {0}};
 
 static const struct rj_choice flow_suppliers[] = {
     {"default", RJ_CHOICE_KEEP, "DefaultMulticastFlowControlSupplier"},
-    {"multicast_max", RJ_FLOW_MAX,
+    {"multicast_max", RJ_FLOW_CONTROL_MAX,
      "max MaxMulticastFlowControlSupplier aeron_max_multicast_flow_control_strategy_supplier"},
-    {"multicast_min", RJ_FLOW_MIN,
+    {"multicast_min", RJ_FLOW_CONTROL_MIN,
      "min MinMulticastFlowControlSupplier aeron_min_flow_control_strategy_supplier"},
-    {"multicast_tagged", RJ_FLOW_TAGGED,
+    {"multicast_tagged", RJ_FLOW_CONTROL_TAGGED,
      "tagged TaggedMulticastFlowControlSupplier aeron_tagged_flow_control_strategy_supplier"},
     {0}};
 
@@ -72,7 +72,7 @@ static const struct rj_choice congestion_suppliers[] = {
      "CubicCongestionControlSupplier aeron_cubic_congestion_control_strategy_supplier"},
     {0}};
 
-const struct rj_setting rj_flow_rows[] = {
+const struct rj_setting rj_flow_control_rows[] = {
     {"aeron.multicast.flow.control.strategy", &rj_type_choice, OPTION(flow.strategy), "max",
      "The strategy of fc, for multicast and MDC.", .choices = flow_strategies},
     {"aeron.multicast.flowcontrol.supplier", &rj_type_choice, OPTION(flow.strategy), "default",

@@ -12,7 +12,7 @@ const struct rj_setting_group rj_setting_groups[] = {
     {"The driver's own log", rj_log_rows},
     {"DPDK's tools", rj_tool_rows},
     {"Channel defaults", rj_channel_rows},
-    {"Flow control and recovery", rj_flow_rows},
+    {"Flow control and recovery", rj_flow_control_rows},
     {"Timeouts", rj_timer_rows},
     {"Host names", rj_name_rows},
     {"Loss injection", rj_loss_rows},

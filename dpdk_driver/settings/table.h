@@ -74,7 +74,7 @@ extern const struct rj_setting_group rj_setting_groups[];
 
 extern const struct rj_setting rj_port_rows[], rj_network_rows[], rj_memory_rows[],
     rj_thread_rows[], rj_directory_rows[], rj_control_file_rows[], rj_limit_rows[], rj_log_rows[],
-    rj_tool_rows[], rj_channel_rows[], rj_flow_rows[], rj_timer_rows[], rj_name_rows[],
+    rj_tool_rows[], rj_channel_rows[], rj_flow_control_rows[], rj_timer_rows[], rj_name_rows[],
     rj_loss_rows[], rj_plug_in_rows[], rj_no_effect_rows[];
 
 extern const struct rj_choice rj_booleans[], rj_threading_modes[];

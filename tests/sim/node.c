@@ -82,11 +82,11 @@ static int run_receiver(void *context)
 
 static void find_departures(struct sim_node *node)
 {
-    for (int32_t index = 0; index < rj_roster_extent(node->cnc.roster); index++) {
-        struct rj_seat *seat = &node->cnc.roster->seats[index];
-        if (seat->client_id != 0 && node->file->locks[RJ_PRESENCE_SEAT(index)] == NULL) {
-            seat->departed_id = seat->client_id;
-            sim_audit_forget_client(&node->audit, seat->client_id);
+    for (int32_t index = 0; index < rj_client_table_extent(node->cnc.client_table); index++) {
+        struct rj_client_slot *slot = &node->cnc.client_table->slots[index];
+        if (slot->client_id != 0 && node->file->locks[RJ_PRESENCE_SLOT(index)] == NULL) {
+            slot->departed_id = slot->client_id;
+            sim_audit_forget_client(&node->audit, slot->client_id);
         }
     }
 }
@@ -118,7 +118,7 @@ static void make_cnc(struct sim_node *node)
     const struct rj_cnc_plan *plan = &node->settings->files.cnc;
     node->file = sim_file_create(world, sim_text(world, "%s/" RJ_CNC_FILE, node->name),
                                  rj_cnc_length(plan, RJ_PAGE_MIN));
-    node->file->locks = rj_allocate(RJ_PRESENCE_SEAT(RJ_ROSTER_SEATS) * sizeof(void *));
+    node->file->locks = rj_allocate(RJ_PRESENCE_SLOT(RJ_CLIENT_SLOTS) * sizeof(void *));
     node->file->locks[RJ_PRESENCE_DRIVER] = node;
     rj_cnc_format(&node->cnc, node->file->mapping.memory, plan, RJ_PAGE_MIN, 1,
                   rj_epoch_ms(world->now));
@@ -140,7 +140,7 @@ void sim_node_start(struct sim_node *node)
         .system_buffers = {SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER},
         .host = sim_host_interface(&node->host),
         .conductor_journal = node->journal,
-        .lane_journals = {node->journal, node->journal, node->journal},
+        .agent_journals = {node->journal, node->journal, node->journal},
         .seed = rj_random_next(&world->random),
     };
     for (int path = 0; path < SIM_MAX_ADAPTERS && node->adapters[path] != NULL; path++) {
@@ -224,7 +224,7 @@ struct sim_node *sim_node(struct sim_world *world, struct sim_node_plan plan)
         adapters[path] =
             sim_adapter_create(world, sim_address(sim_text(world, "10.0.%d.%d", path, number)).ipv4,
                                (uint16_t)or_default(plan.receive_ring, 512),
-                               (uint16_t)or_default(plan.transmit_queues, RJ_LANE_COUNT));
+                               (uint16_t)or_default(plan.transmit_queues, RJ_NET_AGENT_COUNT));
     }
     struct sim_node *node = sim_allocate(world, sizeof(*node), end_node);
     world->nodes[world->node_count++] = node;
@@ -264,8 +264,8 @@ const char *sim_node_leftover(struct sim_node *node)
     if (sim_count_counters(node, ANY_TYPE) != node->counters_at_start) {
         return "a counter";
     }
-    for (int32_t index = 0; index < rj_roster_extent(node->cnc.roster); index++) {
-        if (node->cnc.roster->seats[index].client_id != 0) {
+    for (int32_t index = 0; index < rj_client_table_extent(node->cnc.client_table); index++) {
+        if (node->cnc.client_table->slots[index].client_id != 0) {
             return "a seat";
         }
     }

@@ -107,8 +107,8 @@ static void unlock(void *context, void *presence, int32_t byte)
 
 static void close_presence(void *context, void *presence)
 {
-    for (int32_t seat = 0; seat < RJ_ROSTER_SEATS; seat++) {
-        unlock(context, presence, RJ_PRESENCE_SEAT(seat));
+    for (int32_t slot = 0; slot < RJ_CLIENT_SLOTS; slot++) {
+        unlock(context, presence, RJ_PRESENCE_SLOT(slot));
     }
     sim_file_close(((struct presence *)presence)->file);
     free(presence);

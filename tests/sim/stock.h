@@ -1,4 +1,4 @@
-/* A client that behaves as Aeron's do: it takes no seat, writes raw commands, and keeps its
+/* A client that behaves as Aeron's do: it takes no slot, writes raw commands, and keeps its
  * heartbeat counter fresh. */
 #pragma once
 

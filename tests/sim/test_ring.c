@@ -7,18 +7,19 @@
 
 static const struct rj_command any_command = {.type = RJ_COMMAND_NEXT_SESSION_ID};
 
-static void *claim(struct sim_node *node, struct rj_roster *roster, int32_t seat)
+static void *claim(struct sim_node *node, struct rj_client_table *client_table, int32_t slot)
 {
-    struct rj_command_writer writer = {&node->cnc.commands, roster, seat};
+    struct rj_command_writer writer = {&node->cnc.commands, client_table, slot};
     void *message = rj_command_ring_claim(&writer, any_command.type, CLAIM_LENGTH, 0);
     assert_non_null(message);
     return message;
 }
 
 /* The audit cannot follow the ring past a record that is not sound. */
-static struct rj_record *claim_for_damage(struct sim_node *node, struct rj_roster *roster)
+static struct rj_record *claim_for_damage(struct sim_node *node,
+                                          struct rj_client_table *client_table)
 {
-    struct rj_record *record = (struct rj_record *)claim(node, roster, 0) - 1;
+    struct rj_record *record = (struct rj_record *)claim(node, client_table, 0) - 1;
     sim_audit_commands(&node->audit);
     return record;
 }
@@ -85,7 +86,7 @@ static void die_in_claim(bool is_marked)
     struct sim_app *victim = sim_app(node);
     struct sim_stock *stock = sim_stock(node);
     subscribe(victim, "aeron:udp?endpoint=10.0.0.1:9000");
-    struct rj_record *record = claim_for_damage(node, node->cnc.roster);
+    struct rj_record *record = claim_for_damage(node, node->cnc.client_table);
     if (!is_marked) {
         *record = (struct rj_record){0};
     }
@@ -99,12 +100,12 @@ static void die_in_claim(bool is_marked)
     assert_int_equal(sim_driver_counter(node, RJ_DRIVER_CLIENTS_DEPARTED), 1);
 }
 
-SCENARIO(a_dead_seated_clients_claim_is_skipped_at_once)
+SCENARIO(a_dead_libramjet_clients_claim_is_skipped_at_once)
 {
     die_in_claim(true);
 }
 
-SCENARIO(a_dead_seated_clients_unmarked_claim_is_skipped_at_once)
+SCENARIO(a_dead_libramjet_clients_unmarked_claim_is_skipped_at_once)
 {
     die_in_claim(false);
 }
@@ -176,7 +177,7 @@ static void ask_for_session_ids(struct sim_app *app, int count)
     }
 }
 
-SCENARIO(seated_clients_are_not_paced)
+SCENARIO(libramjet_clients_are_not_paced)
 {
     struct sim_app *app = machine();
     int64_t start_ns = world->now.ns;
@@ -184,7 +185,7 @@ SCENARIO(seated_clients_are_not_paced)
     assert_true(world->now.ns - start_ns < 200 * MS);
 }
 
-SCENARIO(events_wait_for_a_seated_client_that_pauses)
+SCENARIO(events_wait_for_a_libramjet_client_that_pauses)
 {
     struct sim_node *node = NODE(0);
     struct sim_app *sleeper = sim_app(node);
@@ -227,7 +228,7 @@ SCENARIO(a_short_event_does_not_overtake_a_long_one_that_waits_for_room)
     WITHIN(10 * MS, reader->images_ended == 1);
 }
 
-SCENARIO(events_overtake_a_seated_client_that_has_stopped)
+SCENARIO(events_overtake_a_libramjet_client_that_has_stopped)
 {
     struct sim_node *node = NODE(0);
     struct sim_app *sleeper = sim_app(node);

@@ -148,19 +148,19 @@ static int work(void *argument)
     return 0;
 }
 
-static int32_t take_seat(const struct test_daemon *daemon, struct rj_presence *presence)
+static int32_t take_slot(const struct test_daemon *daemon, struct rj_presence *presence)
 {
     const struct rj_cnc *cnc = &daemon->cnc;
     struct rj_fault fault;
     REQUIRE(rj_presence_open(presence, daemon->directory, O_RDWR, 0, &fault), NULL);
     int64_t id = rj_command_ring_next_id(&cnc->commands);
-    for (int32_t seat = 0;; seat = (seat + 1) % RJ_ROSTER_SEATS) {
-        if (rj_presence_lock(presence, RJ_PRESENCE_SEAT(seat))) {
-            if (rj_roster_take_seat(cnc->roster, seat, id, getpid(),
-                                    rj_broadcast_tail(&cnc->events))) {
-                return seat;
+    for (int32_t slot = 0;; slot = (slot + 1) % RJ_CLIENT_SLOTS) {
+        if (rj_presence_lock(presence, RJ_PRESENCE_SLOT(slot))) {
+            if (rj_client_table_take_slot(cnc->client_table, slot, id, getpid(),
+                                          rj_broadcast_tail(&cnc->events))) {
+                return slot;
             }
-            rj_presence_unlock(presence, RJ_PRESENCE_SEAT(seat));
+            rj_presence_unlock(presence, RJ_PRESENCE_SLOT(slot));
         }
     }
 }
@@ -170,8 +170,8 @@ static int die_in_a_claim(void *argument)
 {
     const struct test_daemon *daemon = ((struct worker *)argument)->daemon;
     struct rj_presence presence;
-    struct rj_command_writer writer = {&daemon->cnc.commands, daemon->cnc.roster,
-                                       take_seat(daemon, &presence)};
+    struct rj_command_writer writer = {&daemon->cnc.commands, daemon->cnc.client_table,
+                                       take_slot(daemon, &presence)};
     while (rj_command_ring_claim(&writer, RJ_COMMAND_ADD_PUBLICATION, 64, 0) == NULL) {
         test_sleep(RJ_MICROSECOND);
     }
@@ -181,7 +181,7 @@ static int die_in_a_claim(void *argument)
 struct observer {
     const struct test_daemon *daemon;
     struct rj_presence presence;
-    struct rj_seat *seat;
+    struct rj_client_slot *slot;
     int64_t cursor;
     int64_t answers;
     uint8_t *is_answered; /* by correlation id */
@@ -205,7 +205,7 @@ static void observe(struct observer *observer)
         }
     }
     assert_int_equal(result, RJ_BROADCAST_EMPTY);
-    rj_store_release(&observer->seat->event_position, observer->cursor);
+    rj_store_release(&observer->slot->event_position, observer->cursor);
 }
 
 static int count_finished(pid_t survivors[SURVIVORS])
@@ -222,11 +222,11 @@ static int count_finished(pid_t survivors[SURVIVORS])
     return finished;
 }
 
-static int count_seats(const struct test_daemon *daemon)
+static int count_slots(const struct test_daemon *daemon)
 {
     int count = 0;
-    for (int32_t at = 0; at < RJ_ROSTER_SEATS; at++) {
-        count += rj_load_acquire(&daemon->cnc.roster->seats[at].client_id) != 0;
+    for (int32_t at = 0; at < RJ_CLIENT_SLOTS; at++) {
+        count += rj_load_acquire(&daemon->cnc.client_table->slots[at].client_id) != 0;
     }
     return count;
 }
@@ -241,8 +241,8 @@ static void every_command_is_answered_once_and_nothing_leaks(void **state)
     static uint8_t is_answered[MOST_IDS];
     static struct observer observer = {.is_answered = is_answered};
     observer.daemon = daemon;
-    observer.seat = &daemon->cnc.roster->seats[take_seat(daemon, &observer.presence)];
-    observer.cursor = observer.seat->event_position;
+    observer.slot = &daemon->cnc.client_table->slots[take_slot(daemon, &observer.presence)];
+    observer.cursor = observer.slot->event_position;
 
     struct worker worker = {.daemon = daemon, .quota = COMMANDS / SURVIVORS + 1};
     pid_t survivors[SURVIVORS];
@@ -269,7 +269,7 @@ static void every_command_is_answered_once_and_nothing_leaks(void **state)
     assert_true(observer.answers >= COMMANDS);
     assert_true(test_system_counter(daemon, RJ_SYSTEM_UNBLOCKED_COMMANDS) > 0);
 
-    WAIT_UNTIL(count_seats(daemon) == 0);
+    WAIT_UNTIL(count_slots(daemon) == 0);
     WAIT_UNTIL(rj_command_ring_used(&daemon->cnc.commands) == 0);
     WAIT_UNTIL(count_counters(daemon, -1) == counters_before);
     const char *logs = test_text("%s/*/*.logbuffer", daemon->directory);

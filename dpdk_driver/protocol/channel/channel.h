@@ -34,14 +34,14 @@ enum rj_control_mode {
     RJ_CONTROL_RESPONSE,
 };
 
-enum rj_flow_strategy {
-    RJ_FLOW_MAX,
-    RJ_FLOW_MIN,
-    RJ_FLOW_TAGGED,
+enum rj_flow_control_strategy {
+    RJ_FLOW_CONTROL_MAX,
+    RJ_FLOW_CONTROL_MIN,
+    RJ_FLOW_CONTROL_TAGGED,
 };
 
-struct rj_flow_options {
-    enum rj_flow_strategy strategy;
+struct rj_flow_control_options {
+    enum rj_flow_control_strategy strategy;
     int64_t group_tag;
     int32_t group_size; /* the fewest receivers that count as connected */
     int64_t receiver_timeout_ns;
@@ -75,7 +75,7 @@ struct rj_channel_options {
     bool spies_simulate_connection;
     bool is_sparse;
     int32_t max_resend;
-    struct rj_flow_options flow; /* for multicast and MDC */
+    struct rj_flow_control_options flow; /* for multicast and MDC */
     uint8_t ttl;
 
     bool has_group_tag;

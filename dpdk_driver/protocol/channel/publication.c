@@ -112,7 +112,7 @@ static bool fit_to_term(struct rj_channel *channel, int32_t window_bound, struct
 }
 
 /* g:<tag>, g:<tag>/<count> or g:/<count>, after the "g:". */
-static bool read_group(struct rj_text text, struct rj_flow_options *flow)
+static bool read_group(struct rj_text text, struct rj_flow_control_options *flow)
 {
     struct rj_text tag;
     int64_t size = flow->group_size;
@@ -125,7 +125,7 @@ static bool read_group(struct rj_text text, struct rj_flow_options *flow)
            rj_value_integer(tag, INT64_MIN, INT64_MAX, &flow->group_tag);
 }
 
-static bool read_flow_option(struct rj_text option, struct rj_flow_options *flow)
+static bool read_flow_option(struct rj_text option, struct rj_flow_control_options *flow)
 {
     int64_t windows;
     if (rj_text_take_prefix(&option, "rrwm:")) {
@@ -135,7 +135,7 @@ static bool read_flow_option(struct rj_text option, struct rj_flow_options *flow
         flow->retransmit_windows = (int32_t)windows;
         return true;
     }
-    if (flow->strategy == RJ_FLOW_MAX) {
+    if (flow->strategy == RJ_FLOW_CONTROL_MAX) {
         return false;
     }
     if (rj_text_take_prefix(&option, "t:")) {
@@ -159,16 +159,16 @@ static bool read_flow(struct rj_channel *channel, const struct rj_parameters *pa
          !rj_address_is_multicast(address))) {
         return true;
     }
-    struct rj_flow_options *flow = &channel->options.flow;
+    struct rj_flow_control_options *flow = &channel->options.flow;
     struct rj_text rest = parameters->values[RJ_URI_FLOW_CONTROL];
     struct rj_text word;
     rj_text_cut(&rest, ',', &word);
     if (rj_text_is(word, "max")) {
-        flow->strategy = RJ_FLOW_MAX;
+        flow->strategy = RJ_FLOW_CONTROL_MAX;
     } else if (rj_text_is(word, "min")) {
-        flow->strategy = RJ_FLOW_MIN;
+        flow->strategy = RJ_FLOW_CONTROL_MIN;
     } else if (rj_text_is(word, "tagged")) {
-        flow->strategy = RJ_FLOW_TAGGED;
+        flow->strategy = RJ_FLOW_CONTROL_TAGGED;
     } else {
         return rj_parameter_refuse(parameters, RJ_URI_FLOW_CONTROL,
                                    "the strategy must be max, min or tagged");

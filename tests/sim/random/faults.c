@@ -109,9 +109,10 @@ static void kill_app(struct run *run, struct fault fault)
     }
     const struct rj_cnc *cnc = &app->node->cnc;
     if (rj_client_check(app->client, NULL) && sim_chance(run->world, 0.5)) {
-        struct rj_command_writer claimer = {&cnc->commands, cnc->roster,
-                                            rj_roster_find(cnc->roster, rj_client_id(app->client))};
-        if (claimer.seat >= 0) {
+        struct rj_command_writer claimer = {
+            &cnc->commands, cnc->client_table,
+            rj_client_table_find(cnc->client_table, rj_client_id(app->client))};
+        if (claimer.slot >= 0) {
             rj_command_ring_claim(&claimer, RJ_COMMAND_KEEPALIVE, 40, 0);
         }
     }

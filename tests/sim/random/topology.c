@@ -64,7 +64,7 @@ static void add_machine(struct run *run, bool has_second_port)
     plan.event_capacity = !has_stock && sim_chance(world, 0.3) ? 4096 : 0;
     plan.counters = is_tight ? 448 : 1024;
     plan.receive_ring = run->climate == CALM ? 256 : SIM_PICK(world, receive_rings);
-    plan.transmit_queues = (uint16_t)sim_between(world, 1, RJ_LANE_COUNT);
+    plan.transmit_queues = (uint16_t)sim_between(world, 1, RJ_NET_AGENT_COUNT);
 
     struct machine *machine = &run->machines[run->machine_count++];
     machine->node = sim_node(world, plan);

@@ -1,10 +1,10 @@
 #include "dpdk_driver/base/address.h"
 #include "dpdk_driver/base/journal.h"
-#include "dpdk_driver/base/pen.h"
+#include "dpdk_driver/base/poll_set.h"
 #include "dpdk_driver/base/pool.h"
 #include "dpdk_driver/base/queue.h"
-#include "dpdk_driver/base/rota.h"
 #include "dpdk_driver/base/table.h"
+#include "dpdk_driver/base/text_buffer.h"
 #include "tests/support/check.h"
 #include "tests/support/eal.h"
 
@@ -136,11 +136,11 @@ static void a_pen_cuts_what_does_not_fit(void **state)
 {
     (void)state;
     char text[8];
-    struct rj_pen pen = rj_pen_on(text, sizeof(text));
-    rj_pen_number(&pen, 0);
-    rj_pen_text(&pen, "ab");
-    rj_pen_number(&pen, UINT32_MAX);
-    rj_pen_text(&pen, "more");
+    struct rj_text_buffer text_buffer = rj_text_buffer_on(text, sizeof(text));
+    rj_text_buffer_number(&text_buffer, 0);
+    rj_text_buffer_text(&text_buffer, "ab");
+    rj_text_buffer_number(&text_buffer, UINT32_MAX);
+    rj_text_buffer_text(&text_buffer, "more");
     assert_string_equal(text, "0ab4294");
 }
 
@@ -165,12 +165,12 @@ static void a_full_journal_counts_what_it_drops(void **state)
 }
 
 struct stream {
-    struct rj_rota_entry entry;
+    struct rj_poll_set_entry entry;
     int visits;
     int work;
 };
 
-static int visit(void *context, struct rj_rota_entry *entry)
+static int visit(void *context, struct rj_poll_set_entry *entry)
 {
     (void)context;
     struct stream *stream = RJ_CONTAINER(entry, struct stream, entry);
@@ -185,17 +185,17 @@ static void idle_streams_take_turns_beside_a_busy_one(void **state)
         COUNT = 101
     };
     struct stream streams[COUNT] = {[0].work = 1};
-    struct rj_rota rota;
-    rj_rota_init(&rota);
+    struct rj_poll_set poll_set;
+    rj_poll_set_init(&poll_set);
     for (int index = 0; index < COUNT; index++) {
-        rj_rota_add(&rota, &streams[index].entry, 1);
+        rj_poll_set_add(&poll_set, &streams[index].entry, 1);
     }
-    int64_t now_ns = 2 * RJ_ROTA_COOLING_NS;
-    const struct rj_rota_pace pace = {.pass_ns = 10, .cold_visit_ns = 100};
-    rj_rota_pass(&rota, pace, now_ns, visit, NULL);
-    assert_false(rj_rota_is_due(&rota, now_ns + 9));
-    assert_true(rj_rota_is_due(&rota, now_ns + 10));
-    assert_int_equal(rota.cold_count, COUNT - 1);
+    int64_t now_ns = 2 * RJ_POLL_SET_COOLING_NS;
+    const struct rj_poll_set_pace pace = {.pass_ns = 10, .cold_visit_ns = 100};
+    rj_poll_set_pass(&poll_set, pace, now_ns, visit, NULL);
+    assert_false(rj_poll_set_is_due(&poll_set, now_ns + 9));
+    assert_true(rj_poll_set_is_due(&poll_set, now_ns + 10));
+    assert_int_equal(poll_set.cold_count, COUNT - 1);
 
     for (int index = 0; index < COUNT; index++) {
         streams[index].visits = 0;
@@ -203,14 +203,14 @@ static void idle_streams_take_turns_beside_a_busy_one(void **state)
     streams[50].work = 1;
     int passes = 2 * (COUNT - 1);
     for (int pass = 0; pass < passes; pass++) {
-        now_ns += pace.cold_visit_ns * RJ_ROTA_BUSY_SHARE / 2;
-        rj_rota_pass(&rota, pace, now_ns, visit, NULL);
+        now_ns += pace.cold_visit_ns * RJ_POLL_SET_BUSY_SHARE / 2;
+        rj_poll_set_pass(&poll_set, pace, now_ns, visit, NULL);
     }
     assert_int_equal(streams[0].visits, passes);
     assert_int_equal(streams[1].visits, 1);
     assert_int_equal(streams[COUNT - 1].visits, 1);
     assert_true(streams[50].visits > 1);
-    assert_int_equal(rota.cold_count, COUNT - 2);
+    assert_int_equal(poll_set.cold_count, COUNT - 2);
 }
 
 int main(void)

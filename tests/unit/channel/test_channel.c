@@ -17,7 +17,7 @@ static const struct rj_channel_defaults defaults = {
                 .linger_ns = 5 * RJ_SECOND,
                 .is_sparse = true,
                 .max_resend = 16,
-                .flow = {RJ_FLOW_MAX, -1, 0, 5 * RJ_SECOND, 4},
+                .flow = {RJ_FLOW_CONTROL_MAX, -1, 0, 5 * RJ_SECOND, 4},
                 .ttl = 3,
                 .receiver_window = 128 << 10,
                 .is_reliable = true,
@@ -96,7 +96,8 @@ static void every_publication_parameter_is_read(void **state)
     assert_true(options->linger_ns == 0 && !channel.signals_end && !options->is_sparse);
     assert_true(options->spies_simulate_connection && options->max_resend == 256);
     assert_true(options->ttl == 255 && options->send_buffer == 1 << 20);
-    assert_true(options->flow.strategy == RJ_FLOW_TAGGED && options->flow.group_tag == 1001);
+    assert_true(options->flow.strategy == RJ_FLOW_CONTROL_TAGGED &&
+                options->flow.group_tag == 1001);
     assert_true(options->flow.group_size == 3 && options->flow.retransmit_windows == 9);
     assert_int_equal(options->flow.receiver_timeout_ns, 2 * RJ_SECOND);
     assert_int_equal(channel.send_timestamp_offset, RJ_TIMESTAMP_RESERVED);

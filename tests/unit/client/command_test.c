@@ -124,7 +124,7 @@ static void fewer_commands_are_left_unanswered_than_the_driver_holds(void **stat
 {
     struct fixture *fixture = *state;
     struct mock *mock = fixture->mock;
-    mock->cnc.roster->held_command_limit = 4;
+    mock->cnc.client_table->held_command_limit = 4;
     assert_true(connect_with(fixture, RJ_CLIENT_OPTIONS()));
     for (int32_t at = 0; at < 10; at++) {
         assert_non_null(rj_client_next_session_id_async(fixture->client, at, NULL));

@@ -53,15 +53,15 @@ static void options_are_checked(void **state)
     assert_non_null(fixture->client);
 }
 
-static void it_keeps_its_seat_and_heartbeat_fresh(void **state)
+static void it_keeps_its_slot_and_heartbeat_fresh(void **state)
 {
     struct fixture *fixture = *state;
     struct mock *mock = fixture->mock;
     assert_true(connect_with(fixture, RJ_CLIENT_OPTIONS(.name = "100%s")));
     subscribe(fixture, 1);
     run_for(fixture, 3000);
-    int32_t seat = rj_roster_find(mock->cnc.roster, rj_client_id(fixture->client));
-    assert_int_equal(mock->cnc.roster->seats[seat].event_position, mock->event_tail);
+    int32_t slot = rj_client_table_find(mock->cnc.client_table, rj_client_id(fixture->client));
+    assert_int_equal(mock->cnc.client_table->slots[slot].event_position, mock->event_tail);
     assert_in_range(mock->platform.epoch_ms(mock) - mock->heartbeats[0]->value, 0, 10);
     char label[RJ_COUNTER_LABEL_SIZE + 1];
     rj_counters_label(&mock->cnc.counters, rj_counter_id(&mock->cnc.counters, mock->heartbeats[0]),
@@ -318,7 +318,7 @@ int run_connection_tests(void)
     const struct CMUnitTest tests[] = {
         TEST(each_failure_to_attach_has_its_own_error),
         TEST(options_are_checked),
-        TEST(it_keeps_its_seat_and_heartbeat_fresh),
+        TEST(it_keeps_its_slot_and_heartbeat_fresh),
         TEST(mapping_many_logs_does_not_stop_the_heartbeat),
         TEST(a_stopped_driver_is_waited_for_and_a_dead_one_is_not),
         TEST(a_stock_driver_is_judged_by_its_heartbeat),

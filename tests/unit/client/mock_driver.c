@@ -56,9 +56,9 @@ void mock_start(struct mock *mock)
     mock->file.length = rj_cnc_length(&plan, RJ_PAGE_MIN);
     mock->file.memory = keep(mock, mock->file.length);
     rj_cnc_format(&mock->cnc, mock->file.memory, &plan, RJ_PAGE_MIN, MOCK_PID, epoch_ms(mock));
-    mock->cnc.roster->held_command_limit = MOCK_HELD_LIMIT;
+    mock->cnc.client_table->held_command_limit = MOCK_HELD_LIMIT;
     if (mock->is_stock) {
-        memset(mock->cnc.roster, 0, sizeof(*mock->cnc.roster));
+        memset(mock->cnc.client_table, 0, sizeof(*mock->cnc.client_table));
     }
     rj_counter_store_init(&mock->store, &mock->cnc.counters,
                           keep(mock, COUNTERS * sizeof(struct rj_counter_rest)), INT64_MAX);
@@ -365,19 +365,19 @@ static void move_limit(struct mock *mock, struct mock_item *publication)
     }
 }
 
-/* Frees the seats of clients that have left, and tells whether the others have room for events. */
-static bool tend_seats(struct mock *mock)
+/* Frees the slots of clients that have left, and tells whether the others have room for events. */
+static bool tend_slots(struct mock *mock)
 {
     bool has_room = true;
-    for (int32_t at = 0; at < rj_roster_extent(mock->cnc.roster); at++) {
-        struct rj_seat *seat = &mock->cnc.roster->seats[at];
-        int64_t client_id = rj_load_acquire(&seat->client_id);
-        if (client_id != 0 && rj_load_acquire(&mock->seat_locks[RJ_PRESENCE_SEAT(at)]) != NULL) {
+    for (int32_t at = 0; at < rj_client_table_extent(mock->cnc.client_table); at++) {
+        struct rj_client_slot *slot = &mock->cnc.client_table->slots[at];
+        int64_t client_id = rj_load_acquire(&slot->client_id);
+        if (client_id != 0 && rj_load_acquire(&mock->slot_locks[RJ_PRESENCE_SLOT(at)]) != NULL) {
             has_room &=
-                mock->event_tail - rj_load_acquire(&seat->event_position) < EVENT_CAPACITY / 2;
+                mock->event_tail - rj_load_acquire(&slot->event_position) < EVENT_CAPACITY / 2;
         } else if (client_id != 0 && rj_command_ring_used(&mock->cnc.commands) == 0) {
             forget_client(mock, client_id);
-            rj_store_release(&seat->client_id, 0);
+            rj_store_release(&slot->client_id, 0);
         }
     }
     return has_room;
@@ -393,7 +393,7 @@ int mock_work(void *context)
     int work = 0;
     struct rj_command_view view;
     enum rj_command_peek peek;
-    while (!mock->is_deaf && tend_seats(mock) &&
+    while (!mock->is_deaf && tend_slots(mock) &&
            (peek = rj_command_reader_peek(&mock->reader, &view)) != RJ_PEEK_NOTHING) {
         struct rj_command command;
         if (peek == RJ_PEEK_COMMAND) {

@@ -60,7 +60,7 @@ struct mock {
 
     struct mock_item *items;
     int item_count;
-    void *seat_locks[RJ_ROSTER_SEATS + 1];
+    void *slot_locks[RJ_CLIENT_SLOTS + 1];
     void **allocations; /* kept to the end, as old clients may still use them */
     int allocation_count;
 

@@ -70,9 +70,9 @@ static void *open_presence(void *context, const char *directory, struct rj_fault
 static void close_presence(void *context, void *presence)
 {
     struct mock *mock = context;
-    for (size_t byte = 0; byte < RJ_COUNT_OF(mock->seat_locks); byte++) {
+    for (size_t byte = 0; byte < RJ_COUNT_OF(mock->slot_locks); byte++) {
         void *holder = presence;
-        (void)rj_compare_exchange(&mock->seat_locks[byte], &holder, NULL);
+        (void)rj_compare_exchange(&mock->slot_locks[byte], &holder, NULL);
     }
     free(presence);
 }
@@ -80,13 +80,13 @@ static void close_presence(void *context, void *presence)
 static bool lock(void *context, void *presence, int32_t byte)
 {
     void *nobody = NULL;
-    return rj_compare_exchange(&((struct mock *)context)->seat_locks[byte], &nobody, presence);
+    return rj_compare_exchange(&((struct mock *)context)->slot_locks[byte], &nobody, presence);
 }
 
 static void unlock(void *context, void *presence, int32_t byte)
 {
     (void)presence;
-    rj_store_release(&((struct mock *)context)->seat_locks[byte], NULL);
+    rj_store_release(&((struct mock *)context)->slot_locks[byte], NULL);
 }
 
 static bool is_held(void *context, void *presence, int32_t byte)

@@ -1,4 +1,4 @@
-/* The resolvers, with lanes of this file's own that deliver each datagram at once. */
+/* The resolvers, with agents of this file's own that deliver each datagram at once. */
 #include <stdio.h>
 
 #include "dpdk_driver/base/random.h"
@@ -15,7 +15,7 @@
 #define STEP_NS (10 * RJ_MILLISECOND)
 
 /* One driver. */
-struct rj_lane {
+struct rj_net_agent {
     struct rj_names_config config;
     struct rj_counter_metadata metadata[COUNTERS];
     struct rj_counter values[COUNTERS];
@@ -29,9 +29,9 @@ struct rj_lane {
     uint8_t payloads[INBOX][RJ_ANNOUNCEMENT_MAX];
 };
 
-static struct rj_lane drivers[DRIVERS];
+static struct rj_net_agent drivers[DRIVERS];
 
-static void deliver(struct rj_lane *to, const struct rj_address *source, const void *payload,
+static void deliver(struct rj_net_agent *to, const struct rj_address *source, const void *payload,
                     int32_t length)
 {
     assert_true(to->waiting < INBOX && length <= RJ_ANNOUNCEMENT_MAX);
@@ -40,36 +40,38 @@ static void deliver(struct rj_lane *to, const struct rj_address *source, const v
     to->waiting++;
 }
 
-int rj_lane_receive(struct rj_lane *lane, struct rj_now now, const struct rj_datagram **datagrams)
+int rj_net_receive(struct rj_net_agent *agent, struct rj_now now,
+                   const struct rj_datagram **datagrams)
 {
     (void)now;
-    int count = lane->waiting;
-    *datagrams = lane->inbox;
-    lane->waiting = 0;
+    int count = agent->waiting;
+    *datagrams = agent->inbox;
+    agent->waiting = 0;
     return count;
 }
 
-void rj_flow_init(struct rj_lane *lane, struct rj_flow *flow, const struct rj_socket *socket,
-                  const struct rj_address *remote)
+void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *flow,
+                       const struct rj_socket *socket, const struct rj_address *remote)
 {
-    (void)lane;
+    (void)agent;
     (void)socket;
     flow->remote = *remote;
 }
 
-bool rj_lane_send(struct rj_lane *lane, struct rj_flow *flow, const void *payload, int32_t length)
+bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *flow, const void *payload,
+                 int32_t length)
 {
     for (int i = 0; i < DRIVERS; i++) {
         if (drivers[i].is_running && rj_address_equal(&drivers[i].address, &flow->remote)) {
-            deliver(&drivers[i], &lane->address, payload, length);
+            deliver(&drivers[i], &agent->address, payload, length);
         }
     }
     return true;
 }
 
-int rj_lane_flush(struct rj_lane *lane, struct rj_now now)
+int rj_net_flush(struct rj_net_agent *agent, struct rj_now now)
 {
-    (void)lane;
+    (void)agent;
     (void)now;
     return 0;
 }
@@ -87,7 +89,7 @@ static int reset(void **state)
 {
     (void)state;
     for (int i = 0; i < DRIVERS; i++) {
-        struct rj_lane *driver = &drivers[i];
+        struct rj_net_agent *driver = &drivers[i];
         rj_names_destroy(driver->names);
         memset(driver, 0, sizeof(*driver));
         struct rj_counters counters = {driver->metadata, driver->values, COUNTERS};
@@ -97,7 +99,7 @@ static int reset(void **state)
     return 0;
 }
 
-static void create(struct rj_lane *driver)
+static void create(struct rj_net_agent *driver)
 {
     struct rj_fault fault;
     driver->names = rj_names_create(&driver->config, &driver->store, &fault);
@@ -105,10 +107,10 @@ static void create(struct rj_lane *driver)
 }
 
 /* It binds the wildcard address, so that others must learn its address from the datagram. */
-static struct rj_lane *start(int index, const char *name, const char *address,
-                             const char *bootstrap)
+static struct rj_net_agent *start(int index, const char *name, const char *address,
+                                  const char *bootstrap)
 {
-    struct rj_lane *driver = &drivers[index];
+    struct rj_net_agent *driver = &drivers[index];
     driver->config.supplier = RJ_NAMES_GOSSIP;
     driver->config.gossip = (struct rj_gossip_config){
         .timeout_ns = 10 * RJ_SECOND,
@@ -143,7 +145,7 @@ static void run(int64_t duration_ns)
     }
 }
 
-static void expect_answer(struct rj_lane *driver, const char *question, const char *expected)
+static void expect_answer(struct rj_net_agent *driver, const char *question, const char *expected)
 {
     struct rj_host_port where = host_port(question);
     struct rj_name_answer answer = rj_names_look_up(driver->names, &where);
@@ -154,8 +156,8 @@ static void expect_answer(struct rj_lane *driver, const char *question, const ch
     }
 }
 
-static void expect_counter(const struct rj_lane *driver, int32_t id, int32_t type, int64_t value,
-                           const char *expected)
+static void expect_counter(const struct rj_net_agent *driver, int32_t id, int32_t type,
+                           int64_t value, const char *expected)
 {
     char label[RJ_COUNTER_LABEL_SIZE + 1];
     rj_counters_label(&driver->store.counters, id, label);
@@ -164,7 +166,7 @@ static void expect_counter(const struct rj_lane *driver, int32_t id, int32_t typ
     assert_int_equal(driver->values[id].value, value);
 }
 
-static void tell(struct rj_lane *driver, const char *name, const char *address, int32_t age_ms)
+static void tell(struct rj_net_agent *driver, const char *name, const char *address, int32_t age_ms)
 {
     struct rj_announcement announcement;
     struct rj_name_entry entry = {rj_text_of(name), host_port(address).address, age_ms};
@@ -177,7 +179,7 @@ static void tell(struct rj_lane *driver, const char *name, const char *address, 
 static void the_table_comes_first_and_a_counter_switches_a_name(void **state)
 {
     (void)state;
-    struct rj_lane *driver = &drivers[0];
+    struct rj_net_agent *driver = &drivers[0];
     driver->config.supplier = RJ_NAMES_SWITCHED;
     driver->config.table.count = 1;
     driver->config.table.rows[0] = (struct rj_static_name){"Feed", host_port("[::2]:0").address};
@@ -220,7 +222,7 @@ static void an_announcement_has_aerons_layout(void **state)
     assert_int_equal(announcement.length, sizeof(known_bytes));
     assert_memory_equal(announcement.bytes, known_bytes, sizeof(known_bytes));
 
-    struct rj_lane *driver = start(0, "B", "10.0.0.2:8050", NULL);
+    struct rj_net_agent *driver = start(0, "B", "10.0.0.2:8050", NULL);
     deliver(driver, &own.address, known_bytes, sizeof(known_bytes));
     run(STEP_NS);
     expect_answer(driver, "A:9", "10.0.0.1:9");
@@ -251,9 +253,9 @@ static void a_damaged_announcement_is_never_read_past_its_end(void **state)
 static void names_spread_along_a_chain_and_expire(void **state)
 {
     (void)state;
-    struct rj_lane *a = start(0, "A", "10.0.0.1:8050", NULL);
-    struct rj_lane *b = start(1, "AA", "10.0.0.2:8050", "10.0.0.1:8050");
-    struct rj_lane *c = start(2, "C", "10.0.0.3:8052", "10.0.0.2:8050");
+    struct rj_net_agent *a = start(0, "A", "10.0.0.1:8050", NULL);
+    struct rj_net_agent *b = start(1, "AA", "10.0.0.2:8050", "10.0.0.1:8050");
+    struct rj_net_agent *c = start(2, "C", "10.0.0.3:8052", "10.0.0.2:8050");
     run(30 * RJ_SECOND);
     expect_answer(a, "C:1", "10.0.0.3:1");
     expect_answer(c, "A:1", "10.0.0.1:1");
@@ -275,8 +277,8 @@ static void names_spread_along_a_chain_and_expire(void **state)
 static void a_bootstrap_name_is_looked_up_while_it_is_silent(void **state)
 {
     (void)state;
-    struct rj_lane *a = start(0, "A", "[fd00::1]:8050", NULL);
-    struct rj_lane *b = start(1, "B", "[fd00::2]:8050", "first:8050");
+    struct rj_net_agent *a = start(0, "A", "[fd00::1]:8050", NULL);
+    struct rj_net_agent *b = start(1, "B", "[fd00::2]:8050", "first:8050");
     struct rj_gossip *gossip = rj_names_gossip(b->names);
     assert_int_equal(rj_gossip_take_question(gossip, now), 0);
     run(20 * RJ_SECOND);
@@ -299,7 +301,7 @@ static void a_bootstrap_name_is_looked_up_while_it_is_silent(void **state)
 static void stale_and_unusable_news_is_passed_over(void **state)
 {
     (void)state;
-    struct rj_lane *driver = start(0, "A", "10.0.0.1:8050", NULL);
+    struct rj_net_agent *driver = start(0, "A", "10.0.0.1:8050", NULL);
     tell(driver, "moved", "10.0.0.8:1", 3000);
     tell(driver, "moved", "10.0.0.9:1", 0);
     tell(driver, "moved", "10.0.0.8:1", 3020);
@@ -316,8 +318,8 @@ static void stale_and_unusable_news_is_passed_over(void **state)
 static void a_full_cache_keeps_its_names_and_passes_them_on_in_pages(void **state)
 {
     (void)state;
-    struct rj_lane *a = start(0, "A", "10.0.0.1:8050", NULL);
-    struct rj_lane *b = start(1, "B", "10.0.0.2:8050", "10.0.0.1:8050");
+    struct rj_net_agent *a = start(0, "A", "10.0.0.1:8050", NULL);
+    struct rj_net_agent *b = start(1, "B", "10.0.0.2:8050", "10.0.0.1:8050");
     run(1100 * RJ_MILLISECOND);
     for (int i = 0; i < 250; i++) {
         char name[32];

@@ -6,7 +6,7 @@ int run_binder_tests(void);
 int run_checksum_tests(void);
 int run_fragment_tests(void);
 int run_input_tests(void);
-int run_lane_tests(void);
+int run_agent_tests(void);
 int run_multicast_tests(void);
 int run_sending_tests(void);
 int run_watching_tests(void);

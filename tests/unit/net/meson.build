@@ -11,7 +11,7 @@ test(
     'test_checksum.c',
     'test_fragments.c',
     'test_input.c',
-    'test_lanes.c',
+    'test_agents.c',
     'test_multicast.c',
     'test_sending.c',
     dependencies: [core, cmocka, test_eal, threads],

@@ -61,7 +61,7 @@ static struct mock_port *create_port(int path)
         .pool = rte_pktmbuf_pool_create(name, is_kernel ? KERNEL_POOL_SIZE : POOL_SIZE, 0,
                                         RJ_CACHE_LINE,
                                         is_kernel ? UINT16_MAX : RTE_MBUF_DEFAULT_BUF_SIZE, -1),
-        .transmit_queues = RJ_LANE_COUNT,
+        .transmit_queues = RJ_NET_AGENT_COUNT,
         .mtu = 1500,
         .link_epoch = !is_kernel,
     };
@@ -88,8 +88,8 @@ int rig_set_up(void **state)
         path->interface.neighbours[0].address = htonl(IP(10, 0, id, 9));
         wire_put(path->interface.neighbours[0].mac, 6, wire_mac(IP(10, 0, id, 9)));
     }
-    for (int lane = 0; lane < RJ_LANE_COUNT; lane++) {
-        rig->config.journals[lane] = rj_journal_create(NULL);
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        rig->config.journals[agent] = rj_journal_create(NULL);
     }
     *state = rig;
     return 0;
@@ -108,8 +108,8 @@ int rig_tear_down(void **state)
         rte_mempool_free(mock->port.pool);
         free(mock);
     }
-    for (int lane = 0; lane < RJ_LANE_COUNT; lane++) {
-        rj_journal_destroy(rig->config.journals[lane]);
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        rj_journal_destroy(rig->config.journals[agent]);
     }
     free(rig);
     assert_int_equal(missing, 0);
@@ -121,8 +121,8 @@ void rig_create(struct rig *rig)
     struct rj_fault fault;
     rig->net = rj_net_create(&rig->config, &fault);
     assert_non_null(rig->net);
-    for (enum rj_lane_id id = 0; id < RJ_LANE_COUNT; id++) {
-        rig->lanes[id] = rj_net_lane(rig->net, id);
+    for (enum rj_net_agent_id id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+        rig->agents[id] = rj_net_agent_of(rig->net, id);
     }
 }
 
@@ -135,29 +135,29 @@ struct rig *rig_start(void **state)
     return rig;
 }
 
-static int cycle(struct rig *rig, enum rj_lane_id lane)
+static int cycle(struct rig *rig, enum rj_net_agent_id agent)
 {
     const struct rj_datagram *datagrams;
-    int count = rj_lane_receive(rig->lanes[lane], rig->now, &datagrams);
+    int count = rj_net_receive(rig->agents[agent], rig->now, &datagrams);
     for (int index = 0; index < count; index++) {
         const struct rj_datagram *datagram = &datagrams[index];
-        rig->received[lane][rig->received_count[lane]++ % RIG_MOST_RECEIVED] = (struct received){
+        rig->received[agent][rig->received_count[agent]++ % RIG_MOST_RECEIVED] = (struct received){
             *datagram, memcmp(datagram->payload, wire_pattern(), (size_t)datagram->length) == 0};
     }
-    return count + rj_lane_flush(rig->lanes[lane], rig->now);
+    return count + rj_net_flush(rig->agents[agent], rig->now);
 }
 
-void rig_cycle_lane(struct rig *rig, enum rj_lane_id lane)
+void rig_cycle_agent(struct rig *rig, enum rj_net_agent_id agent)
 {
-    cycle(rig, lane);
+    cycle(rig, agent);
 }
 
 void rig_settle(struct rig *rig)
 {
     for (int work = 1; work > 0;) {
         work = 0;
-        for (enum rj_lane_id lane = 0; lane < RJ_LANE_COUNT; lane++) {
-            work += cycle(rig, lane);
+        for (enum rj_net_agent_id agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+            work += cycle(rig, agent);
         }
         for (size_t index = 0; index < RJ_COUNT_OF(paths); index++) {
             work += rig->ports[paths[index]]->arriving_count;
@@ -181,13 +181,13 @@ void rig_forget(struct rig *rig)
     memset(rig->received_count, 0, sizeof(rig->received_count));
 }
 
-struct rj_socket rig_socket(struct rig *rig, enum rj_lane_id lane, int path, uint16_t port,
+struct rj_socket rig_socket(struct rig *rig, enum rj_net_agent_id agent, int path, uint16_t port,
                             uint32_t group)
 {
     struct rj_socket socket = {
         .index = rig->socket_count++,
         .generation = 1,
-        .lane = lane,
+        .agent = agent,
         .path = path,
         .local = rj_address_ipv4(0, port),
     };
@@ -198,24 +198,24 @@ struct rj_socket rig_socket(struct rig *rig, enum rj_lane_id lane, int path, uin
     return socket;
 }
 
-struct rj_flow rig_flow(struct rig *rig, const struct rj_socket *socket, uint32_t address,
-                        uint16_t port)
+struct rj_udp_route rig_flow(struct rig *rig, const struct rj_socket *socket, uint32_t address,
+                             uint16_t port)
 {
     struct rj_address remote = rj_address_ipv4(htonl(address), port);
-    struct rj_flow flow;
-    rj_flow_init(rig->lanes[socket->lane], &flow, socket, &remote);
-    return flow;
+    struct rj_udp_route route;
+    rj_udp_route_init(rig->agents[socket->agent], &route, socket, &remote);
+    return route;
 }
 
-struct rj_flow rig_sender_flow(struct rig *rig, int path, uint32_t address)
+struct rj_udp_route rig_sender_flow(struct rig *rig, int path, uint32_t address)
 {
-    struct rj_socket socket = rig_socket(rig, RJ_LANE_SENDER, path, 3000, 0);
+    struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, path, 3000, 0);
     return rig_flow(rig, &socket, address, 4000);
 }
 
-void rig_send(struct rig *rig, struct rj_flow *flow, int32_t length)
+void rig_send(struct rig *rig, struct rj_udp_route *route, int32_t length)
 {
-    assert_true(rj_lane_send(rig->lanes[RJ_LANE_SENDER], flow, wire_pattern(), length));
+    assert_true(rj_net_send(rig->agents[RJ_NET_SENDER], route, wire_pattern(), length));
 }
 
 struct rj_packet_note *rig_queue(struct rig *rig, int path, const struct frame *frame)
@@ -244,12 +244,12 @@ int64_t rig_counter(const struct rig *rig, int path, enum rj_port_counter counte
     return rj_counter_get(&rig->ports[path]->counters[counter]);
 }
 
-void rig_check_warning(struct rig *rig, enum rj_lane_id lane, const char *fragment)
+void rig_check_warning(struct rig *rig, enum rj_net_agent_id agent, const char *fragment)
 {
     struct rj_journal_line line;
-    assert_true(rj_journal_read(rig->config.journals[lane], &line));
+    assert_true(rj_journal_read(rig->config.journals[agent], &line));
     assert_contains(line.text, fragment);
-    assert_false(rj_journal_read(rig->config.journals[lane], &line));
+    assert_false(rj_journal_read(rig->config.journals[agent], &line));
 }
 
 void rig_empty_pool(struct rig *rig, int path, unsigned left)

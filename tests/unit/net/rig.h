@@ -41,12 +41,12 @@ struct received {
 struct rig {
     struct rj_net_config config;
     struct rj_net *net;
-    struct rj_lane *lanes[RJ_LANE_COUNT];
+    struct rj_net_agent *agents[RJ_NET_AGENT_COUNT];
     struct rj_now now;
     struct mock_port *ports[RJ_PATH_COUNT];
     int socket_count;
-    int received_count[RJ_LANE_COUNT];
-    struct received received[RJ_LANE_COUNT][RIG_MOST_RECEIVED];
+    int received_count[RJ_NET_AGENT_COUNT];
+    struct received received[RJ_NET_AGENT_COUNT][RIG_MOST_RECEIVED];
 };
 
 /* A test may change `config` and the ports before rig_start(). */
@@ -58,22 +58,22 @@ int rig_tear_down(void **state);
 struct rig *rig_start(void **state);
 void rig_create(struct rig *rig);
 
-void rig_cycle_lane(struct rig *rig, enum rj_lane_id lane);
-/* Cycles every lane until all is quiet, with the clock standing. */
+void rig_cycle_agent(struct rig *rig, enum rj_net_agent_id agent);
+/* Cycles every agent until all is quiet, with the clock standing. */
 void rig_settle(struct rig *rig);
 void rig_advance(struct rig *rig, int64_t milliseconds);
 void rig_forget(struct rig *rig);
 
 /* An attached socket. Its tag is 100 more than its index. `group` is 0 for unicast. */
-struct rj_socket rig_socket(struct rig *rig, enum rj_lane_id lane, int path, uint16_t port,
+struct rj_socket rig_socket(struct rig *rig, enum rj_net_agent_id agent, int path, uint16_t port,
                             uint32_t group);
-struct rj_flow rig_flow(struct rig *rig, const struct rj_socket *socket, uint32_t address,
-                        uint16_t port);
+struct rj_udp_route rig_flow(struct rig *rig, const struct rj_socket *socket, uint32_t address,
+                             uint16_t port);
 /* From a new socket of the sender's, on port 3000, to port 4000. */
-struct rj_flow rig_sender_flow(struct rig *rig, int path, uint32_t address);
+struct rj_udp_route rig_sender_flow(struct rig *rig, int path, uint32_t address);
 
-/* Sends the pattern from the sender's lane, which must take it. */
-void rig_send(struct rig *rig, struct rj_flow *flow, int32_t length);
+/* Sends the pattern from the sender, which must take it. */
+void rig_send(struct rig *rig, struct rj_udp_route *route, int32_t length);
 
 /* Queues a frame on a port, and returns its mbuf's note. */
 struct rj_packet_note *rig_queue(struct rig *rig, int path, const struct frame *frame);
@@ -82,8 +82,8 @@ void rig_arrive(struct rig *rig, struct frame frame);
 
 int64_t rig_counter(const struct rig *rig, int path, enum rj_port_counter counter);
 
-/* Asserts that the lane's journal has just one line, with this in it. */
-void rig_check_warning(struct rig *rig, enum rj_lane_id lane, const char *fragment);
+/* Asserts that the agent's journal has just one line, with this in it. */
+void rig_check_warning(struct rig *rig, enum rj_net_agent_id agent, const char *fragment);
 
 /* Takes all but `left` of the mbufs in a port's pool, until rig_refill_pool(). */
 void rig_empty_pool(struct rig *rig, int path, unsigned left);

@@ -215,7 +215,7 @@ static void ranges_go_round_on_every_path(void **state)
         assert_int_equal(open_socket(wanted).local.port, 65533);
         check_refused(wanted, "no available ports in range 65533 65535");
         assert_contains(fault.text, "aeron.receiver.wildcard.port.range");
-        wanted.lane = RJ_LANE_SENDER;
+        wanted.agent = RJ_NET_SENDER;
         assert_int_equal(open_socket(wanted).local.port, 7000);
     }
 }

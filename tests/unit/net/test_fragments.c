@@ -8,7 +8,7 @@ static uint8_t body[65536];
 static struct rig *start_listening(void **state, size_t length)
 {
     struct rig *rig = rig_start(state);
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, 0);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
     wire_udp_body(body, PEER, OURS, 4000, length - 8);
     return rig;
 }
@@ -30,12 +30,12 @@ static struct frame nth_fragment(int id, size_t index, size_t total)
     return fragment(id, start, is_last ? total - start : PIECE, is_last);
 }
 
-static void check_received(struct rig *rig, enum rj_lane_id lane, int count, int32_t length)
+static void check_received(struct rig *rig, enum rj_net_agent_id agent, int count, int32_t length)
 {
-    assert_int_equal(rig->received_count[lane], count);
+    assert_int_equal(rig->received_count[agent], count);
     for (int index = 0; index < count; index++) {
-        assert_int_equal(rig->received[lane][index].datagram.length, length);
-        assert_true(rig->received[lane][index].is_pattern);
+        assert_int_equal(rig->received[agent][index].datagram.length, length);
+        assert_true(rig->received[agent][index].is_pattern);
     }
     rig_forget(rig);
 }
@@ -68,13 +68,13 @@ static void a_datagram_above_the_mtu_is_sent_in_fragments(void **state)
     rig->ports[0]->port.offloads_ipv4_checksum = true;
     rig->ports[0]->port.offloads_udp_checksum = true;
     rig_start(state);
-    struct rj_socket socket = rig_socket(rig, RJ_LANE_SENDER, 0, 5000, 0);
-    struct rj_flow flow = rig_flow(rig, &socket, STATIC_PEER, 4000);
+    struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, 0, 5000, 0);
+    struct rj_udp_route route = rig_flow(rig, &socket, STATIC_PEER, 4000);
     static const size_t lengths[] = {549, 1096, 1097, 8192, 65504};
     static uint8_t whole[sizeof(body)];
     for (size_t index = 0; index < RJ_COUNT_OF(lengths); index++) {
         rig_forget(rig);
-        rig_send(rig, &flow, (int32_t)lengths[index]);
+        rig_send(rig, &route, (int32_t)lengths[index]);
         rig_settle(rig);
         wire_udp_body(body, OURS, STATIC_PEER, 4000, lengths[index]);
         assert_int_equal(join_sent(rig, whole), 8 + lengths[index]);
@@ -87,8 +87,8 @@ static void a_datagram_above_the_mtu_is_sent_in_fragments(void **state)
 static void all_of_a_first_datagram_waits_for_arp(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_flow flow = rig_sender_flow(rig, 0, PEER);
-    rig_send(rig, &flow, 65504);
+    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    rig_send(rig, &route, 65504);
     rig_settle(rig);
     rig_forget(rig);
     rig_arrive(rig, wire_arp(ARP_REPLY, wire_mac(PEER), PEER, OURS));
@@ -111,7 +111,7 @@ static void the_longest_datagram_is_reassembled_in_any_order(void **state)
             rig_arrive(rig, nth_fragment(id, order[index / 2], 65515)); /* a repeat, mostly */
             rig_arrive(rig, nth_fragment(id, order[index], 65515));
         }
-        check_received(rig, RJ_LANE_RECEIVER, 1, 65507);
+        check_received(rig, RJ_NET_RECEIVER, 1, 65507);
     }
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_REASSEMBLY_FAILURES), 0);
 }
@@ -125,7 +125,7 @@ static void interleaved_datagrams_in_full_bursts_all_arrive(void **state)
         rig_queue(rig, 0, &frame);
     }
     rig_settle(rig);
-    check_received(rig, RJ_LANE_RECEIVER, 400, 1992);
+    check_received(rig, RJ_NET_RECEIVER, 400, 1992);
 }
 
 static void contradictions_spoil_the_datagram(void **state)
@@ -150,7 +150,7 @@ static void contradictions_spoil_the_datagram(void **state)
         rig_arrive(rig, fragment(6, start, 8, false));
     }
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_REASSEMBLY_FAILURES), 5);
-    check_received(rig, RJ_LANE_RECEIVER, 0, 0);
+    check_received(rig, RJ_NET_RECEIVER, 0, 0);
 }
 
 static void the_whole_is_checked_whatever_the_device_says(void **state)
@@ -162,7 +162,7 @@ static void the_whole_is_checked_whatever_the_device_says(void **state)
         frame.flags = mbuf_flags.checksums_good;
         rig_arrive(rig, frame);
     }
-    check_received(rig, RJ_LANE_RECEIVER, 0, 0);
+    check_received(rig, RJ_NET_RECEIVER, 0, 0);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_BAD_CHECKSUMS), 1);
 }
 
@@ -173,10 +173,10 @@ static void an_unfinished_datagram_times_out(void **state)
     rig_arrive(rig, nth_fragment(2, 0, 2000));
     rig_advance(rig, 999);
     rig_arrive(rig, nth_fragment(1, 1, 2000));
-    check_received(rig, RJ_LANE_RECEIVER, 1, 1992);
+    check_received(rig, RJ_NET_RECEIVER, 1, 1992);
     rig_advance(rig, 2);
     rig_arrive(rig, nth_fragment(2, 1, 2000));
-    check_received(rig, RJ_LANE_RECEIVER, 0, 0);
+    check_received(rig, RJ_NET_RECEIVER, 0, 0);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_REASSEMBLY_FAILURES), 1);
 }
 
@@ -189,7 +189,7 @@ static void an_id_that_comes_round_again_starts_afresh(void **state)
     for (int id = 3000; id >= 0; id--) {
         rig_arrive(rig, nth_fragment(id, 0, 2000));
         rig_arrive(rig, nth_fragment(id, 1, 2000));
-        check_received(rig, RJ_LANE_RECEIVER, 1, 1992);
+        check_received(rig, RJ_NET_RECEIVER, 1, 1992);
     }
 }
 
@@ -203,26 +203,26 @@ static void a_flood_of_halves_holds_no_mbuf_and_stops_nothing(void **state)
     assert_int_equal(rig_mbufs_in_use(rig, 0), before);
     rig_arrive(rig, nth_fragment(1000, 0, 2000));
     rig_arrive(rig, nth_fragment(1000, 1, 2000));
-    check_received(rig, RJ_LANE_RECEIVER, 1, 1992);
+    check_received(rig, RJ_NET_RECEIVER, 1, 1992);
 }
 
-static void a_buffer_is_not_used_again_while_another_lane_has_it(void **state)
+static void a_buffer_is_not_used_again_while_another_agent_has_it(void **state)
 {
     struct rig *rig = rig_start(state);
-    rig_socket(rig, RJ_LANE_SENDER, 0, 4000, 0);
+    rig_socket(rig, RJ_NET_SENDER, 0, 4000, 0);
     wire_udp_body(body, PEER, OURS, 4000, 1992);
     for (int index = 0; index < 100; index++) {
         body[100] ^= index == 64; /* what comes after the 32 buffers are lent would show */
         struct frame frame = nth_fragment(index / 2, (size_t)index % 2, 2000);
         rig_queue(rig, 0, &frame);
-        rig_cycle_lane(rig, RJ_LANE_RECEIVER);
+        rig_cycle_agent(rig, RJ_NET_RECEIVER);
     }
     rig_settle(rig);
-    check_received(rig, RJ_LANE_SENDER, 32, 1992);
+    check_received(rig, RJ_NET_SENDER, 32, 1992);
     body[100] ^= 1;
     rig_arrive(rig, nth_fragment(99, 0, 2000));
     rig_arrive(rig, nth_fragment(99, 1, 2000));
-    check_received(rig, RJ_LANE_SENDER, 1, 1992);
+    check_received(rig, RJ_NET_SENDER, 1, 1992);
 }
 
 static void a_long_ping_is_answered_in_fragments(void **state)
@@ -255,7 +255,7 @@ int run_fragment_tests(void)
         RIG_TEST(an_unfinished_datagram_times_out),
         RIG_TEST(an_id_that_comes_round_again_starts_afresh),
         RIG_TEST(a_flood_of_halves_holds_no_mbuf_and_stops_nothing),
-        RIG_TEST(a_buffer_is_not_used_again_while_another_lane_has_it),
+        RIG_TEST(a_buffer_is_not_used_again_while_another_agent_has_it),
         RIG_TEST(a_long_ping_is_answered_in_fragments),
     };
     return cmocka_run_group_tests_name("fragments", tests, NULL, NULL);

@@ -4,7 +4,7 @@
 static struct rig *start_listening(void **state)
 {
     struct rig *rig = rig_start(state);
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, 0);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
     return rig;
 }
 
@@ -12,9 +12,9 @@ static void check_taken(struct rig *rig, struct frame frame, int32_t length)
 {
     rig_forget(rig);
     rig_arrive(rig, frame);
-    assert_int_equal(rig->received_count[RJ_LANE_RECEIVER], 1);
-    assert_int_equal(rig->received[RJ_LANE_RECEIVER][0].datagram.length, length);
-    assert_true(rig->received[RJ_LANE_RECEIVER][0].is_pattern);
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 1);
+    assert_int_equal(rig->received[RJ_NET_RECEIVER][0].datagram.length, length);
+    assert_true(rig->received[RJ_NET_RECEIVER][0].is_pattern);
 }
 
 static void check_dropped(struct rig *rig, struct frame frame, enum rj_port_counter reason)
@@ -22,7 +22,7 @@ static void check_dropped(struct rig *rig, struct frame frame, enum rj_port_coun
     int64_t before = rig_counter(rig, 0, reason);
     rig_forget(rig);
     rig_arrive(rig, frame);
-    assert_int_equal(rig->received_count[RJ_LANE_RECEIVER], 0);
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 0);
     assert_int_equal(rig->ports[0]->sent_count, 0);
     assert_int_equal(rig_counter(rig, 0, reason), before + 1);
 }
@@ -47,7 +47,7 @@ static void datagrams_of_any_length_arrive(void **state)
         frame.length = (size_t)rj_max((int64_t)frame.length, 60);
         check_taken(rig, frame, length);
     }
-    const struct rj_datagram *datagram = &rig->received[RJ_LANE_RECEIVER][0].datagram;
+    const struct rj_datagram *datagram = &rig->received[RJ_NET_RECEIVER][0].datagram;
     struct rj_address source = rj_address_ipv4(htonl(PEER), 5000);
     assert_true(rj_address_equal(&datagram->source, &source));
     assert_int_equal(datagram->tag, 100);
@@ -75,7 +75,7 @@ static void bad_checksums_are_dropped(void **state)
         frame.bytes[AT_PAYLOAD + offset] ^= 0x10;
         check_dropped(rig, frame, RJ_PORT_BAD_CHECKSUMS);
     }
-    rig_check_warning(rig, RJ_LANE_RECEIVER, "from 10.0.0.2 with a bad checksum");
+    rig_check_warning(rig, RJ_NET_RECEIVER, "from 10.0.0.2 with a bad checksum");
     check_dropped(rig, altered(AT_IP_CHECKSUM, 2, 1), RJ_PORT_BAD_CHECKSUMS);
     check_dropped(rig, altered(AT_SOURCE, 4, PEER + 1), RJ_PORT_BAD_CHECKSUMS);
 }
@@ -121,7 +121,7 @@ static void a_long_packet_that_the_device_cut_draws_one_warning(void **state)
     frame.length = LONGEST_FRAME;
     check_dropped(rig, frame, RJ_PORT_MALFORMED_PACKETS);
     check_dropped(rig, frame, RJ_PORT_MALFORMED_PACKETS);
-    rig_check_warning(rig, RJ_LANE_RECEIVER, "framesz");
+    rig_check_warning(rig, RJ_NET_RECEIVER, "framesz");
 }
 
 static void what_is_not_for_us_is_ignored(void **state)
@@ -182,7 +182,7 @@ static void timestamps_come_from_ports_that_have_them(void **state)
         rig->ports[0]->port.has_timestamps = has_them;
         rig_queue(rig, 0, &frame)->epoch_ns = 777;
         rig_settle(rig);
-        assert_int_equal(rig->received[RJ_LANE_RECEIVER][has_them].datagram.epoch_ns,
+        assert_int_equal(rig->received[RJ_NET_RECEIVER][has_them].datagram.epoch_ns,
                          has_them * 777);
     }
 }
@@ -223,7 +223,7 @@ static void a_ping_is_answered_without_arp(void **state)
 static void mutated_frames_do_no_harm(void **state)
 {
     struct rig *rig = start_listening(state);
-    rig_socket(rig, RJ_LANE_SENDER, 0, 4000, IP(239, 1, 1, 1));
+    rig_socket(rig, RJ_NET_SENDER, 0, 4000, IP(239, 1, 1, 1));
     static const uint8_t query[12] = {0x11, 1, 0xee, 0xfe};
     const struct frame seeds[] = {
         altered(AT_UDP_CHECKSUM, 2, 0),
@@ -247,8 +247,8 @@ static void mutated_frames_do_no_harm(void **state)
         rig->now.ns += 100 * RJ_MICROSECOND;
         rig_forget(rig);
         rig_arrive(rig, frame);
-        if (rig->received_count[RJ_LANE_RECEIVER] > 0) {
-            assert_in_range(rig->received[RJ_LANE_RECEIVER][0].datagram.length, 0, 80);
+        if (rig->received_count[RJ_NET_RECEIVER] > 0) {
+            assert_in_range(rig->received[RJ_NET_RECEIVER][0].datagram.length, 0, 80);
         }
     }
     check_taken(rig, wire_udp(PEER, OURS, 4000, 32), 32);

@@ -43,9 +43,9 @@ static void check_reports(struct rig *rig, int count, uint8_t type, uint32_t gro
     rig_forget(rig);
 }
 
-static struct rj_socket join_quietly(struct rig *rig, enum rj_lane_id lane, uint32_t group)
+static struct rj_socket join_quietly(struct rig *rig, enum rj_net_agent_id agent, uint32_t group)
 {
-    struct rj_socket socket = rig_socket(rig, lane, 0, 4000, group);
+    struct rj_socket socket = rig_socket(rig, agent, 0, 4000, group);
     rig_advance(rig, 1100);
     rig_forget(rig);
     return socket;
@@ -54,8 +54,8 @@ static struct rj_socket join_quietly(struct rig *rig, enum rj_lane_id lane, uint
 static void the_first_join_and_the_last_leave_are_each_reported_twice(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_socket first = rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, GROUP);
-    struct rj_socket second = rig_socket(rig, RJ_LANE_SENDER, 0, 4001, GROUP);
+    struct rj_socket first = rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
+    struct rj_socket second = rig_socket(rig, RJ_NET_SENDER, 0, 4001, GROUP);
     rig_settle(rig);
     check_reports(rig, 1, TO_EXCLUDE, GROUP);
     rj_net_detach(rig->net, &first, rig->now);
@@ -73,7 +73,7 @@ static void the_first_join_and_the_last_leave_are_each_reported_twice(void **sta
 static void a_join_cancels_a_leave(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_socket socket = join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
+    struct rj_socket socket = join_quietly(rig, RJ_NET_RECEIVER, GROUP);
     rj_net_detach(rig->net, &socket, rig->now);
     rig_settle(rig);
     check_reports(rig, 1, TO_INCLUDE, GROUP);
@@ -85,34 +85,34 @@ static void a_join_cancels_a_leave(void **state)
 static void every_socket_of_a_group_gets_the_datagram(void **state)
 {
     struct rig *rig = rig_start(state);
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, GROUP);
-    rig_socket(rig, RJ_LANE_SENDER, 0, 4000, GROUP);
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, GROUP);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
+    rig_socket(rig, RJ_NET_SENDER, 0, 4000, GROUP);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
     /* None of these: another port, a group with the same MAC, unicast, another path. */
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4001, GROUP);
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, IP(239, 1, 2, 3));
-    rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, 0);
-    rig_socket(rig, RJ_LANE_RECEIVER, 1, 4000, GROUP);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4001, GROUP);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, IP(239, 1, 2, 3));
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
+    rig_socket(rig, RJ_NET_RECEIVER, 1, 4000, GROUP);
     rig_arrive(rig, wire_udp(PEER, GROUP, 4000, 100));
-    assert_int_equal(rig->received_count[RJ_LANE_RECEIVER], 2);
-    const struct received *received = rig->received[RJ_LANE_RECEIVER];
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 2);
+    const struct received *received = rig->received[RJ_NET_RECEIVER];
     assert_int_equal(received[0].datagram.tag + received[1].datagram.tag, 100 + 102);
-    assert_int_equal(rig->received_count[RJ_LANE_SENDER], 1);
-    assert_true(rig->received[RJ_LANE_SENDER][0].is_pattern);
+    assert_int_equal(rig->received_count[RJ_NET_SENDER], 1);
+    assert_true(rig->received[RJ_NET_SENDER][0].is_pattern);
 }
 
 static void what_overflows_a_cycle_is_counted(void **state)
 {
     struct rig *rig = rig_start(state);
     for (int index = 0; index < 100; index++) {
-        rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, GROUP);
+        rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
     }
     struct frame frame = wire_udp(PEER, GROUP, 4000, 32);
     for (int index = 0; index < 64; index++) {
         rig_queue(rig, 0, &frame);
     }
     rig_settle(rig);
-    assert_int_equal(rig->received_count[RJ_LANE_RECEIVER], 2 * 1024);
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 2 * 1024);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_HANDOVER_DROPS), 6400 - 2 * 1024);
 }
 
@@ -121,18 +121,18 @@ static void a_group_send_turns_round_only_while_it_is_joined_here(void **state)
     struct rig *rig = *state;
     rig->ports[0]->port.offloads_udp_checksum = true;
     rig_start(state);
-    struct rj_socket socket = join_quietly(rig, RJ_LANE_SENDER, GROUP + 1);
-    struct rj_flow flow = rig_flow(rig, &socket, GROUP, 4000);
-    rig_send(rig, &flow, 32);
+    struct rj_socket socket = join_quietly(rig, RJ_NET_SENDER, GROUP + 1);
+    struct rj_udp_route route = rig_flow(rig, &socket, GROUP, 4000);
+    rig_send(rig, &route, 32);
     rig_settle(rig);
     assert_int_equal(FIELD(&rig->ports[0]->sent[0], 0, 6), UINT64_C(0x01005e010203));
     assert_int_equal(rig->ports[0]->sent[0].bytes[AT_TTL], 1);
 
     socket.ttl = 8;
-    flow = rig_flow(rig, &socket, GROUP, 4000);
-    struct rj_socket member = join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
-    rig_send(rig, &flow, 3);
-    rig_send(rig, &flow, 2000);
+    route = rig_flow(rig, &socket, GROUP, 4000);
+    struct rj_socket member = join_quietly(rig, RJ_NET_RECEIVER, GROUP);
+    rig_send(rig, &route, 3);
+    rig_send(rig, &route, 2000);
     rig_settle(rig);
     assert_int_equal(rig->ports[0]->sent_count, 3);
     assert_int_equal(rig->ports[0]->sent[0].bytes[AT_TTL], 8);
@@ -140,13 +140,13 @@ static void a_group_send_turns_round_only_while_it_is_joined_here(void **state)
     for (int index = 0; index < 3; index++) {
         rig_arrive(rig, rig->ports[0]->sent[index]);
     }
-    assert_int_equal(rig->received_count[RJ_LANE_RECEIVER], 2);
-    const struct received *received = rig->received[RJ_LANE_RECEIVER];
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 2);
+    const struct received *received = rig->received[RJ_NET_RECEIVER];
     assert_true(received[0].is_pattern && received[0].datagram.length == 3);
     assert_true(received[1].is_pattern && received[1].datagram.length == 2000);
 
     rj_net_detach(rig->net, &member, rig->now);
-    rig_send(rig, &flow, 32);
+    rig_send(rig, &route, 32);
     rig_settle(rig);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_LOCAL_DATAGRAMS), 2);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_IGNORED_PACKETS), 3);
@@ -156,9 +156,9 @@ static void a_general_query_is_answered_in_time_for_every_group(void **state)
 {
     struct rig *rig = rig_start(state);
     for (uint32_t index = 0; index < 200; index++) {
-        rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, GROUP + index);
+        rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP + index);
     }
-    join_quietly(rig, RJ_LANE_RECEIVER, IP(224, 0, 0, 1));
+    join_quietly(rig, RJ_NET_RECEIVER, IP(224, 0, 0, 1));
     rig_arrive(rig, query(12, 0x80, 0));
     rig_advance(rig, 12800);
     assert_int_equal(rig->ports[0]->sent_count, 4);
@@ -177,8 +177,8 @@ static void a_general_query_is_answered_in_time_for_every_group(void **state)
 static void a_group_query_is_answered_for_that_group(void **state)
 {
     struct rig *rig = rig_start(state);
-    join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
-    join_quietly(rig, RJ_LANE_SENDER, GROUP + 1);
+    join_quietly(rig, RJ_NET_RECEIVER, GROUP);
+    join_quietly(rig, RJ_NET_SENDER, GROUP + 1);
     rig_arrive(rig, query(12, 10, GROUP + 1));
     rig_arrive(rig, query(12, 10, GROUP + 2));
     rig_arrive(rig, query(10, 10, GROUP));
@@ -191,7 +191,7 @@ static void a_group_query_is_answered_for_that_group(void **state)
 static void a_version_2_querier_is_answered_in_kind_until_it_goes(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_socket socket = join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
+    struct rj_socket socket = join_quietly(rig, RJ_NET_RECEIVER, GROUP);
     rig_arrive(rig, query(8, 20, 0));
     rig_advance(rig, 2000);
     rj_net_detach(rig->net, &socket, rig->now);
@@ -212,7 +212,7 @@ static void a_version_2_querier_is_answered_in_kind_until_it_goes(void **state)
 static void a_version_1_querier_hears_no_leave(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_socket socket = join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
+    struct rj_socket socket = join_quietly(rig, RJ_NET_RECEIVER, GROUP);
     rig_arrive(rig, query(8, 0, 0));
     rig_advance(rig, 10000);
     rj_net_detach(rig->net, &socket, rig->now);
@@ -226,7 +226,7 @@ static void joins_outlast_a_lost_link_and_an_empty_pool(void **state)
     struct rig *rig = *state;
     rig_empty_pool(rig, 0, 0);
     rig_start(state);
-    join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
+    join_quietly(rig, RJ_NET_RECEIVER, GROUP);
     rig_refill_pool();
     rig_advance(rig, 2000);
     check_reports(rig, 2, TO_EXCLUDE, GROUP);
@@ -242,10 +242,10 @@ static void groups_can_change_faster_than_their_leaves_go_out(void **state)
     struct rig *rig = *state;
     rig->config.socket_limit = 2;
     rig_start(state);
-    join_quietly(rig, RJ_LANE_RECEIVER, GROUP);
+    join_quietly(rig, RJ_NET_RECEIVER, GROUP);
     for (uint32_t index = 1; index <= 50; index++) {
         rig->socket_count = 1; /* attaching at an index replaces what was there */
-        rig_socket(rig, RJ_LANE_RECEIVER, 0, 4000, GROUP + index);
+        rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP + index);
     }
     rig_advance(rig, 1100);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_GROUPS), 2);

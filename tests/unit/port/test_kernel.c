@@ -134,7 +134,7 @@ static void assert_only_joined_groups_arrive(const char *host, const char *const
                 (struct rj_socket_request){.local = local, .group = address_of(groups[2], 4000)});
     local.port = 0;
     struct rj_socket sender = open_socket(
-        2, (struct rj_socket_request){.lane = RJ_LANE_SENDER, .local = local, .group = control});
+        2, (struct rj_socket_request){.agent = RJ_NET_SENDER, .local = local, .group = control});
     assert_true(sender.local.port != 0 && sender.local.port != 4000);
     for (int round = 0; round < 2; round++) {
         send_from(&sender, data, "data", 4);

@@ -10,13 +10,13 @@
 static struct rj_pool pool;
 static struct rj_flow_control control;
 
-static void begin(enum rj_flow_strategy strategy, int32_t group_size)
+static void begin(enum rj_flow_control_strategy strategy, int32_t group_size)
 {
-    struct rj_flow_options options = {.strategy = strategy,
-                                      .group_tag = 7,
-                                      .group_size = group_size,
-                                      .receiver_timeout_ns = TIMEOUT_NS};
-    rj_pool_init(&pool, sizeof(struct rj_flow_receiver), POOLED_RECEIVERS);
+    struct rj_flow_control_options options = {.strategy = strategy,
+                                              .group_tag = 7,
+                                              .group_size = group_size,
+                                              .receiver_timeout_ns = TIMEOUT_NS};
+    rj_pool_init(&pool, sizeof(struct rj_flow_control_receiver), POOLED_RECEIVERS);
     rj_flow_control_init(&control, &options, TIMEOUT_NS, 0, &pool);
 }
 
@@ -29,13 +29,13 @@ static int end(void **state)
     return left;
 }
 
-static struct rj_flow_report at(int64_t receiver_id, int64_t position)
+static struct rj_flow_control_report at(int64_t receiver_id, int64_t position)
 {
-    return (struct rj_flow_report){
+    return (struct rj_flow_control_report){
         .receiver_id = receiver_id, .position = position, .window = WINDOW};
 }
 
-static int64_t limit_after(struct rj_flow_report report, int64_t now_ns)
+static int64_t limit_after(struct rj_flow_control_report report, int64_t now_ns)
 {
     assert_true(rj_flow_control_on_status(&control, &report, now_ns));
     return control.limit;
@@ -44,7 +44,7 @@ static int64_t limit_after(struct rj_flow_report report, int64_t now_ns)
 static void max_follows_the_fastest_and_never_falls(void **state)
 {
     (void)state;
-    begin(RJ_FLOW_MAX, 0);
+    begin(RJ_FLOW_CONTROL_MAX, 0);
     assert_false(rj_flow_control_is_connected(&control));
     assert_int_equal(limit_after(at(1, 500), 1), 1500);
     assert_int_equal(limit_after(at(2, 0), 1), 1500);
@@ -57,7 +57,7 @@ static void max_follows_the_fastest_and_never_falls(void **state)
 static void min_follows_the_slowest_until_it_falls_silent(void **state)
 {
     (void)state;
-    begin(RJ_FLOW_MIN, 0);
+    begin(RJ_FLOW_CONTROL_MIN, 0);
     assert_int_equal(limit_after(at(1, 0), 1), 1000);
     assert_int_equal(limit_after(at(2, 0), 1), 1000);
     assert_int_equal(limit_after(at(2, 900), 400), 1000);
@@ -69,7 +69,7 @@ static void min_follows_the_slowest_until_it_falls_silent(void **state)
 static void min_leaves_out_a_receiver_that_is_far_behind(void **state)
 {
     (void)state;
-    begin(RJ_FLOW_MIN, 0);
+    begin(RJ_FLOW_CONTROL_MIN, 0);
     assert_int_equal(limit_after(at(1, 5000), 1), 6000);
     assert_int_equal(limit_after(at(2, 3999), 1), 6000);
     assert_int_equal(limit_after(at(2, 4000), 1), 5000);
@@ -78,8 +78,8 @@ static void min_leaves_out_a_receiver_that_is_far_behind(void **state)
 static void a_newcomer_outlives_the_one_whose_place_it_took(void **state)
 {
     (void)state;
-    begin(RJ_FLOW_MIN, 0);
-    struct rj_flow_report leaving = at(1, 0);
+    begin(RJ_FLOW_CONTROL_MIN, 0);
+    struct rj_flow_control_report leaving = at(1, 0);
     leaving.is_leaving = true;
     limit_after(at(1, 0), 1);
     limit_after(leaving, 2);
@@ -92,8 +92,8 @@ static void a_newcomer_outlives_the_one_whose_place_it_took(void **state)
 static void a_joining_receiver_holds_the_limit_for_a_bounded_time(void **state)
 {
     (void)state;
-    begin(RJ_FLOW_MIN, 0);
-    struct rj_flow_report joiner = at(2, 0);
+    begin(RJ_FLOW_CONTROL_MIN, 0);
+    struct rj_flow_control_report joiner = at(2, 0);
     limit_after(at(1, 0), 1);
     rj_flow_control_on_join(&control, &joiner, 1);
     rj_flow_control_on_join(&control, &joiner, 400);
@@ -105,8 +105,8 @@ static void a_joining_receiver_holds_the_limit_for_a_bounded_time(void **state)
 static void tagged_waits_for_its_group_and_ignores_the_rest(void **state)
 {
     (void)state;
-    begin(RJ_FLOW_TAGGED, 2);
-    struct rj_flow_report member = at(1, 200);
+    begin(RJ_FLOW_CONTROL_TAGGED, 2);
+    struct rj_flow_control_report member = at(1, 200);
     member.has_group_tag = true;
     member.group_tag = 7;
     assert_int_equal(limit_after(member, 1), 0);
@@ -116,7 +116,7 @@ static void tagged_waits_for_its_group_and_ignores_the_rest(void **state)
     assert_int_equal(limit_after(member, 1), 1200);
     assert_true(rj_flow_control_is_connected(&control));
 
-    struct rj_flow_report one_too_many = at(POOLED_RECEIVERS + 1, 0);
+    struct rj_flow_control_report one_too_many = at(POOLED_RECEIVERS + 1, 0);
     assert_false(rj_flow_control_on_status(&control, &one_too_many, 1));
 }
 

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include "dpdk_driver/port/thread.h"
+#include "dpdk_driver/runtime/client_watch.h"
 #include "dpdk_driver/runtime/idle.h"
 #include "dpdk_driver/runtime/logger.h"
 #include "dpdk_driver/runtime/placement.h"
-#include "dpdk_driver/runtime/roster_watch.h"
 #include "dpdk_driver/runtime/socket_jobs.h"
 #include "dpdk_driver/settings/reader.h"
 #include "tests/support/scratch.h"
@@ -155,7 +155,7 @@ static int open_in_range(struct rj_socket_jobs *jobs, struct rj_job *job, uint16
 {
     *job = (struct rj_job){
         .kind = RJ_JOB_OPEN_SOCKET,
-        .socket.request = {.lane = RJ_LANE_RECEIVER,
+        .socket.request = {.agent = RJ_NET_RECEIVER,
                            .path = RJ_PATH_KERNEL,
                            .uses_port_range = true},
     };
@@ -193,30 +193,30 @@ static void a_port_range_is_searched_past_ports_that_others_hold(void **state)
 static void a_departure_is_seen_in_time_or_at_once_if_the_ring_is_stuck(void **state)
 {
     (void)state;
-    static struct rj_roster roster;
+    static struct rj_client_table client_table;
     static struct rj_command_trailer trailer;
-    struct rj_cnc cnc = {.commands.trailer = &trailer, .roster = &roster};
+    struct rj_cnc cnc = {.commands.trailer = &trailer, .client_table = &client_table};
     struct rj_presence driver;
     struct rj_presence client;
     assert_true(rj_presence_open(&driver, test_scratch(), O_RDWR | O_CREAT, 0600, &fault));
     assert_true(rj_presence_open(&client, test_scratch(), O_RDWR, 0, &fault));
-    for (int32_t seat = 0; seat < 2; seat++) {
-        assert_true(rj_presence_lock(&client, RJ_PRESENCE_SEAT(seat)));
-        assert_true(rj_roster_take_seat(&roster, seat, 10 + seat, 1, 0));
+    for (int32_t slot = 0; slot < 2; slot++) {
+        assert_true(rj_presence_lock(&client, RJ_PRESENCE_SLOT(slot)));
+        assert_true(rj_client_table_take_slot(&client_table, slot, 10 + slot, 1, 0));
     }
-    struct rj_roster_watch watch = {&cnc, &driver};
-    assert_int_equal(rj_roster_watch_work(&watch, 1), 0);
+    struct rj_client_watch watch = {&cnc, &driver};
+    assert_int_equal(rj_client_watch_work(&watch, 1), 0);
 
-    rj_presence_unlock(&client, RJ_PRESENCE_SEAT(0));
-    assert_int_equal(rj_roster_watch_work(&watch, 2), 0);
-    assert_int_equal(rj_roster_watch_work(&watch, RJ_SECOND), 1);
-    assert_int_equal(rj_seat_departed(&roster.seats[0]), 10);
-    assert_int_equal(rj_seat_departed(&roster.seats[1]), 0);
+    rj_presence_unlock(&client, RJ_PRESENCE_SLOT(0));
+    assert_int_equal(rj_client_watch_work(&watch, 2), 0);
+    assert_int_equal(rj_client_watch_work(&watch, RJ_SECOND), 1);
+    assert_int_equal(rj_client_slot_departed(&client_table.slots[0]), 10);
+    assert_int_equal(rj_client_slot_departed(&client_table.slots[1]), 0);
 
     rj_presence_close(&client);
     trailer.tail = 64;
-    assert_int_equal(rj_roster_watch_work(&watch, RJ_SECOND + 1), 1);
-    assert_int_equal(rj_seat_departed(&roster.seats[1]), 11);
+    assert_int_equal(rj_client_watch_work(&watch, RJ_SECOND + 1), 1);
+    assert_int_equal(rj_client_slot_departed(&client_table.slots[1]), 11);
     rj_presence_close(&driver);
 }
 

@@ -55,7 +55,7 @@ static void the_defaults_are_aerons(void **state)
     assert_true(options->receiver_window == 131072 && options->receive_buffer == 131072);
     assert_true(options->is_sparse && options->is_reliable && options->rejoin);
     assert_true(options->is_tethered && !options->has_group_tag && options->max_resend == 16);
-    assert_true(options->flow.strategy == RJ_FLOW_MAX && options->flow.group_tag == -1);
+    assert_true(options->flow.strategy == RJ_FLOW_CONTROL_MAX && options->flow.group_tag == -1);
     assert_int_equal(settings.conductor.channel.ipc_term_length, 64 << 20);
     assert_int_equal(settings.conductor.tick_ns, RJ_SECOND);
     assert_int_equal(settings.conductor.status_interval_ns, 200 * RJ_MILLISECOND);
@@ -139,7 +139,7 @@ static void a_java_drivers_file_keeps_its_meaning(void **state)
          "aeron.ReceiveChannelEndpoint.supplier="
          "io.aeron.driver.ext.DebugReceiveChannelEndpointSupplier\n"
          "aeron.debug.receive.data.loss.rate=0.10\n");
-    assert_true(options->flow.strategy == RJ_FLOW_MIN && options->group == RJ_GROUP_YES);
+    assert_true(options->flow.strategy == RJ_FLOW_CONTROL_MIN && options->group == RJ_GROUP_YES);
     assert_true(options->congestion == RJ_CONGESTION_CUBIC && settings.receiver.cubic.measures_rtt);
     assert_int_equal(options->receive_buffer, 2 << 20);
     assert_int_equal(settings.threads.sender.idle.kind, RJ_IDLE_SLEEP);
@@ -179,7 +179,7 @@ static void the_environment_of_aerons_tests_is_accepted(void **state)
         NULL,
     });
     assert_true(options->nak_delay_ns == 1000 && options->has_group_tag);
-    assert_int_equal(options->flow.strategy, RJ_FLOW_TAGGED);
+    assert_int_equal(options->flow.strategy, RJ_FLOW_CONTROL_TAGGED);
     assert_int_equal(settings.network.receiver_ports.high, 20701);
     assert_int_equal(settings.names.switched.count, 2);
     assert_string_equal(settings.names.switched.rows[0].hosts[1], "127.0.0.2");

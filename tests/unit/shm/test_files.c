@@ -115,10 +115,10 @@ static void a_lock_belongs_to_one_opening_of_the_file(void **state)
     assert_true(rj_presence_open(&client, directory, O_RDWR, 0, &fault));
     assert_true(rj_presence_lock(&driver, RJ_PRESENCE_DRIVER));
     assert_false(rj_presence_lock(&client, RJ_PRESENCE_DRIVER));
-    assert_true(rj_presence_lock(&client, RJ_PRESENCE_SEAT(0)));
-    assert_true(rj_presence_is_held(&driver, RJ_PRESENCE_SEAT(0)));
-    rj_presence_unlock(&client, RJ_PRESENCE_SEAT(0));
-    assert_false(rj_presence_is_held(&driver, RJ_PRESENCE_SEAT(0)));
+    assert_true(rj_presence_lock(&client, RJ_PRESENCE_SLOT(0)));
+    assert_true(rj_presence_is_held(&driver, RJ_PRESENCE_SLOT(0)));
+    rj_presence_unlock(&client, RJ_PRESENCE_SLOT(0));
+    assert_false(rj_presence_is_held(&driver, RJ_PRESENCE_SLOT(0)));
     rj_presence_close(&driver);
     assert_false(rj_presence_is_held(&client, RJ_PRESENCE_DRIVER));
     rj_presence_close(&client);

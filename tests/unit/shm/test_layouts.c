@@ -202,15 +202,15 @@ static void cnc_has_its_layout(void **state)
     assert_ptr_equal(cnc.counters.metadata, file + 2098176);
     assert_ptr_equal(cnc.counters.values, file + 35652608);
     assert_ptr_equal(cnc.errors.records, file + 44041216);
-    assert_ptr_equal(cnc.roster, file + 48235520);
+    assert_ptr_equal(cnc.client_table, file + 48235520);
     assert_int_equal(rj_command_ring_next_id(&cnc.commands), 1);
 
     /* A stock driver's file ends here, or has only zeros after this. */
     assert_int_equal(rj_cnc_attach(&cnc, file, 48238592, &fault), RJ_CNC_READY);
-    assert_null(cnc.roster);
+    assert_null(cnc.client_table);
     memset(file + 48235520, 0, 16);
     assert_int_equal(rj_cnc_attach(&cnc, file, length, &fault), RJ_CNC_READY);
-    assert_null(cnc.roster);
+    assert_null(cnc.client_table);
     assert_int_equal(rj_cnc_attach(&cnc, file, 48235519, &fault), RJ_CNC_CORRUPT);
 
     for (size_t i = 0; i < RJ_COUNT_OF(lengths); i++) {

@@ -1,4 +1,4 @@
-/* The command ring and the roster, one step at a time. */
+/* The command ring and the client table, one step at a time. */
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -9,7 +9,7 @@
 #define CAPACITY 1024
 
 static _Alignas(16) uint8_t memory[CAPACITY + 768];
-static struct rj_roster *roster;
+static struct rj_client_table *client_table;
 static struct rj_command_reader reader;
 static struct rj_command_writer stock, first, second;
 
@@ -19,18 +19,18 @@ static int set_up(void **state)
     memset(memory, 0, sizeof(memory));
     reader.head = 0;
     rj_command_ring_init(&reader.ring, memory, sizeof(memory));
-    roster =
-        mmap(NULL, sizeof(*roster), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    client_table = mmap(NULL, sizeof(*client_table), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     stock = (struct rj_command_writer){&reader.ring, NULL, 0};
-    first = (struct rj_command_writer){&reader.ring, roster, 0};
-    second = (struct rj_command_writer){&reader.ring, roster, 5};
-    return roster == MAP_FAILED;
+    first = (struct rj_command_writer){&reader.ring, client_table, 0};
+    second = (struct rj_command_writer){&reader.ring, client_table, 5};
+    return client_table == MAP_FAILED;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    return munmap(roster, sizeof(*roster));
+    return munmap(client_table, sizeof(*client_table));
 }
 
 /* An empty ring that has been used up to `position`. */
@@ -126,12 +126,12 @@ static void a_record_that_fits_at_neither_end_finds_the_ring_full(void **state)
 
 static int32_t rival_length;
 
-/* Runs when a seated producer writes to its seat: after it has planned a claim, and before it
+/* Runs when a seated producer writes to its slot: after it has planned a claim, and before it
  * moves the tail. */
 static void overtake(int number)
 {
     (void)number;
-    mprotect(roster, sizeof(*roster), PROT_READ | PROT_WRITE);
+    mprotect(client_table, sizeof(*client_table), PROT_READ | PROT_WRITE);
     put(&second, 2, rival_length);
 }
 
@@ -140,7 +140,7 @@ static void put_against_a_rival(int32_t length, int32_t rivals)
     struct sigaction previous;
     rival_length = rivals;
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = overtake}, &previous);
-    mprotect(roster, sizeof(*roster), PROT_READ);
+    mprotect(client_table, sizeof(*client_table), PROT_READ);
     bool is_put = put(&first, 1, length);
     sigaction(SIGSEGV, &previous, NULL);
     assert_true(is_put);
@@ -258,7 +258,7 @@ static void die_after_the_exchange(const struct rj_command_writer *writer, int32
 
 static int64_t claim_of(const struct rj_command_writer *writer, int64_t position)
 {
-    return rj_command_ring_claim_of(&reader.ring, roster, writer->seat, position);
+    return rj_command_ring_claim_of(&reader.ring, client_table, writer->slot, position);
 }
 
 static void a_won_claim_is_proved_whoever_comes_after(void **state)
@@ -285,8 +285,8 @@ static void a_dead_losers_intent_does_not_take_a_live_claim(void **state)
     for (size_t i = 0; i < RJ_COUNT_OF(winners); i++) {
         assert_true(put(&first, 1, 16));
         expect(RJ_PEEK_COMMAND, 1, 16);
-        roster->seats[first.seat].claim_start = reader.head;
-        roster->seats[first.seat].claim_end = reader.head + 32;
+        client_table->slots[first.slot].claim_start = reader.head;
+        client_table->slots[first.slot].claim_end = reader.head + 32;
         void *message = rj_command_ring_claim(winners[i], 2, 24, 0);
         assert_int_equal(claim_of(&first, reader.head), reader.head);
         rj_command_ring_commit(memset(message, 2, 24));
@@ -314,23 +314,24 @@ static void a_stock_clients_dead_claim_is_skipped_exactly(void **state)
     expect(RJ_PEEK_COMMAND, 3, 16);
 }
 
-static void a_seat_is_taken_found_and_given_up(void **state)
+static void a_slot_is_taken_found_and_given_up(void **state)
 {
     (void)state;
-    assert_true(rj_roster_take_seat(roster, 7, 42, 1, 0));
-    assert_false(rj_roster_take_seat(roster, 7, 43, 1, 0));
-    assert_true(rj_roster_take_seat(roster, 2, 43, 1, 0));
-    assert_int_equal(rj_roster_extent(roster), 8);
-    assert_true(rj_roster_find(roster, 42) == 7 && rj_roster_find(roster, 0) == -1);
-    struct rj_seat *seat = &roster->seats[7];
-    assert_int_equal(rj_seat_departed(seat), 0);
-    seat->departed_id = 42;
-    assert_int_equal(rj_seat_departed(seat), 42);
-    seat->client_id = 0;
-    assert_true(rj_roster_take_seat(roster, 7, 44, 1, 0));
-    assert_int_equal(rj_seat_departed(seat), 0);
-    roster->seats_used = INT32_MAX;
-    assert_int_equal(rj_roster_find(roster, 45), -1);
+    assert_true(rj_client_table_take_slot(client_table, 7, 42, 1, 0));
+    assert_false(rj_client_table_take_slot(client_table, 7, 43, 1, 0));
+    assert_true(rj_client_table_take_slot(client_table, 2, 43, 1, 0));
+    assert_int_equal(rj_client_table_extent(client_table), 8);
+    assert_true(rj_client_table_find(client_table, 42) == 7 &&
+                rj_client_table_find(client_table, 0) == -1);
+    struct rj_client_slot *slot = &client_table->slots[7];
+    assert_int_equal(rj_client_slot_departed(slot), 0);
+    slot->departed_id = 42;
+    assert_int_equal(rj_client_slot_departed(slot), 42);
+    slot->client_id = 0;
+    assert_true(rj_client_table_take_slot(client_table, 7, 44, 1, 0));
+    assert_int_equal(rj_client_slot_departed(slot), 0);
+    client_table->slots_used = INT32_MAX;
+    assert_int_equal(rj_client_table_find(client_table, 45), -1);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -350,7 +351,7 @@ int run_ring_tests(void)
         TEST(a_won_claim_is_proved_whoever_comes_after),
         TEST(a_dead_losers_intent_does_not_take_a_live_claim),
         TEST(a_stock_clients_dead_claim_is_skipped_exactly),
-        TEST(a_seat_is_taken_found_and_given_up),
+        TEST(a_slot_is_taken_found_and_given_up),
     };
     return cmocka_run_group_tests(ring, NULL, NULL);
 }

@@ -79,7 +79,7 @@ static void join_workers(void)
 static void *produce(void *argument)
 {
     struct worker *worker = argument;
-    int32_t type = worker->writer.seat + 1;
+    int32_t type = worker->writer.slot + 1;
     for (int64_t number = 0; number < MESSAGES; number++) {
         void *message;
         while ((message = rj_command_ring_claim(&worker->writer, type, length_of(number), 0)) ==
@@ -92,16 +92,17 @@ static void *produce(void *argument)
     return NULL;
 }
 
-/* The first `seated` producers have seats, and the rest write as stock clients do. */
-static void run_producers(int seated)
+/* The first `seated` producers have slots, and the rest write as stock clients do. */
+static void run_producers(int libramjet)
 {
-    static struct rj_roster roster;
+    static struct rj_client_table client_table;
     struct rj_command_reader reader = {0};
     memset(memory, 0, sizeof(memory));
-    memset(&roster, 0, sizeof(roster));
+    memset(&client_table, 0, sizeof(client_table));
     rj_command_ring_init(&reader.ring, memory, sizeof(memory));
     for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.writer = {&reader.ring, i < seated ? &roster : NULL, i}};
+        workers[i] =
+            (struct worker){.writer = {&reader.ring, i < libramjet ? &client_table : NULL, i}};
     }
     start_workers(produce);
     int64_t expected[THREADS] = {0};
@@ -123,11 +124,12 @@ static void run_producers(int seated)
     join_workers();
     assert_int_equal(rj_command_ring_used(&reader.ring), 0);
 
-    /* Each seat's last claim can still be proved to be its own. */
-    for (int seat = 0; seat < seated; seat++) {
-        const struct rj_seat *held = &roster.seats[seat];
-        assert_int_equal(rj_command_ring_claim_of(&reader.ring, &roster, seat, held->claim_start),
-                         held->claim_end);
+    /* Each slot's last claim can still be proved to be its own. */
+    for (int slot = 0; slot < libramjet; slot++) {
+        const struct rj_client_slot *held = &client_table.slots[slot];
+        assert_int_equal(
+            rj_command_ring_claim_of(&reader.ring, &client_table, slot, held->claim_start),
+            held->claim_end);
     }
 }
 

@@ -120,7 +120,7 @@ static int64_t port_bytes(const struct rj_device_config *config)
         return 0;
     }
     int64_t rings = (config->receive_ring > 0 ? config->receive_ring : 2048) +
-                    RJ_LANE_COUNT * (config->transmit_ring > 0 ? config->transmit_ring : 512);
+                    RJ_NET_AGENT_COUNT * (config->transmit_ring > 0 ? config->transmit_ring : 512);
     rings = device.kind == RJ_DEVICE_MEMIF || device.kind == RJ_DEVICE_AF_PACKET ? 0 : rings;
     rings += device.kind == RJ_DEVICE_AF_XDP ? 4096 : 0;
     int64_t mbufs =

@@ -100,12 +100,12 @@ static void take_client(json_t *clients, const struct rj_source *source,
                         const struct rj_reading *reading)
 {
     int64_t id = reading->metadata.key.client_id;
-    const struct rj_roster *roster = source->cnc.roster;
-    int32_t seat = roster != NULL ? rj_roster_find(roster, id) : -1;
+    const struct rj_client_table *client_table = source->cnc.client_table;
+    int32_t slot = client_table != NULL ? rj_client_table_find(client_table, id) : -1;
     json_array_append_new(
         clients, json_pack("{sI so so}", "id", (json_int_t)id, "name",
                            between(reading->label, " name=", " version="), "pid",
-                           seat >= 0 ? json_integer(roster->seats[seat].pid) : json_null()));
+                           slot >= 0 ? json_integer(client_table->slots[slot].pid) : json_null()));
 }
 
 static json_t *agents_of(const json_t *counters)
@@ -151,8 +151,8 @@ static json_t *driver_of(const struct rj_source *source, int64_t stall_ns)
     int64_t age_ns;
     const char *state = rj_source_state(source, stall_ns, &age_ns);
     return json_pack("{ss sn ss sI sI so sn}", "kind",
-                     source->cnc.roster != NULL ? "ramjet" : "stock", "version", "state", state,
-                     "pid", (json_int_t)header->pid, "start_epoch_ms",
+                     source->cnc.client_table != NULL ? "ramjet" : "stock", "version", "state",
+                     state, "pid", (json_int_t)header->pid, "start_epoch_ms",
                      (json_int_t)header->start_epoch_ms, "heartbeat_age_ns",
                      age_ns >= 0 ? json_integer(age_ns) : json_null(), "threading");
 }

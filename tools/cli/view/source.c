@@ -58,7 +58,7 @@ const char *rj_source_state(const struct rj_source *source, int64_t stall_ns,
         *heartbeat_age_ns = -1;
         return "stopped";
     }
-    bool is_stock = source->cnc.roster == NULL;
+    bool is_stock = source->cnc.client_table == NULL;
     if (stall_ns == 0) {
         stall_ns = is_stock ? STOCK_STALL_NS : STALL_NS;
     }
@@ -84,7 +84,7 @@ struct rj_counter *rj_source_switch(const struct rj_source *source, enum rj_driv
                      state);
         return NULL;
     }
-    if (source->cnc.roster == NULL || id == RJ_NO_COUNTER) {
+    if (source->cnc.client_table == NULL || id == RJ_NO_COUNTER) {
         rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "the driver in %s is not Ramjet; %s",
                      source->directory, otherwise);
         return NULL;

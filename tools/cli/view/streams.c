@@ -183,7 +183,7 @@ static void read_counters(struct tables *tables, const struct rj_source *source)
         if (type == RJ_COUNTER_TYPE_SEND_CHANNEL || type == RJ_COUNTER_TYPE_RECEIVE_CHANNEL) {
             take_endpoint(tables, id, &reading);
         } else {
-            take_position(tables, &reading, source->cnc.roster != NULL);
+            take_position(tables, &reading, source->cnc.client_table != NULL);
         }
     }
     for (int32_t id = RJ_NO_COUNTER; rj_source_next(source, &id, &reading);) {

@@ -1,4 +1,4 @@
-#include "dpdk_driver/net/frame.h"
+#include "dpdk_driver/net/packet.h"
 
 #include "dpdk_driver/net/checksum.h"
 
@@ -50,15 +50,15 @@ static size_t piece_length(const struct rj_path *path, size_t total)
     return total <= room ? total : room - room % RTE_IPV4_HDR_OFFSET_UNITS;
 }
 
-int rj_frame_count(const struct rj_path *path, size_t length)
+int rj_packet_count(const struct rj_path *path, size_t length)
 {
     size_t total = RJ_TRANSPORT_HEADER_LENGTH + length;
     size_t piece = piece_length(path, total);
     return (int)((total + piece - 1) / piece);
 }
 
-void rj_frame_write_all(struct rte_mbuf **packets, const struct rj_path *path,
-                        const struct rj_headers *headers, const uint8_t *body, size_t length)
+void rj_packet_write_all(struct rte_mbuf **packets, const struct rj_path *path,
+                         const struct rj_headers *headers, const uint8_t *body, size_t length)
 {
     size_t total = RJ_TRANSPORT_HEADER_LENGTH + length;
     size_t piece = piece_length(path, total);
@@ -66,17 +66,17 @@ void rj_frame_write_all(struct rte_mbuf **packets, const struct rj_path *path,
         struct rte_mbuf *packet = *packets++;
         bool is_last = offset + piece >= total;
         size_t size = is_last ? total - offset : piece;
-        *rj_frame_headers(packet) = *headers;
+        *rj_packet_headers(packet) = *headers;
         /* After the first fragment, the body takes the transport header's place. */
         size_t header = offset == 0 ? RJ_TRANSPORT_HEADER_LENGTH : 0;
-        memcpy(rj_frame_network(packet) + RJ_IP_HEADER_LENGTH + header,
+        memcpy(rj_packet_network(packet) + RJ_IP_HEADER_LENGTH + header,
                body + (offset + header - RJ_TRANSPORT_HEADER_LENGTH), size - header);
 
-        struct rte_ipv4_hdr *ip = &rj_frame_headers(packet)->ip;
+        struct rte_ipv4_hdr *ip = &rj_packet_headers(packet)->ip;
         ip->total_length = rte_cpu_to_be_16((uint16_t)(RJ_IP_HEADER_LENGTH + size));
         ip->fragment_offset = rte_cpu_to_be_16(
             (uint16_t)(offset / RTE_IPV4_HDR_OFFSET_UNITS | (is_last ? 0 : RTE_IPV4_HDR_MF_FLAG)));
         ip->hdr_checksum = rj_checksum_finish(rj_checksum_header(ip, RJ_IP_HEADER_LENGTH));
-        rj_frame_seal(packet, path, RJ_IP_HEADER_LENGTH + size);
+        rj_packet_seal(packet, path, RJ_IP_HEADER_LENGTH + size);
     }
 }

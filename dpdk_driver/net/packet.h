@@ -28,22 +28,23 @@ struct rj_headers {
 RJ_ASSERT_SIZE(rj_headers, 48);
 _Static_assert(RTE_PKTMBUF_HEADROOM >= sizeof(struct rj_headers), "DPDK's headroom is too small");
 
-static inline struct rj_headers *rj_frame_headers(struct rte_mbuf *packet)
+static inline struct rj_headers *rj_packet_headers(struct rte_mbuf *packet)
 {
     return (struct rj_headers *)((uint8_t *)packet->buf_addr + RTE_PKTMBUF_HEADROOM) - 1;
 }
 
 /* Where the IP or ARP header goes. */
-static inline uint8_t *rj_frame_network(struct rte_mbuf *packet)
+static inline uint8_t *rj_packet_network(struct rte_mbuf *packet)
 {
-    return (uint8_t *)rj_frame_headers(packet) + offsetof(struct rj_headers, ip);
+    return (uint8_t *)rj_packet_headers(packet) + offsetof(struct rj_headers, ip);
 }
 
 /* Sets the mbuf's bounds around a frame with `length` bytes after the link header, and pads it. */
-static inline void rj_frame_seal(struct rte_mbuf *packet, const struct rj_path *path, size_t length)
+static inline void rj_packet_seal(struct rte_mbuf *packet, const struct rj_path *path,
+                                  size_t length)
 {
     if (rj_unlikely(length < RJ_LEAST_ETHERNET_PAYLOAD)) {
-        memset(rj_frame_network(packet) + length, 0, RJ_LEAST_ETHERNET_PAYLOAD - length);
+        memset(rj_packet_network(packet) + length, 0, RJ_LEAST_ETHERNET_PAYLOAD - length);
         length = RJ_LEAST_ETHERNET_PAYLOAD;
     }
     packet->data_off =
@@ -60,7 +61,7 @@ static inline bool rj_ipv4_is_multicast(uint32_t address)
 }
 
 /* The sum of UDP's pseudo-header, but for the length. */
-static inline uint64_t rj_frame_pseudo_sum(const struct rte_ipv4_hdr *ip)
+static inline uint64_t rj_packet_pseudo_sum(const struct rte_ipv4_hdr *ip)
 {
     return (uint64_t)ip->src_addr + ip->dst_addr + RTE_BE16(IPPROTO_UDP);
 }
@@ -81,8 +82,8 @@ void rj_headers_init(struct rj_headers *headers, const struct rj_path *path, uin
                      uint8_t protocol, uint8_t ttl);
 
 /* The number of frames that carry a transport header and `length` bytes more. */
-int rj_frame_count(const struct rj_path *path, size_t length);
+int rj_packet_count(const struct rj_path *path, size_t length);
 
 /* Writes them. `headers` has the id, and a finished transport header. */
-void rj_frame_write_all(struct rte_mbuf **packets, const struct rj_path *path,
-                        const struct rj_headers *headers, const uint8_t *body, size_t length);
+void rj_packet_write_all(struct rte_mbuf **packets, const struct rj_path *path,
+                         const struct rj_headers *headers, const uint8_t *body, size_t length);

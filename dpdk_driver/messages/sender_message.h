@@ -1,4 +1,4 @@
-/* The conductor's orders to the sender. The conductor keeps within the limits that the sender's
+/* The conductor's messages to the sender. The conductor keeps within the limits that the sender's
  * pools are sized by, and adds nothing to an endpoint that is not there. */
 #pragma once
 
@@ -37,7 +37,7 @@ struct rj_publication_plan {
     int64_t id;
     struct rj_log log;
     int64_t position;
-    struct rj_flow_options flow;
+    struct rj_flow_control_options flow;
     int32_t max_resend;
     bool is_group;
     bool signals_end;
@@ -46,7 +46,7 @@ struct rj_publication_plan {
     struct rj_sender_counters counters;
 };
 
-enum rj_sender_order_kind {
+enum rj_sender_message_kind {
     RJ_SEND_ADD_ENDPOINT,
     RJ_SEND_ADD_SOCKET,
     RJ_SEND_REMOVE_ENDPOINT, /* with its destinations; it has no publication left */
@@ -57,8 +57,8 @@ enum rj_sender_order_kind {
     RJ_SEND_REMOVE_PUBLICATION,
 };
 
-struct rj_sender_order {
-    enum rj_sender_order_kind kind;
+struct rj_sender_message {
+    enum rj_sender_message_kind kind;
     int64_t endpoint_id;
     union {
         struct {

@@ -5,13 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct rj_bell {
+struct rj_wakeup {
     pthread_mutex_t mutex;
     pthread_cond_t condition;
     bool has_rung;
 };
 
-void rj_bell_init(struct rj_bell *bell);
-void rj_bell_destroy(struct rj_bell *bell);
-void rj_bell_ring(struct rj_bell *bell);
-void rj_bell_wait(struct rj_bell *bell, int64_t most_ns);
+void rj_wakeup_init(struct rj_wakeup *wakeup);
+void rj_wakeup_destroy(struct rj_wakeup *wakeup);
+void rj_wakeup_signal(struct rj_wakeup *wakeup);
+void rj_wakeup_wait(struct rj_wakeup *wakeup, int64_t most_ns);

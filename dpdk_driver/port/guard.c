@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/gate.h"
+#include "dpdk_driver/port/guard.h"
 
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
@@ -15,14 +15,14 @@ static void fence_every_thread(void)
     }
 }
 
-void rj_gate_shut(struct rj_gate *gate)
+void rj_port_guard_shut(struct rj_port_guard *guard)
 {
-    if (!__atomic_exchange_n(&gate->is_open, false, __ATOMIC_SEQ_CST)) {
+    if (!__atomic_exchange_n(&guard->is_open, false, __ATOMIC_SEQ_CST)) {
         return;
     }
     fence_every_thread();
-    for (int lane = 0; lane < RJ_GATE_LANES; lane++) {
-        while (rj_load_acquire(&gate->lanes[lane].is_inside)) {
+    for (int user = 0; user < RJ_PORT_GUARD_USERS; user++) {
+        while (rj_load_acquire(&guard->users[user].is_inside)) {
             rj_sleep(20 * RJ_MICROSECOND);
         }
     }

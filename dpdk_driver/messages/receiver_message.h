@@ -1,5 +1,5 @@
-/* The conductor's orders to the receiver. The conductor keeps within the limits that the receiver's
- * pools are sized by, and adds nothing to an endpoint that is not there. */
+/* The conductor's messages to the receiver. The conductor keeps within the limits that the
+ * receiver's pools are sized by, and adds nothing to an endpoint that is not there. */
 #pragma once
 
 #include "dpdk_driver/base/socket.h"
@@ -50,19 +50,19 @@ struct rj_image_plan {
     struct rj_receiver_counters counters;
 };
 
-enum rj_receiver_order_kind {
+enum rj_receiver_message_kind {
     RJ_RECEIVE_ATTACH_SOCKET, /* a send endpoint's, since the receiver reads every port */
     RJ_RECEIVE_DETACH_SOCKET,
     RJ_RECEIVE_ADD_ENDPOINT,
-    RJ_RECEIVE_REMOVE_ENDPOINT, /* it has no transport, interest or image left */
+    RJ_RECEIVE_REMOVE_ENDPOINT, /* it has no transport, subscription or image left */
     RJ_RECEIVE_ADD_TRANSPORT,
     RJ_RECEIVE_MOVE_CONTROL,
     RJ_RECEIVE_REMOVE_TRANSPORT,
     /* The rest name a stream. */
-    RJ_RECEIVE_ADD_INTEREST, /* counted: once for each subscription */
-    RJ_RECEIVE_REMOVE_INTEREST,
+    RJ_RECEIVE_ADD_SUBSCRIPTION, /* counted: once for each subscription */
+    RJ_RECEIVE_REMOVE_SUBSCRIPTION,
     RJ_RECEIVE_ASK_FOR_SETUP,
-    /* One of these two answers each RJ_NOTICE_NEW_SESSION. */
+    /* One of these two answers each RJ_CONDUCTOR_NEW_SESSION. */
     RJ_RECEIVE_ADD_IMAGE,
     RJ_RECEIVE_REFUSE_SESSION,
     RJ_RECEIVE_REJECT_IMAGE,
@@ -70,8 +70,8 @@ enum rj_receiver_order_kind {
     RJ_RECEIVE_REMOVE_IMAGE,
 };
 
-struct rj_receiver_order {
-    enum rj_receiver_order_kind kind;
+struct rj_receiver_message {
+    enum rj_receiver_message_kind kind;
     int64_t endpoint_id;
     int32_t session_id;
     int32_t stream_id;
@@ -93,7 +93,7 @@ struct rj_receiver_order {
             bool registers; /* `control` is a dynamic MDC or response publisher */
             bool is_named;  /* say when it falls silent, so that the name is looked up again */
         } transport;
-        bool is_for_any_session; /* an interest */
+        bool is_for_any_session; /* a subscription */
         struct rj_image_plan image;
         const char *reason; /* of a rejection; it lasts until the image is removed */
         struct {

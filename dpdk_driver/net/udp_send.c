@@ -1,0 +1,324 @@
+/* Sending. A route holds finished headers, so a datagram costs one copy and a few stores. */
+#include "dpdk_driver/net/agent.h"
+#include "dpdk_driver/net/binder.h"
+#include "dpdk_driver/net/packet.h"
+
+enum way {
+    NO_WAY,
+    BY_KERNEL,
+    BY_ARP,
+    BY_FIXED_MAC, /* a static neighbour */
+    TO_GROUP,
+    TO_OURSELVES,
+};
+
+struct route_state {
+    struct rj_headers headers; /* with no lengths, id or checksums */
+    /* The agent's, while `headers` are ready to use. */
+    uint64_t generation;
+    uint64_t offloads; /* the mbuf flags for checksums that are not ours to work out */
+    uint32_t longest_whole;
+    uint16_t ip_sum;     /* of `headers.ip` */
+    uint16_t pseudo_sum; /* of the pseudo-header, but for the length */
+    uint32_t next_hop;
+    uint32_t bucket; /* of the group's listeners */
+    int32_t socket_index;
+    uint32_t socket_generation;
+    uint8_t way;
+    uint8_t tx_queue;
+    uint8_t arrival_path; /* another port's, for a datagram that turns round to it */
+    bool has_warned;
+};
+_Static_assert(sizeof(struct route_state) <= sizeof(((struct rj_udp_route *)NULL)->opaque),
+               "rj_flow.opaque is too small");
+
+static struct route_state *state_of(struct rj_udp_route *route)
+{
+    return (struct route_state *)route->opaque;
+}
+
+static uint64_t offloads_of(bool of_ipv4, bool of_udp)
+{
+    return (of_ipv4 ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM : 0) |
+           (of_udp ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_UDP_CKSUM : 0);
+}
+
+static enum way find_way(const struct rj_net *net, const struct rj_path *path,
+                         const struct rj_address *remote, struct route_state *state)
+{
+    if (rj_ipv4_is_multicast(remote->ipv4)) {
+        state->bucket = rj_listeners_bucket(rj_path_key(path->id, remote->ipv4, remote->port));
+        return TO_GROUP;
+    }
+    for (uint8_t id = 0; id < RJ_MAX_PORTS; id++) {
+        if (net->paths[id].port != NULL && net->paths[id].interface.address == remote->ipv4) {
+            state->tx_queue = RJ_TX_QUEUE_LOCAL;
+            state->arrival_path = id;
+            state->offloads = offloads_of(true, true); /* memory needs no checksum */
+            return TO_OURSELVES;
+        }
+    }
+    struct rj_route hop = rj_interface_route(&path->interface, remote->ipv4);
+    if (hop.prefix < 0 || !rj_interface_is_host(&path->interface, remote->ipv4)) {
+        return NO_WAY;
+    }
+    state->next_hop = hop.gateway;
+    const uint8_t *mac = rj_interface_static_mac(&path->interface, state->next_hop);
+    if (mac == NULL) {
+        return BY_ARP;
+    }
+    rj_headers_set_mac(&state->headers, path, mac);
+    return BY_FIXED_MAC;
+}
+
+void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
+                       const struct rj_socket *socket, const struct rj_address *remote)
+{
+    /* `remote` may be the route's own. */
+    const struct rj_address peer = *remote;
+    *route = (struct rj_udp_route){.remote = peer, .path = socket->path};
+    struct route_state *state = state_of(route);
+    const struct rj_path *path = &agent->net->paths[socket->path];
+    state->tx_queue = path->id;
+    state->arrival_path = path->id;
+    if (socket->path == RJ_PATH_KERNEL) {
+        state->way = BY_KERNEL;
+        state->socket_index = socket->index;
+        state->socket_generation = socket->generation;
+        return;
+    }
+    if (peer.family != RJ_FAMILY_IPV4) {
+        return;
+    }
+    uint8_t ttl =
+        rj_ipv4_is_multicast(peer.ipv4) ? (uint8_t)rj_max(socket->ttl, 1) : RJ_UNICAST_TTL;
+    rj_headers_init(&state->headers, path, peer.ipv4, IPPROTO_UDP, ttl);
+    state->headers.udp.src_port = rte_cpu_to_be_16(socket->local.port);
+    state->headers.udp.dst_port = rte_cpu_to_be_16(peer.port);
+    state->ip_sum = rj_checksum_fold(rj_checksum_header(&state->headers.ip, RJ_IP_HEADER_LENGTH));
+    state->pseudo_sum = rj_checksum_fold(rj_packet_pseudo_sum(&state->headers.ip));
+    state->longest_whole = path->port->mtu - (uint32_t)RJ_IP_AND_TRANSPORT_LENGTH;
+    state->offloads =
+        offloads_of(path->port->offloads_ipv4_checksum, path->port->offloads_udp_checksum);
+    state->way = (uint8_t)find_way(agent->net, path, &peer, state);
+}
+
+static bool may_turn_round(const struct rj_net_agent *agent, const struct route_state *state)
+{
+    return state->way == TO_GROUP &&
+           rj_load_relaxed(&agent->net->listeners.group_sockets[state->bucket]) != 0;
+}
+
+bool rj_net_is_ready(const struct rj_net_agent *agent, const struct rj_udp_route *route)
+{
+    const struct route_state *state = (const struct route_state *)route->opaque;
+    return !agent->tx_queues[state->tx_queue].is_behind &&
+           !(may_turn_round(agent, state) && agent->tx_queues[RJ_TX_QUEUE_LOCAL].is_behind);
+}
+
+/* `length` is the UDP length in network order, which the checksum covers twice. */
+static inline uint16_t udp_checksum(const struct route_state *state, uint16_t length,
+                                    uint64_t payload_sum)
+{
+    const struct rte_udp_hdr *udp = &state->headers.udp;
+    uint16_t checksum = rj_checksum_finish(payload_sum + state->pseudo_sum + udp->src_port +
+                                           udp->dst_port + 2 * (uint64_t)length);
+    return checksum != 0 ? checksum : UINT16_MAX; /* 0 would mean that there is none */
+}
+
+RJ_INLINE void write_whole(struct rj_net_agent *agent, const struct rj_path *path,
+                           const struct route_state *state, struct rte_mbuf *packet,
+                           const void *payload, uint32_t length)
+{
+    struct rj_headers *headers = rj_packet_headers(packet);
+    uint16_t ip_length = rte_cpu_to_be_16((uint16_t)(length + RJ_IP_AND_TRANSPORT_LENGTH));
+    uint16_t udp_length = rte_cpu_to_be_16((uint16_t)(length + RJ_TRANSPORT_HEADER_LENGTH));
+    uint16_t id = rj_net_next_ip_id(agent);
+    *headers = state->headers;
+    headers->ip.total_length = ip_length;
+    headers->ip.packet_id = id;
+    headers->udp.dgram_len = udp_length;
+    if ((state->offloads & RTE_MBUF_F_TX_IP_CKSUM) == 0) {
+        headers->ip.hdr_checksum = rj_checksum_finish((uint64_t)state->ip_sum + ip_length + id);
+    }
+    packet->ol_flags = state->offloads;
+    packet->port = state->arrival_path;
+    rj_packet_seal(packet, path, length + RJ_IP_AND_TRANSPORT_LENGTH);
+    if ((state->offloads & RTE_MBUF_F_TX_UDP_CKSUM) != 0) {
+        /* The device starts from the pseudo-header's sum, not inverted. */
+        headers->udp.dgram_cksum = rj_checksum_fold((uint64_t)state->pseudo_sum + udp_length);
+        memcpy(headers + 1, payload, length);
+    } else {
+        headers->udp.dgram_cksum =
+            udp_checksum(state, udp_length, agent->checksummer.copy(headers + 1, payload, length));
+    }
+}
+
+static void write_fragments(struct rj_net_agent *agent, const struct rj_path *path,
+                            const struct route_state *state, struct rte_mbuf **packets,
+                            const void *payload, uint32_t length)
+{
+    struct rj_headers headers = state->headers;
+    headers.ip.packet_id = rj_net_next_ip_id(agent);
+    headers.udp.dgram_len = rte_cpu_to_be_16((uint16_t)(length + RJ_TRANSPORT_HEADER_LENGTH));
+    headers.udp.dgram_cksum =
+        udp_checksum(state, headers.udp.dgram_len, agent->checksummer.sum(payload, length));
+    rj_packet_write_all(packets, path, &headers, payload, length);
+    rj_path_count_shared(path, RJ_PORT_FRAGMENTED_DATAGRAMS, 1);
+}
+
+/* A copy and not a second reference, as a device may assume that it has the only one. */
+static void turn_round_a_copy(struct rj_net_agent *agent, struct rj_tx_queue *source,
+                              struct rte_mbuf *packet)
+{
+    struct rte_mbuf *copy = rj_tx_queue_take(source);
+    if (copy != NULL) {
+        size_t length = (size_t)(packet->data_len - packet->l2_len);
+        memcpy(rj_packet_network(copy), rj_packet_network(packet), length);
+        rj_packet_seal(copy, source->path, length);
+        rj_tx_queue_add_or_drop(agent, &agent->tx_queues[RJ_TX_QUEUE_LOCAL], copy);
+    }
+}
+
+/* The count is published at the flush. */
+static inline void count_sent(struct rj_net_agent *agent, struct rj_tx_queue *source)
+{
+    source->uncounted_datagrams++;
+    agent->busy_tx_queues |= source->bit;
+}
+
+static bool make_room(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue, int count)
+{
+    if (!rj_tx_queue_has_room(tx_queue, count)) {
+        rj_tx_queue_drain(agent, tx_queue);
+    }
+    return rj_tx_queue_has_room(tx_queue, count);
+}
+
+static bool send_by_kernel(struct rj_net_agent *agent, struct rj_udp_route *route,
+                           const void *payload, uint32_t length)
+{
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[RJ_PATH_KERNEL];
+    struct rte_mbuf *packet = make_room(agent, tx_queue, 1) ? rj_tx_queue_take(tx_queue) : NULL;
+    if (packet == NULL) {
+        return false;
+    }
+    if (length > packet->buf_len) {
+        rte_pktmbuf_free(packet);
+        return false;
+    }
+    packet->data_off = 0;
+    packet->data_len = (uint16_t)length;
+    packet->pkt_len = length;
+    memcpy(packet->buf_addr, payload, length);
+    *rj_note_of(packet) = (struct rj_packet_note){
+        .socket_index = state_of(route)->socket_index,
+        .socket_generation = state_of(route)->socket_generation,
+        .peer = route->remote,
+    };
+    count_sent(agent, tx_queue);
+    rj_tx_queue_add(agent, tx_queue, packet);
+    return true;
+}
+
+static void drop_unroutable(struct rj_net_agent *agent, struct rj_udp_route *route)
+{
+    rj_path_count_shared(&agent->net->paths[route->path], RJ_PORT_NO_ROUTE_DROPS, 1);
+    if (!state_of(route)->has_warned && rj_net_may_warn(agent)) {
+        state_of(route)->has_warned = true;
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
+                         "port%d has no route to %s, so datagrams for it are dropped; set "
+                         "ramjet.port.%d.gateway, or give the channel another local address",
+                         route->path, rj_address_format(&route->remote).text, route->path);
+    }
+}
+
+/* To a DPDK port or round to ourselves, in any number of frames. With `awaited` they are held. */
+static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route,
+                        struct rj_neighbour *awaited, const void *payload, uint32_t length)
+{
+    struct route_state *state = state_of(route);
+    struct rj_tx_queue *source = &agent->tx_queues[route->path];
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[state->tx_queue];
+    int count = rj_packet_count(source->path, length);
+    if (awaited != NULL && !rj_neighbours_can_hold(&agent->neighbours, awaited, count)) {
+        rj_path_count_shared(source->path, RJ_PORT_UNRESOLVED_DROPS, count);
+        return true;
+    }
+    struct rte_mbuf *packets[RJ_MOST_FRAGMENTS];
+    if ((awaited == NULL && !make_room(agent, tx_queue, count)) ||
+        !rj_tx_queue_take_many(source, packets, count)) {
+        return false;
+    }
+    if (count == 1) {
+        write_whole(agent, source->path, state, packets[0], payload, length);
+    } else {
+        write_fragments(agent, source->path, state, packets, payload, length);
+    }
+    count_sent(agent, source);
+    bool turns_round = may_turn_round(agent, state);
+    for (int index = 0; index < count; index++) {
+        packets[index]->port = state->arrival_path;
+        if (turns_round) {
+            turn_round_a_copy(agent, source, packets[index]);
+        }
+        if (awaited != NULL) {
+            rj_neighbours_hold(&agent->neighbours, awaited, packets[index]);
+        } else {
+            rj_tx_queue_add(agent, tx_queue, packets[index]);
+        }
+    }
+    return true;
+}
+
+static __attribute__((noinline)) bool send_slowly(struct rj_net_agent *agent,
+                                                  struct rj_udp_route *route, const void *payload,
+                                                  uint32_t length)
+{
+    struct route_state *state = state_of(route);
+    if (length > RJ_MAX_UDP_PAYLOAD) {
+        return false;
+    }
+    if (state->way == BY_KERNEL) {
+        return send_by_kernel(agent, route, payload, length);
+    }
+    if (state->way == NO_WAY) {
+        drop_unroutable(agent, route);
+        return true;
+    }
+    if (state->way == BY_ARP && state->generation != agent->generation) {
+        const struct rj_path *path = &agent->net->paths[route->path];
+        struct rj_neighbour *neighbour = rj_neighbours_need(agent, path, state->next_hop);
+        if (neighbour == NULL) {
+            rj_path_count_shared(path, RJ_PORT_UNRESOLVED_DROPS, rj_packet_count(path, length));
+            return true;
+        }
+        if (!neighbour->is_known) {
+            return send_frames(agent, route, neighbour, payload, length);
+        }
+        rj_headers_set_mac(&state->headers, path, neighbour->mac);
+    }
+    state->generation = agent->generation;
+    return send_frames(agent, route, NULL, payload, length);
+}
+
+bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const void *payload,
+                 int32_t length)
+{
+    struct route_state *state = state_of(route);
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[state->tx_queue];
+    if (rj_unlikely(state->generation != agent->generation ||
+                    (uint32_t)length > state->longest_whole || !rj_tx_queue_has_room(tx_queue, 1) ||
+                    may_turn_round(agent, state))) {
+        return send_slowly(agent, route, payload, (uint32_t)length);
+    }
+    struct rj_tx_queue *source = &agent->tx_queues[route->path];
+    struct rte_mbuf *packet = rj_tx_queue_take(source);
+    if (rj_unlikely(packet == NULL)) {
+        return false;
+    }
+    write_whole(agent, source->path, state, packet, payload, (uint32_t)length);
+    count_sent(agent, source);
+    rj_tx_queue_add(agent, tx_queue, packet);
+    return true;
+}
