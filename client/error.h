@@ -1,7 +1,7 @@
 /* Filling in errors. Each function ignores a NULL error. */
 #pragma once
 
-#include "client/ramjet.h"
+#include "include/ramjet.h"
 #include "shm/fault.h"
 
 /* Clears the error, and sets its code and message. */

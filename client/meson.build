@@ -45,7 +45,6 @@ static_library(
   ],
   install: true,
 )
-install_headers('ramjet.h')
 import('pkgconfig').generate(
   name: 'libramjet',
   filebase: 'ramjet',
@@ -54,9 +53,7 @@ import('pkgconfig').generate(
   libraries_private: ['-lnuma', '-pthread'],
 )
 
-# Applications include <ramjet.h>. It is copied so that the private headers stay off their path.
-subdir('include')
 libramjet = declare_dependency(
   link_with: libramjet_shared,
-  include_directories: [root_include, client_public_include],
+  include_directories: [root_include, public_include],
 )

@@ -2,7 +2,7 @@
  * memory in place of files. Not part of the public interface. */
 #pragma once
 
-#include "client/ramjet.h"
+#include "include/ramjet.h"
 #include "shm/mapping.h"
 
 /* Every function is given `context` first. */

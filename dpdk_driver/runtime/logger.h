@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "dpdk_driver/base/journal.h"
-#include "dpdk_driver/runtime/ramjet_driver.h"
+#include "include/ramjet_driver.h"
 
 struct rj_logger {
     pthread_mutex_t mutex;

@@ -52,10 +52,9 @@ libramjet_driver_libraries = both_libraries(
   soversion: 0,
   install: true,
 )
-install_headers('ramjet_driver.h')
 libramjet_driver = declare_dependency(
   link_with: libramjet_driver_libraries.get_static_lib(),
-  include_directories: [include_directories('.'), root_include],
+  include_directories: [root_include, public_include],
   dependencies: [dpdk, numa, threads, maths],
 )
 import('pkgconfig').generate(

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dpdk_driver/runtime/paths.h"
-#include "dpdk_driver/runtime/ramjet_driver.h"
 #include "dpdk_driver/settings/reader.h"
+#include "include/ramjet_driver.h"
 
 struct rj_driver_options {
     struct rj_settings_reader *reader;

@@ -1,7 +1,7 @@
 /* libramjet clients and checked streams for system tests. Any failure fails the running test. */
 #pragma once
 
-#include "client/ramjet.h"
+#include "include/ramjet.h"
 #include "tests/support/daemon.h"
 
 #define TEST_STREAM_ID 1001

@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "dpdk_driver/runtime/ramjet_driver.h"
+#include "include/ramjet_driver.h"
 #include "tests/support/eal.h"
 #include "tests/support/stream.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/runtime/driver.h"
-#include "dpdk_driver/runtime/ramjet_driver.h"
+#include "include/ramjet_driver.h"
 
 int main(int count, char **arguments)
 {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "client/ramjet.h"
+#include "include/ramjet.h"
 #include "tools/cli/memory.h"
 #include "tools/cli/options.h"
 #include "tools/cli/process.h"

@@ -1,7 +1,7 @@
 /* The demo plays the applications of two hosts from one thread. Any failure ends the program. */
 #pragma once
 
-#include "client/ramjet.h"
+#include "include/ramjet.h"
 
 #define DEMO_TIMEOUT RJ_CLIENT_SECONDS(20)
 

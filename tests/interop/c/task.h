@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/ramjet.h"
+#include "include/ramjet.h"
 
 #define TIMEOUT RJ_CLIENT_SECONDS(30)
 

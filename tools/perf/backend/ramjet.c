@@ -1,8 +1,8 @@
 /* Ramjet, through its two public headers and nothing else. */
 #include <stdlib.h>
 
-#include "client/ramjet.h"
-#include "dpdk_driver/runtime/ramjet_driver.h"
+#include "include/ramjet.h"
+#include "include/ramjet_driver.h"
 #include "tools/perf/backend/backend.h"
 
 struct host {
