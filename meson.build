@@ -28,6 +28,9 @@ add_project_arguments(
   ),
   language: 'c',
 )
+if get_option('data_path_assertions').disable_auto_if(not get_option('tests')).allowed()
+  add_project_arguments('-DRJ_DATA_PATH_ASSERTIONS', language: 'c')
+endif
 if get_option('b_sanitize').contains('thread')
   add_project_arguments(
     '-DRTE_USE_C11_MEM_MODEL',
@@ -65,6 +68,7 @@ maths = compiler.find_library('m')
 numa = dependency('numa')
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 
+subdir('include')
 subdir('shm')
 subdir('client')
 subdir('dpdk_driver')
