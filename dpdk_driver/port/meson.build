@@ -1,27 +1,6 @@
-device_string_sources = files('device_string.c')
-core_sources += device_string_sources
 core_sources += files(
-  'device.c',
-  'device_clock.c',
-  'device_filter.c',
-  'device_isolation.c',
-  'device_probe.c',
-  'device_setup.c',
-  'device_tend.c',
-  'eal.c',
-  'eal_files.c',
-  'eal_log.c',
   'guard.c',
-  'kernel.c',
-  'kernel_interfaces.c',
-  'kernel_relay.c',
-  'kernel_socket.c',
-  'memif_link.c',
-  'netdev.c',
   'packet_pool.c',
-  'packet_ring.c',
-  'pci.c',
-  'plugins.c',
   'system.c',
   'thread.c',
 )

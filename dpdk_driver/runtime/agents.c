@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/eal/eal.h"
 #include "dpdk_driver/port/thread.h"
 
 #define START_POLL_NS (50 * RJ_MICROSECOND)

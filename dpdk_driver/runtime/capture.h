@@ -2,8 +2,8 @@
  * net until that reader has gone. shm/capture.h has the protocol. */
 #pragma once
 
+#include "dpdk_driver/kernel/kernel.h"
 #include "dpdk_driver/net/tap.h"
-#include "dpdk_driver/port/kernel.h"
 #include "dpdk_driver/runtime/clock.h"
 #include "dpdk_driver/runtime/directory.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/kernel/kernel_interfaces.h"
 #include "dpdk_driver/names/gossip.h"
-#include "dpdk_driver/port/kernel_interfaces.h"
 #include "dpdk_driver/runtime/resolver.h"
 
 #define SUBNET_INTERVAL_NS RJ_SECOND

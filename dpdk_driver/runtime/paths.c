@@ -21,11 +21,9 @@ static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings
                        "the options say to use a running EAL, but there is none: call "
                        "rte_eal_init() before rj_driver_start()");
     }
-    struct rj_device_config devices[RJ_MAX_PORTS];
     struct rj_eal_config config = {
         .arguments = (const char *const *)eal->arguments,
         .argument_count = eal->argument_count,
-        .devices = devices,
         .pages = pages[settings->memory.hugepages],
         .helper_cpus = &placement->helper_cpus,
         .file_prefix = settings->dpdk.prefix[0] != '\0' ? settings->dpdk.prefix : NULL,
@@ -36,7 +34,7 @@ static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings
     };
     for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
         if (settings->network.ports[path].is_used) {
-            devices[config.device_count++] = settings->network.ports[path].device;
+            rj_device_declare(&settings->network.ports[path].device, &config.devices);
         }
     }
     return rj_eal_start(&config, fault);

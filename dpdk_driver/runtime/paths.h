@@ -1,8 +1,9 @@
 /* The driver's ways out, opened for real: its DPDK devices and the kernel side path. */
 #pragma once
 
-#include "dpdk_driver/port/eal.h"
-#include "dpdk_driver/port/kernel.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/ethdev/device.h"
+#include "dpdk_driver/kernel/kernel.h"
 #include "dpdk_driver/runtime/placement.h"
 
 struct rj_paths {

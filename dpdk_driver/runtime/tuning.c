@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/plugins.h"
+#include "dpdk_driver/eal/plugins.h"
 
 /* Under a finite limit, locking future mappings would make some later log fail. */
 static bool may_lock_everything(void)

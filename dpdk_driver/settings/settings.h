@@ -4,9 +4,9 @@
 #pragma once
 
 #include "dpdk_driver/conductor/conductor.h"
+#include "dpdk_driver/ethdev/device.h"
 #include "dpdk_driver/names/config.h"
 #include "dpdk_driver/net/interface.h"
-#include "dpdk_driver/port/device.h"
 #include "dpdk_driver/receiver/receiver.h"
 #include "dpdk_driver/sender/sender.h"
 

@@ -1,7 +1,7 @@
 /* The types of setting that place a port in its network. */
 #include <arpa/inet.h>
 
-#include "dpdk_driver/port/device_string.h"
+#include "dpdk_driver/ethdev/device_string.h"
 #include "dpdk_driver/settings/table.h"
 
 static bool parse_ipv4(struct rj_text text, uint32_t *address)

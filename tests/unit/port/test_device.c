@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/device.h"
-#include "dpdk_driver/port/eal.h"
-#include "dpdk_driver/port/netdev.h"
-#include "dpdk_driver/port/plugins.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/eal/plugins.h"
+#include "dpdk_driver/ethdev/device.h"
+#include "dpdk_driver/ethdev/netdev.h"
 #include "shm/port_counters.h"
 #include "tests/unit/port/fixture.h"
 

@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/ethdev/device.h"
 #include "tests/unit/port/fixture.h"
 
 static int lines_logged;
@@ -21,13 +22,15 @@ static void faults_come_before_the_one_start(void **state)
 {
     (void)state;
     struct rj_device_config device = {.device = "ffff:ff:1f.7", .number = 3};
-    struct rj_eal_config config = {.devices = &device, .device_count = 1};
+    struct rj_eal_config config = {0};
+    rj_device_declare(&device, &config.devices);
     struct rj_fault fault;
     assert_false(rj_eal_start(&config, &fault));
     assert_contains(fault.text, "ramjet.port.3.device: there is no PCI device ffff:ff:1f.7");
 
     device = (struct rj_device_config){.device = "net_memif0", .mbufs = INT32_MAX};
-    config.pages = RJ_EAL_HUGE_PAGES_REQUIRE;
+    config = (struct rj_eal_config){.pages = RJ_EAL_HUGE_PAGES_REQUIRE};
+    rj_device_declare(&device, &config.devices);
 
     assert_false(rj_eal_start(&config, &fault));
     assert_contains(fault.text, "ramjet.hugepages=prefer");

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "dpdk_driver/port/kernel.h"
+#include "dpdk_driver/kernel/kernel.h"
 #include "shm/port_counters.h"
 #include "tests/unit/port/fixture.h"
 

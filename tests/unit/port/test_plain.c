@@ -1,9 +1,9 @@
 /* The parts that need no EAL. */
 #include <stdio.h>
 
-#include "dpdk_driver/port/device_clock.h"
-#include "dpdk_driver/port/device_string.h"
-#include "dpdk_driver/port/kernel_interfaces.h"
+#include "dpdk_driver/ethdev/device_clock.h"
+#include "dpdk_driver/ethdev/device_string.h"
+#include "dpdk_driver/kernel/kernel_interfaces.h"
 #include "tests/unit/port/fixture.h"
 
 static void device_strings_are_tidied(void **state)

@@ -2,7 +2,7 @@
 #include <linux/capability.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/device_string.h"
+#include "dpdk_driver/ethdev/device_string.h"
 #include "tools/cli/doctor/doctor.h"
 
 #define PCI "/sys/bus/pci/devices"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/device_string.h"
+#include "dpdk_driver/ethdev/device_string.h"
 #include "shm/log.h"
 #include "shm/mapping.h"
 #include "tools/cli/doctor/doctor.h"

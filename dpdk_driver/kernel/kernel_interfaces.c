@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/kernel_interfaces.h"
+#include "dpdk_driver/kernel/kernel_interfaces.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/port/kernel_socket.h"
+#include "dpdk_driver/kernel/kernel_socket.h"
 
 static bool is_ip(const struct ifaddrs *entry)
 {

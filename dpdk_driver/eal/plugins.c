@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/plugins.h"
+#include "dpdk_driver/eal/plugins.h"
 
 #include <link.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/eal_log.h"
+#include "dpdk_driver/eal/eal_log.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/kernel.h"
+#include "dpdk_driver/kernel/kernel.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -6,8 +6,8 @@
 #include <rte_mbuf.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/port/kernel_relay.h"
-#include "dpdk_driver/port/kernel_socket.h"
+#include "dpdk_driver/kernel/kernel_relay.h"
+#include "dpdk_driver/kernel/kernel_socket.h"
 #include "dpdk_driver/port/packet_pool.h"
 #include "dpdk_driver/port/system.h"
 #include "dpdk_driver/port/thread.h"

@@ -7,9 +7,9 @@
 #include <rte_ethdev.h>
 #include <rte_timer.h>
 
-#include "dpdk_driver/port/device_internal.h"
-#include "dpdk_driver/port/eal.h"
-#include "dpdk_driver/port/memif_link.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/ethdev/device_internal.h"
+#include "dpdk_driver/ethdev/memif_link.h"
 #include "dpdk_driver/port/system.h"
 #include "shm/port_counters.h"
 

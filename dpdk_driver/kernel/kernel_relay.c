@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/kernel_relay.h"
+#include "dpdk_driver/kernel/kernel_relay.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/base/queue.h"
-#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/eal/eal.h"
 #include "dpdk_driver/port/system.h"
 #include "dpdk_driver/port/thread.h"
 

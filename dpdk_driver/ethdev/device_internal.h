@@ -2,10 +2,10 @@
 #pragma once
 
 #include "dpdk_driver/base/queue.h"
-#include "dpdk_driver/port/device_clock.h"
-#include "dpdk_driver/port/device_string.h"
+#include "dpdk_driver/ethdev/device_clock.h"
+#include "dpdk_driver/ethdev/device_string.h"
+#include "dpdk_driver/ethdev/netdev.h"
 #include "dpdk_driver/port/guard.h"
-#include "dpdk_driver/port/netdev.h"
 #include "dpdk_driver/port/packet_pool.h"
 
 #define RJ_NO_ETHDEV UINT16_MAX
@@ -90,8 +90,6 @@ struct rj_device {
 };
 
 /* device.c */
-size_t rj_device_memory_needed(const struct rj_device_config *config);
-void rj_device_fault_prefix(const struct rj_device_config *config, struct rj_fault *fault);
 /* LACP's frames leave only with a burst, so there must be one every 100 ms. */
 void rj_device_send_lacp(struct rj_device *device);
 

@@ -4,11 +4,11 @@
 #include <rte_ethdev.h>
 #include <rte_version.h>
 
-#include "dpdk_driver/port/device_internal.h"
-#include "dpdk_driver/port/eal_log.h"
-#include "dpdk_driver/port/memif_link.h"
-#include "dpdk_driver/port/packet_ring.h"
-#include "dpdk_driver/port/pci.h"
+#include "dpdk_driver/eal/eal_log.h"
+#include "dpdk_driver/eal/pci.h"
+#include "dpdk_driver/ethdev/device_internal.h"
+#include "dpdk_driver/ethdev/memif_link.h"
+#include "dpdk_driver/ethdev/packet_ring.h"
 #include "dpdk_driver/port/system.h"
 
 #if RTE_VERSION >= RTE_VERSION_NUM(23, 11, 0, 0)

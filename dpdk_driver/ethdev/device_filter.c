@@ -4,7 +4,7 @@
 #include <rte_flow.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/port/device_internal.h"
+#include "dpdk_driver/ethdev/device_internal.h"
 
 #define ALL_HOSTS RTE_BE32(0xe0000001) /* 224.0.0.1, where IGMP's general queries go */
 

@@ -1,10 +1,10 @@
-#include "dpdk_driver/port/kernel_socket.h"
+#include "dpdk_driver/kernel/kernel_socket.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "dpdk_driver/port/kernel.h"
-#include "dpdk_driver/port/kernel_interfaces.h"
+#include "dpdk_driver/kernel/kernel.h"
+#include "dpdk_driver/kernel/kernel_interfaces.h"
 #include "dpdk_driver/port/system.h"
 
 struct rj_address rj_address_from_kernel(const struct sockaddr *address)

@@ -1,7 +1,7 @@
 /* The text that names a device, taken apart. It needs no EAL. */
 #pragma once
 
-#include "dpdk_driver/port/device.h"
+#include "dpdk_driver/ethdev/device.h"
 
 #define RJ_DEVICE_MOST_ARGUMENTS 32
 #define RJ_DEVICE_MOST_MEMBERS 8

@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/memif_link.h"
+#include "dpdk_driver/ethdev/memif_link.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/device_clock.h"
+#include "dpdk_driver/ethdev/device_clock.h"
 
 #define SCALE 0x1p32
 

@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/eal_files.h"
+#include "dpdk_driver/eal/eal_files.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -6,10 +6,10 @@
 #include <rte_flow.h>
 #include <rte_mbuf_dyn.h>
 
-#include "dpdk_driver/port/device_internal.h"
-#include "dpdk_driver/port/eal.h"
-#include "dpdk_driver/port/eal_log.h"
-#include "dpdk_driver/port/memif_link.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/eal/eal_log.h"
+#include "dpdk_driver/ethdev/device_internal.h"
+#include "dpdk_driver/ethdev/memif_link.h"
 
 /* `result` is DPDK's: negative for an errno. */
 static bool check(int result, const char *action, struct rj_fault *fault)

@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/eal/eal.h"
 
 #include <glob.h>
 #include <stdarg.h>
@@ -11,16 +11,15 @@
 #include <rte_lcore.h>
 #include <rte_pdump.h>
 
-#include "dpdk_driver/port/device_internal.h"
-#include "dpdk_driver/port/eal_files.h"
-#include "dpdk_driver/port/eal_log.h"
-#include "dpdk_driver/port/pci.h"
+#include "dpdk_driver/eal/eal_files.h"
+#include "dpdk_driver/eal/eal_log.h"
+#include "dpdk_driver/eal/pci.h"
 #include "dpdk_driver/port/system.h"
 #include "dpdk_driver/port/thread.h"
 
 #define MEBIBYTE ((size_t)1 << 20)
 #define MOST_USER_WORDS 128
-#define MOST_WORDS (MOST_USER_WORDS + 2 * RJ_MAX_PORTS * RJ_DEVICE_MOST_MEMBERS + 16)
+#define MOST_WORDS (MOST_USER_WORDS + RJ_EAL_MOST_PCI_DEVICES + 16)
 /* Ordinary memory cannot grow later and costs little until it is used, so there is room in it for
  * the rings of several drivers. */
 #define ORDINARY_HEAP (128 * MEBIBYTE)
@@ -82,31 +81,20 @@ static bool user_allowed(const struct rj_eal_config *config, const char *address
     return false;
 }
 
-static bool allow_device(struct command *command, const char *text, struct rj_fault *fault)
+static bool allow_device(struct command *command, const struct rj_eal_pci_device *device,
+                         struct rj_fault *fault)
 {
-    struct rj_device_string device;
-    if (!rj_device_string_parse(&device, text, fault)) {
+    if (user_gave(command->config, "--no-pci")) {
+        return rj_fail(fault, RJ_FAULT_GENERIC,
+                       "the EAL argument --no-pci hides the device %s: remove one of them",
+                       device->address);
+    }
+    if (!rj_pci_check(device->address, fault)) {
         return false;
     }
-    for (int index = 0; index < rj_device_string_leaf_count(&device); index++) {
-        struct rj_device_string leaf;
-        if (!rj_device_string_leaf(&device, index, &leaf, fault) || leaf.kind != RJ_DEVICE_PCI) {
-            continue;
-        }
-        if (user_gave(command->config, "--no-pci")) {
-            return rj_fail(fault, RJ_FAULT_GENERIC,
-                           "the EAL argument --no-pci hides the device %s: remove one of them",
-                           leaf.name);
-        }
-        if (!rj_pci_check(leaf.name, fault)) {
-            return false;
-        }
-        command->has_pci = true;
-        if (!user_allowed(command->config, leaf.name)) {
-            char arguments[RJ_DEVICE_TEXT_SIZE];
-            rj_device_string_join(&leaf, arguments, sizeof(arguments));
-            add(command, "--allow=%s%s%s", leaf.name, leaf.count > 0 ? "," : "", arguments);
-        }
+    if (!user_allowed(command->config, device->address)) {
+        add(command, "--allow=%s%s%s", device->address, device->arguments[0] != '\0' ? "," : "",
+            device->arguments);
     }
     return true;
 }
@@ -119,13 +107,15 @@ static bool add_devices(struct command *command, struct rj_fault *fault)
                        "the EAL argument -b (--block) is not needed, as only the devices that the "
                        "settings name are touched: remove it");
     }
-    for (int index = 0; index < config->device_count; index++) {
-        if (!allow_device(command, config->devices[index].device, fault)) {
-            rj_device_fault_prefix(&config->devices[index], fault);
-            return false;
+    for (int index = 0; index < config->devices.pci_count; index++) {
+        const struct rj_eal_pci_device *device = &config->devices.pci[index];
+        struct rj_fault cause;
+        if (!allow_device(command, device, &cause)) {
+            return rj_fail(fault, cause.code, "ramjet.port.%d.device: %s", device->port,
+                           cause.text);
         }
     }
-    command->has_pci = command->has_pci || user_gave(config, "-a --allow");
+    command->has_pci = config->devices.pci_count > 0 || user_gave(config, "-a --allow");
     if (!command->has_pci) {
         add(command, "--no-pci");
     }
@@ -153,20 +143,12 @@ static size_t free_huge_memory(void)
     return bytes;
 }
 
-size_t rj_eal_memory_needed(const struct rj_eal_config *config)
-{
-    size_t bytes = BASE_HEAP;
-    for (int index = 0; index < config->device_count; index++) {
-        bytes += rj_device_memory_needed(&config->devices[index]);
-    }
-    return (size_t)rj_align((int64_t)bytes, 2 * MEBIBYTE);
-}
-
 static bool add_memory(struct command *command, bool is_private, struct rj_fault *fault)
 {
     const struct rj_eal_config *config = command->config;
-    size_t needed = rj_eal_memory_needed(config);
-    bool may_be_huge = config->pages != RJ_EAL_HUGE_PAGES_OFF && config->device_count > 0 &&
+    size_t needed =
+        (size_t)rj_align((int64_t)(BASE_HEAP + config->devices.heap_bytes), 2 * MEBIBYTE);
+    bool may_be_huge = config->pages != RJ_EAL_HUGE_PAGES_OFF && config->devices.count > 0 &&
                        !user_gave(config, "--no-huge");
     size_t available = may_be_huge ? free_huge_memory() : 0;
     if (may_be_huge && available < needed && config->pages == RJ_EAL_HUGE_PAGES_REQUIRE) {
@@ -225,10 +207,9 @@ static void add_main_lcore(struct command *command)
 static bool build_command(struct command *command, const char *prefix, struct rj_fault *fault)
 {
     const struct rj_eal_config *config = command->config;
-    if (config->argument_count > MOST_USER_WORDS || config->device_count > RJ_MAX_PORTS) {
-        return rj_fail(fault, RJ_FAULT_GENERIC,
-                       "there may be %d EAL arguments and %d ports at most", MOST_USER_WORDS,
-                       RJ_MAX_PORTS);
+    if (config->argument_count > MOST_USER_WORDS) {
+        return rj_fail(fault, RJ_FAULT_GENERIC, "there may be %d EAL arguments at most",
+                       MOST_USER_WORDS);
     }
     if (config->file_prefix != NULL && user_gave(config, "--file-prefix")) {
         return rj_fail(

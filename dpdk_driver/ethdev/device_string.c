@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/device_string.h"
+#include "dpdk_driver/ethdev/device_string.h"
 
 #include <ctype.h>
 #include <stdarg.h>

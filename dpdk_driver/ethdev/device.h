@@ -37,6 +37,11 @@ struct rj_device_config {
 };
 
 struct rj_device;
+struct rj_eal_devices;
+
+/* Before rj_eal_start(): adds what the device needs of EAL. At most RJ_MAX_PORTS times. A fault in
+ * `config` is left for rj_device_open() to report. */
+void rj_device_declare(const struct rj_device_config *config, struct rj_eal_devices *devices);
 
 /* Needs rj_eal_start(). Returns with the device started; its link may come up later. Warnings, now
  * and from the calls below, go to `journal`, which may be NULL. NULL if the device is missing,

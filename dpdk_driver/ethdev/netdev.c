@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/netdev.h"
+#include "dpdk_driver/ethdev/netdev.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Takes the logs of DPDK, libbpf and libxdp away from stderr. Private to the ports. */
 #pragma once
 
-#include "dpdk_driver/port/eal.h"
+#include "dpdk_driver/eal/eal.h"
 
 void rj_eal_log_set(rj_eal_logger *log, void *context);
 

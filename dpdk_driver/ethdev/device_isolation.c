@@ -6,7 +6,7 @@
 #include <rte_ethdev.h>
 #include <rte_flow.h>
 
-#include "dpdk_driver/port/device_internal.h"
+#include "dpdk_driver/ethdev/device_internal.h"
 
 #define MOST_COPIES 64
 

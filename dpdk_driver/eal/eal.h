@@ -4,7 +4,8 @@
 #include <sched.h>
 
 #include "dpdk_driver/base/journal.h"
-#include "dpdk_driver/port/device.h"
+#include "dpdk_driver/base/socket.h"
+#include "shm/fault.h"
 
 /* One line of DPDK's or libbpf's log, without its newline. It may be called on any thread, even a
  * polling one, though never on two at once. It must not call DPDK. */
@@ -16,13 +17,26 @@ enum rj_eal_pages {
     RJ_EAL_HUGE_PAGES_REQUIRE, /* if there is a device; with none, EAL holds only tables */
 };
 
+#define RJ_EAL_MOST_PCI_DEVICES (8 * RJ_MAX_PORTS)
+
+/* What EAL must know beforehand of the devices that will be opened. It starts as all zeros, and
+ * rj_device_declare() adds to it. */
+struct rj_eal_devices {
+    int count;
+    size_t heap_bytes;
+    int pci_count; /* no other PCI device is touched */
+    struct rj_eal_pci_device {
+        int32_t port;        /* the N of ramjet.port.N, for messages */
+        char address[48];    /* in its full form, 0000:3b:00.0 */
+        char arguments[768]; /* "key=value,key=value" */
+    } pci[RJ_EAL_MOST_PCI_DEVICES];
+};
+
 struct rj_eal_config {
     /* The user's own, without a program name. Each wins over what would be chosen here. */
     const char *const *arguments;
     int argument_count;
-    /* Every device that will be opened. They size the memory, and only those on PCI are allowed. */
-    const struct rj_device_config *devices;
-    int device_count;
+    struct rj_eal_devices devices;
     enum rj_eal_pages pages;
     const cpu_set_t *helper_cpus; /* for DPDK's own threads; NULL for the caller's CPUs */
     /* NULL for a private EAL, which makes no file. With a name, which no other driver may have,
@@ -44,9 +58,6 @@ bool rj_eal_start(const struct rj_eal_config *config, struct rj_fault *fault);
 void rj_eal_forget_logger(void *log_context);
 
 bool rj_eal_uses_huge_pages(void);
-
-/* The bytes of DPDK's heap that `config` needs. It needs no EAL. */
-size_t rj_eal_memory_needed(const struct rj_eal_config *config);
 
 /* Gives the calling thread an lcore id, and so an mbuf cache of its own; without one it works, but
  * slowly. True if the thread had none and got one: it then calls rj_eal_leave() before it ends. */

@@ -5,10 +5,10 @@
 #include <rte_mbuf_dyn.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/port/device_internal.h"
-#include "dpdk_driver/port/eal.h"
-#include "dpdk_driver/port/eal_log.h"
-#include "dpdk_driver/port/memif_link.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/eal/eal_log.h"
+#include "dpdk_driver/ethdev/device_internal.h"
+#include "dpdk_driver/ethdev/memif_link.h"
 #include "dpdk_driver/port/thread.h"
 
 #define RING_MEMORY (4 << 20)
@@ -124,17 +124,27 @@ static int note_event(uint16_t id, enum rte_eth_event_type event, void *context,
     return 0;
 }
 
-size_t rj_device_memory_needed(const struct rj_device_config *config)
+void rj_device_declare(const struct rj_device_config *config, struct rj_eal_devices *devices)
 {
     struct rj_device_string string;
     struct rj_fault unused;
+    devices->count++;
     if (!rj_device_string_parse(&string, config->device, &unused)) {
-        return 0;
+        return;
     }
-    return rj_packet_pool_bytes(rj_device_plan(config, &string).pool) + RING_MEMORY;
+    devices->heap_bytes += rj_packet_pool_bytes(rj_device_plan(config, &string).pool) + RING_MEMORY;
+    for (int index = 0; index < rj_device_string_leaf_count(&string); index++) {
+        struct rj_device_string leaf;
+        if (rj_device_string_leaf(&string, index, &leaf, &unused) && leaf.kind == RJ_DEVICE_PCI) {
+            struct rj_eal_pci_device *pci = &devices->pci[devices->pci_count++];
+            pci->port = config->number;
+            memcpy(pci->address, leaf.name, sizeof(pci->address));
+            rj_device_string_join(&leaf, pci->arguments, sizeof(pci->arguments));
+        }
+    }
 }
 
-void rj_device_fault_prefix(const struct rj_device_config *config, struct rj_fault *fault)
+static void name_setting(const struct rj_device_config *config, struct rj_fault *fault)
 {
     struct rj_fault cause = *fault;
     rj_fault_set(fault, cause.code, 0, "ramjet.port.%d.device: %s", config->number, cause.text);
@@ -172,7 +182,7 @@ struct rj_device *rj_device_open(const struct rj_device_config *config, struct r
     device->ethdev.id = RJ_NO_ETHDEV;
     device->timer_lcore = UINT_MAX;
     if (!bring_up(device, fault)) {
-        rj_device_fault_prefix(config, fault);
+        name_setting(config, fault);
         rj_device_close(device);
         return NULL;
     }

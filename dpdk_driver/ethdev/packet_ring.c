@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/packet_ring.h"
+#include "dpdk_driver/ethdev/packet_ring.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

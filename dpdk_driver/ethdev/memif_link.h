@@ -8,7 +8,7 @@
  * before the driver hears of a disconnection. The peer may be any memif program. */
 #pragma once
 
-#include "dpdk_driver/port/device_string.h"
+#include "dpdk_driver/ethdev/device_string.h"
 
 /* Called on the link's thread. */
 struct rj_memif_hooks {

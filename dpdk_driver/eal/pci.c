@@ -1,4 +1,4 @@
-#include "dpdk_driver/port/pci.h"
+#include "dpdk_driver/eal/pci.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,7 @@
+core_sources += files(
+  'eal.c',
+  'eal_files.c',
+  'eal_log.c',
+  'pci.c',
+  'plugins.c',
+)
