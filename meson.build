@@ -1,7 +1,7 @@
 project(
   'ramjet',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
   # Without dpkg-dev, meson would choose lib64, where Debian's pkg-config and linker do not look.

@@ -32,18 +32,19 @@ client_internal = declare_dependency(link_with: client_library, dependencies: sh
 libramjet_shared = shared_library(
   'ramjet',
   link_whole: client_library,
-  link_args: '-Wl,-Bsymbolic-functions',
+  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,--version-script=' + client_symbols],
+  link_depends: client_symbols,
   dependencies: shm,
   version: meson.project_version(),
   install: true,
 )
-static_library(
-  'ramjet',
-  objects: [
-    client_library.extract_all_objects(recursive: false),
-    shm_library.extract_all_objects(recursive: false),
-  ],
+libramjet_static = custom_target(
+  input: [client_library, shm_library],
+  output: 'libramjet.a',
+  command: seal_archive,
+  env: seal_tools,
   install: true,
+  install_dir: get_option('libdir'),
 )
 import('pkgconfig').generate(
   name: 'libramjet',

@@ -47,6 +47,8 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
+#include "ramjet_version.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -22,6 +22,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "ramjet_version.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -42,26 +42,32 @@ runtime_library = static_library(
 )
 runtime = declare_dependency(link_with: runtime_library, dependencies: core_assembly)
 
-libramjet_driver_libraries = both_libraries(
+driver_parts = [runtime_library, core_assembly_library, core_library, shm_library]
+libramjet_driver_shared = shared_library(
   'ramjet_driver',
-  link_whole: [runtime_library, core_assembly_library, core_library, shm_library],
+  link_whole: driver_parts,
   dependencies: [dpdk, numa, threads, maths],
   # A name look-up that hangs keeps its thread, so the code must outlive dlclose().
-  link_args: '-Wl,-z,nodelete',
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + driver_symbols],
+  link_depends: driver_symbols,
   version: meson.project_version(),
-  soversion: 0,
   install: true,
 )
-libramjet_driver = declare_dependency(
-  link_with: libramjet_driver_libraries.get_static_lib(),
-  include_directories: [root_include, public_include],
-  dependencies: [dpdk, numa, threads, maths],
+libramjet_driver_static = custom_target(
+  input: driver_parts,
+  output: 'libramjet_driver.a',
+  command: seal_archive,
+  env: seal_tools,
+  install: true,
+  install_dir: get_option('libdir'),
 )
 import('pkgconfig').generate(
-  libramjet_driver_libraries,
   name: 'libramjet_driver',
   filebase: 'ramjet_driver',
   description: 'Ramjet, a kernel-bypass media driver for Aeron, as a library',
+  libraries: ['-L${libdir}', '-lramjet_driver'],
+  libraries_private: ['-pthread', '-lm'],
+  requires_private: ['numa', 'libdpdk >= 22.11'],
 )
 
 ramjetd = executable('ramjetd', 'ramjetd.c', 'service.c', dependencies: runtime, install: true)

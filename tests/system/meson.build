@@ -52,7 +52,7 @@ endforeach
 embedding_test = executable(
   'embedding_test',
   'embedding_test.c',
-  link_with: libramjet_driver_libraries.get_shared_lib(),
+  link_with: libramjet_driver_shared,
   dependencies: [test_stream, test_eal],
 )
 test('embedding', embedding_test, suite: 'system', timeout: 300)

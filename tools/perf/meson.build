@@ -52,6 +52,6 @@ ramjet_perf = executable(
     'rig/wire.c',
     'rig/workspace.c',
   ),
-  dependencies: [perf_core, client_internal, libramjet_driver, dependency('dl')],
+  dependencies: [perf_core, client_internal, runtime, dependency('dl')],
   install: true,
 )
