@@ -1,14 +1,21 @@
 #!/usr/bin/env python3
-"""Checks that includes point only down the table of folders in docs/architecture.md.
+"""Checks that includes point only down the table of folders in docs/architecture.md, and form no
+circle inside a folder, where foo.c and foo.h count as one unit.
 
 Folders on one row may not include each other. DPDK is for the driver and the bare-port floor.
 """
+import graphlib
 import pathlib
 import re
 import sys
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 DPDK_USERS = ("dpdk_driver/", "tools/perf/")
+# Folders whose circles are still to be removed.
+EXEMPT = ("client/", "dpdk_driver/conductor/", "dpdk_driver/net/", "dpdk_driver/sender/",
+          "dpdk_driver/receiver/", "dpdk_driver/runtime/", "dpdk_driver/port/",
+          "dpdk_driver/eal/", "dpdk_driver/ethdev/", "dpdk_driver/kernel/",
+          "dpdk_driver/messages/")
 
 
 def read_ranks() -> dict[str, int]:
@@ -22,30 +29,62 @@ def read_ranks() -> dict[str, int]:
     return ranks
 
 
-def faults_in(path: str, ranks: dict[str, int]) -> list[str]:
-    def folder_of(name: str) -> str:
-        return next((folder for folder in ranks if name.startswith(folder)), "")
+def read_includes(ranks: dict[str, int]) -> dict[str, list[str]]:
+    """What each source file includes. A file beside it is named from the root, like the rest."""
+    includes = {}
+    for top in sorted({folder.split("/")[0] for folder in ranks}):
+        for path in sorted((ROOT / top).rglob("*.[ch]")):
+            found = re.findall(r'^\s*#\s*include (["<])(.*?)[">]', path.read_text(), re.MULTILINE)
+            here = path.parent.relative_to(ROOT)
+            includes[str(here / path.name)] = [
+                f"{here}/{name}" if mark == '"' and (path.parent / name).exists() else name
+                for mark, name in found]
+    return includes
 
-    own = folder_of(path)
+
+def folder_of(path: str, ranks: dict[str, int]) -> str:
+    return max((folder for folder in ranks if path.startswith(folder)), key=len, default="")
+
+
+def faults_in(path: str, names: list[str], ranks: dict[str, int]) -> list[str]:
+    own = folder_of(path, ranks)
     if not own:
         return [f"{path}: its folder is not in the table"]
     faults = []
-    for name in re.findall(r'^\s*#\s*include ["<](.*?)[">]', (ROOT / path).read_text(), re.M):
-        other = folder_of(name)
-        is_wrong = (name.startswith(("../", "tests/", "examples/"))
+    for name in names:
+        other = folder_of(name, ranks)
+        is_wrong = ("../" in name or name.startswith(("tests/", "examples/"))
                     or (name.startswith("rte_") and not path.startswith(DPDK_USERS))
                     or (other not in ("", own) and ranks[other] <= ranks[own])
-                    or (other == "client/" and own.startswith("dpdk_driver/")))
+                    or (other.startswith("client/") and own.startswith("dpdk_driver/")))
         if is_wrong:
             faults.append(f"{path}: it may not include {name}")
     return faults
 
 
+def circles_in(includes: dict[str, list[str]]) -> list[str]:
+    """Each circle that is found is cut at one include, until none is left."""
+    units: dict[str, list[str]] = {}
+    for path, names in includes.items():
+        if not path.startswith(EXEMPT):
+            units.setdefault(path[:-2], []).extend(
+                name[:-2] for name in names if name in includes and name[:-2] != path[:-2])
+    circles = []
+    while True:
+        try:
+            graphlib.TopologicalSorter(units).prepare()
+            return circles
+        except graphlib.CycleError as error:
+            circle = error.args[1][::-1]
+            circles.append("a circle of includes: " + " -> ".join(circle))
+            units[circle[0]] = [unit for unit in units[circle[0]] if unit != circle[1]]
+
+
 def main() -> int:
     ranks = read_ranks()
-    faults = [fault for top in sorted({folder.split("/")[0] for folder in ranks})
-              for path in sorted((ROOT / top).rglob("*.[ch]"))
-              for fault in faults_in(str(path.relative_to(ROOT)), ranks)]
+    includes = read_includes(ranks)
+    faults = [fault for path, names in includes.items() for fault in faults_in(path, names, ranks)]
+    faults += circles_in(includes)
     for fault in faults:
         print(fault)
     return 1 if faults else 0

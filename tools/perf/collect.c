@@ -46,8 +46,10 @@ static void describe_memory(json_t *result, const struct perf_session *session)
 {
     const struct perf_options *options = session->options;
     const struct perf_site *site = &session->sites[PERF_NEAR];
-    struct perf_memory memory = perf_measure_memory(
-        options->is_deployed ? session->daemons[PERF_NEAR] : session->ends[PERF_NEAR], site);
+    struct perf_memory memory =
+        perf_measure_memory(options->is_deployed ? session->children.daemons[PERF_NEAR]
+                                                 : session->children.ends[PERF_NEAR],
+                            site);
     bool is_huge = options->driver == PERF_FLOOR ? site->huge_directory[0] != '\0'
                                                  : memory.huge_files > memory.files / 2;
     json_object_set_new(result, "huge_pages", json_boolean(is_huge));

@@ -1,4 +1,5 @@
 /* A URI's scheme, and the parameters that both sides read. */
+#include "dpdk_driver/protocol/channel/channel.h"
 #include "dpdk_driver/protocol/channel/parameters.h"
 #include "shm/commands.h"
 

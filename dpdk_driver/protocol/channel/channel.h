@@ -1,31 +1,12 @@
 /* A channel URI, read into plain data. Nothing is resolved or looked up here. */
 #pragma once
 
-#include "dpdk_driver/base/address.h"
-#include "shm/codec.h"
+#include "dpdk_driver/protocol/channel/value.h"
 #include "shm/fault.h"
 
-#define RJ_HOST_SIZE 384
 #define RJ_NO_TAG (-1)
 #define RJ_NO_RESPONSE (-1)
 #define RJ_RESPONSE_PROTOTYPE (-2)
-
-/* A timestamp's offset is counted from the start of the payload. */
-#define RJ_TIMESTAMP_OFF INT32_MIN
-#define RJ_TIMESTAMP_RESERVED (-8)
-
-struct rj_host_port {
-    char host[RJ_HOST_SIZE]; /* as written, without brackets or scope; empty if absent */
-    uint16_t port;
-    struct rj_address address; /* set if the host is numeric */
-};
-
-struct rj_interface_pattern {
-    bool is_given;
-    bool is_name; /* {name}: `where.host` is the name of an interface */
-    struct rj_host_port where;
-    int32_t prefix; /* -1 for the whole address */
-};
 
 enum rj_control_mode {
     RJ_CONTROL_NONE,

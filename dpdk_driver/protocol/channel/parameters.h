@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dpdk_driver/protocol/channel/value.h"
+#include "shm/fault.h"
 
 /* Of a key that is repeated the first counts, apart from those up to TAGS, as in Aeron. */
 #define RJ_URI_KEYS(X)                                            \
@@ -83,6 +84,8 @@ bool rj_parameter_address(const struct rj_parameters *parameters, enum rj_uri_ke
                           struct rj_host_port *field);
 bool rj_parameter_timestamp(const struct rj_parameters *parameters, enum rj_uri_key key,
                             int32_t *field);
+
+struct rj_channel;
 
 /* What only one side reads, and its refusals. The addresses have been read by now. */
 bool rj_channel_read_publication(struct rj_channel *channel,

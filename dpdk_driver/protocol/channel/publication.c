@@ -1,4 +1,5 @@
 /* The parameters of a publication. */
+#include "dpdk_driver/protocol/channel/channel.h"
 #include "dpdk_driver/protocol/channel/parameters.h"
 #include "shm/log.h"
 

@@ -1,6 +1,7 @@
 /* The parameters of a subscription, and of a destination that is added to one. */
 #include <stdlib.h>
 
+#include "dpdk_driver/protocol/channel/channel.h"
 #include "dpdk_driver/protocol/channel/parameters.h"
 
 #define TIMESTAMP_SIZE 8

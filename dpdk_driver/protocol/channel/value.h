@@ -2,7 +2,27 @@
  * nothing: on false the result is left alone. None needs a terminator or the heap. */
 #pragma once
 
-#include "dpdk_driver/protocol/channel/channel.h"
+#include "dpdk_driver/base/address.h"
+#include "shm/codec.h"
+
+#define RJ_HOST_SIZE 384
+
+/* A timestamp's offset is counted from the start of the payload. */
+#define RJ_TIMESTAMP_OFF INT32_MIN
+#define RJ_TIMESTAMP_RESERVED (-8)
+
+struct rj_host_port {
+    char host[RJ_HOST_SIZE]; /* as written, without brackets or scope; empty if absent */
+    uint16_t port;
+    struct rj_address address; /* set if the host is numeric */
+};
+
+struct rj_interface_pattern {
+    bool is_given;
+    bool is_name; /* {name}: `where.host` is the name of an interface */
+    struct rj_host_port where;
+    int32_t prefix; /* -1 for the whole address */
+};
 
 static inline bool rj_text_is(struct rj_text text, const char *word)
 {

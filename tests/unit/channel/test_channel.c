@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "dpdk_driver/base/random.h"
-#include "dpdk_driver/protocol/channel/value.h"
+#include "dpdk_driver/protocol/channel/channel.h"
 #include "tests/support/check.h"
 
 #define UDP "aeron:udp?endpoint=10.0.0.1:9000"

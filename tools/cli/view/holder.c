@@ -8,7 +8,7 @@
 
 #include "shm/log.h"
 #include "tools/cli/text.h"
-#include "tools/cli/view/snapshot.h"
+#include "tools/cli/view/members.h"
 
 /* Aeron's defaults, for a log that is gone or whose driver does not record them. */
 #define USUAL_MTU 1408

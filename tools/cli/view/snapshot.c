@@ -1,6 +1,5 @@
 #include "tools/cli/view/snapshot.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -16,22 +15,6 @@
 static const char *const system_names[] = {RJ_SYSTEM_COUNTERS(NAME)};
 static const char *const driver_names[] = {RJ_DRIVER_COUNTERS(NAME)};
 static const char *const port_names[] = {RJ_PORT_COUNTERS(NAME)};
-
-struct rj_snapshot_key rj_snapshot_key(int64_t id)
-{
-    struct rj_snapshot_key key;
-    snprintf(key.text, sizeof(key.text), "%" PRId64, id);
-    return key;
-}
-
-struct rj_snapshot_key rj_snapshot_field(const char *constant)
-{
-    struct rj_snapshot_key key = {""};
-    for (size_t index = 0; constant[index] != '\0'; index++) {
-        key.text[index] = (char)tolower(constant[index]);
-    }
-    return key;
-}
 
 /* A newer driver may have counters that this program cannot name. */
 static void set_named(json_t *counters, const char *const *names, size_t count, int32_t index,

@@ -5,7 +5,7 @@
 
 #include "tools/cli/text.h"
 #include "tools/cli/view/holder.h"
-#include "tools/cli/view/snapshot.h"
+#include "tools/cli/view/members.h"
 
 /* Each is an object used as a table. */
 struct tables {

@@ -24,15 +24,15 @@ static void on_termination(int number)
     rj_store_release(closing_flag, true);
 }
 
-static void log_path(const struct perf_session *session, enum perf_side side,
+static void log_path(const struct perf_children *children, enum perf_side side,
                      char path[PERF_PATH_SIZE])
 {
-    snprintf(path, PERF_PATH_SIZE, "%s/%s.log", session->workspace.path, side_names[side]);
+    snprintf(path, PERF_PATH_SIZE, "%s/%s.log", children->log_folder, side_names[side]);
 }
 
 /* As fork(). The child has a process group of its own, so that Ctrl-C reaches only the controller,
  * and is told to end if the controller dies. */
-static pid_t fork_at(const struct perf_session *session, enum perf_side side,
+static pid_t fork_at(const struct perf_children *children, enum perf_side side,
                      struct rj_fault *fault)
 {
     pid_t controller = getpid();
@@ -48,13 +48,13 @@ static pid_t fork_at(const struct perf_session *session, enum perf_side side,
     perf_signals_release();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     char path[PERF_PATH_SIZE];
-    log_path(session, side, path);
-    int log = session->options->is_verbose
+    log_path(children, side, path);
+    int log = children->options->is_verbose
                   ? STDERR_FILENO
                   : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
-    int network = session->sites[side].network;
+    int network = children->sites[side].network;
     if (getppid() != controller || (network >= 0 && setns(network, CLONE_NEWNET) != 0)) {
         perror("cannot enter the network namespace");
         _exit(EXIT_FAILURE);
@@ -62,17 +62,17 @@ static pid_t fork_at(const struct perf_session *session, enum perf_side side,
     return 0;
 }
 
-bool perf_start_end(struct perf_session *session, enum perf_side side, struct rj_fault *fault)
+bool perf_start_end(struct perf_children *children, enum perf_side side, struct rj_fault *fault)
 {
-    pid_t child = fork_at(session, side, fault);
+    pid_t child = fork_at(children, side, fault);
     if (child == 0) {
-        closing_flag = &session->board->is_closing;
+        closing_flag = &children->board->is_closing;
         signal(SIGTERM, on_termination);
-        int status = perf_end_main(session->options, &session->sites[side], session->board);
+        int status = perf_end_main(children->options, &children->sites[side], children->board);
         fflush(NULL);
         _exit(status);
     }
-    session->ends[side] = child > 0 ? child : 0;
+    children->ends[side] = child > 0 ? child : 0;
     return child > 0;
 }
 
@@ -98,30 +98,30 @@ static bool find_ramjetd(const struct perf_options *options, char path[PERF_PATH
     return perf_fail(fault, "there is no ramjetd beside this program: name one with --ramjetd");
 }
 
-bool perf_start_daemon(struct perf_session *session, enum perf_side side, struct rj_fault *fault)
+bool perf_start_daemon(struct perf_children *children, enum perf_side side, struct rj_fault *fault)
 {
-    const struct perf_options *options = session->options;
+    const struct perf_options *options = children->options;
     char program[PERF_PATH_SIZE];
     if (options->driver == PERF_STOCK ? !perf_stock_find(options->stock, "aeronmd", program, fault)
                                       : !find_ramjetd(options, program, fault)) {
         return false;
     }
-    pid_t child = fork_at(session, side, fault);
+    pid_t child = fork_at(children, side, fault);
     if (child == 0) {
-        perf_settings_export(&session->sites[side].settings);
+        perf_settings_export(&children->sites[side].settings);
         execl(program, program, NULL);
         perror(program);
         _exit(EXIT_FAILURE);
     }
-    session->daemons[side] = child > 0 ? child : 0;
+    children->daemons[side] = child > 0 ? child : 0;
     return child > 0;
 }
 
-static void quote_output(const struct perf_session *session, enum perf_side side,
+static void quote_output(const struct perf_children *children, enum perf_side side,
                          struct rj_fault *fault)
 {
     char path[PERF_PATH_SIZE];
-    log_path(session, side, path);
+    log_path(children, side, path);
     int log = open(path, O_RDONLY | O_CLOEXEC);
     if (log < 0) {
         return;
@@ -145,37 +145,37 @@ static bool has_exited(pid_t *child, int *status)
     return true;
 }
 
-static bool explain_exit(const struct perf_session *session, enum perf_side side, const char *role,
-                         int status, const char *reason, struct rj_fault *fault)
+static bool explain_exit(const struct perf_children *children, enum perf_side side,
+                         const char *role, int status, const char *reason, struct rj_fault *fault)
 {
     (void)perf_fail(fault, "the %s %s stopped: %s", side_names[side], role,
                     reason[0] != '\0'     ? reason
                     : WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
                                           : "it exited");
-    quote_output(session, side, fault);
+    quote_output(children, side, fault);
     return false;
 }
 
-bool perf_check_children(struct perf_session *session, struct rj_fault *fault)
+bool perf_check_children(struct perf_children *children, struct rj_fault *fault)
 {
     int status;
     for (enum perf_side side = 0; side < PERF_SIDES; side++) {
-        if (has_exited(&session->daemons[side], &status)) {
-            return explain_exit(session, side, "driver", status, "", fault);
+        if (has_exited(&children->daemons[side], &status)) {
+            return explain_exit(children, side, "driver", status, "", fault);
         }
-        if (has_exited(&session->ends[side], &status)) {
-            return explain_exit(session, side, "end", status, session->board->ends[side].fault.text,
-                                fault);
+        if (has_exited(&children->ends[side], &status)) {
+            return explain_exit(children, side, "end", status,
+                                children->board->ends[side].fault.text, fault);
         }
     }
     return true;
 }
 
-static void reap(pid_t children[PERF_SIDES])
+static void reap(pid_t processes[PERF_SIDES])
 {
     int64_t deadline = perf_monotonic_ns() + STOP_PATIENCE_NS;
     int status;
-    for (pid_t *child = children; child < children + PERF_SIDES; child++) {
+    for (pid_t *child = processes; child < processes + PERF_SIDES; child++) {
         while (*child != 0 && !has_exited(child, &status)) {
             if (perf_monotonic_ns() > deadline) {
                 kill(*child, SIGKILL);
@@ -185,14 +185,14 @@ static void reap(pid_t children[PERF_SIDES])
     }
 }
 
-void perf_stop_children(struct perf_session *session)
+void perf_stop_children(struct perf_children *children)
 {
-    rj_store_release(&session->board->is_closing, true);
-    reap(session->ends);
+    rj_store_release(&children->board->is_closing, true);
+    reap(children->ends);
     for (int side = 0; side < PERF_SIDES; side++) {
-        if (session->daemons[side] != 0) {
-            kill(session->daemons[side], SIGTERM);
+        if (children->daemons[side] != 0) {
+            kill(children->daemons[side], SIGTERM);
         }
     }
-    reap(session->daemons);
+    reap(children->daemons);
 }

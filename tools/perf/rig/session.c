@@ -8,7 +8,6 @@
 
 #include "tools/perf/driver_view.h"
 #include "tools/perf/output/text.h"
-#include "tools/perf/rig/children.h"
 #include "tools/perf/rig/signals.h"
 #include "tools/perf/rig/wire.h"
 
@@ -79,7 +78,7 @@ static void plan_site(struct perf_session *session, enum perf_side side)
 
 bool perf_session_check(struct perf_session *session, struct rj_fault *fault)
 {
-    return perf_interruption() == 0 ? perf_check_children(session, fault)
+    return perf_interruption() == 0 ? perf_check_children(&session->children, fault)
                                     : perf_fail(fault, "interrupted");
 }
 
@@ -120,10 +119,11 @@ static bool start_side(struct perf_session *session, enum perf_side side, struct
         return true;
     }
     if (perf_is_occupied(options, PERF_SIDES + (int)side) &&
-        !(perf_start_daemon(session, side, fault) && await_daemon(session, side, fault))) {
+        !(perf_start_daemon(&session->children, side, fault) &&
+          await_daemon(session, side, fault))) {
         return false;
     }
-    return perf_start_end(session, side, fault) &&
+    return perf_start_end(&session->children, side, fault) &&
            perf_session_await(session, &session->board->ends[side].is_started, true, fault);
 }
 
@@ -165,6 +165,8 @@ struct perf_session *perf_session_open(const struct perf_options *options,
     session->options = options;
     session->board = board;
     session->board->clock = *clock;
+    session->children =
+        (struct perf_children){options, board, session->sites, session->workspace.path};
     session->sites[PERF_NEAR].network = -1;
     session->sites[PERF_FAR].network = -1;
     if (!set_up(session, fault)) {
@@ -176,7 +178,7 @@ struct perf_session *perf_session_open(const struct perf_options *options,
 
 void perf_session_close(struct perf_session *session)
 {
-    perf_stop_children(session);
+    perf_stop_children(&session->children);
     for (int side = 0; side < PERF_SIDES; side++) {
         if (session->sites[side].network >= 0) {
             close(session->sites[side].network);

@@ -4,9 +4,7 @@
  * deployed driver, is a child process. It sleeps while they measure. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "tools/perf/board.h"
+#include "tools/perf/rig/children.h"
 #include "tools/perf/rig/workspace.h"
 
 struct perf_session {
@@ -14,8 +12,7 @@ struct perf_session {
     struct perf_board *board;
     struct perf_workspace workspace;
     struct perf_site sites[PERF_SIDES];
-    pid_t ends[PERF_SIDES]; /* 0 for none */
-    pid_t daemons[PERF_SIDES];
+    struct perf_children children;
 };
 
 /* NULL on failure or interruption, with nothing left behind. `options` must be settled. */
