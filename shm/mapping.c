@@ -16,6 +16,20 @@
 
 #define SMALLEST_PAGE 4096
 #define STAT_BLOCK 512
+#define LEAST_RESERVE ((size_t)512 * 1024)
+#define READY_SHARE 8
+
+void *rj_reserve(size_t size)
+{
+    uint8_t *memory = calloc(1, size);
+    if (memory != NULL && size >= LEAST_RESERVE) {
+        /* This also keeps the first use of the rest from clearing 2 MiB at once. */
+        uintptr_t rest =
+            (uintptr_t)rj_align((intptr_t)(memory + size / READY_SHARE), getpagesize());
+        madvise((void *)rest, (uintptr_t)(memory + size) - rest, MADV_NOHUGEPAGE);
+    }
+    return memory;
+}
 
 bool rj_mapping_touch(void *memory, int64_t length)
 {

@@ -47,6 +47,11 @@ bool rj_mapping_allocate(const struct rj_mapping *mapping, const char *path, int
 /* Harmless on an empty mapping. */
 void rj_mapping_close(struct rj_mapping *mapping);
 
+/* Zeroed heap, or NULL, for an array that is sized for a limit and used from its start. The
+ * driver's locking of memory faults in only the first eighth of a large one. Release with free().
+ */
+void *rj_reserve(size_t size);
+
 /* The page size of the hugetlbfs that holds `path`, or 0 if it is on another file system. */
 int64_t rj_huge_page_size(const char *path);
 

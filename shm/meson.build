@@ -20,6 +20,7 @@ shm_library = static_library(
     'mapping.c',
     'presence.c',
     'system_counters.c',
+    'table.c',
   ),
   include_directories: root_include,
   dependencies: [numa, threads],

@@ -4,5 +4,4 @@ core_sources += files(
   'journal.c',
   'pool.c',
   'queue.c',
-  'table.c',
 )

@@ -100,6 +100,23 @@ static void a_table_holds_its_whole_capacity(void **state)
     rj_table_destroy(table);
 }
 
+static void a_table_that_is_given_room_keeps_its_keys(void **state)
+{
+    (void)state;
+    static int values[1000];
+    struct rj_table *table = rj_table_create(1, 0);
+    for (int index = 0; index < 1000; index++) {
+        assert_true(rj_table_make_room(&table));
+        assert_true(rj_table_put(table, rj_id_key(index), &values[index]));
+        rj_table_remove(table, rj_id_key(index % 2 == 1 ? index - 1 : -1));
+    }
+    for (int index = 0; index < 1000; index++) {
+        assert_ptr_equal(rj_table_get(table, rj_id_key(index)),
+                         index % 2 == 1 ? &values[index] : NULL);
+    }
+    rj_table_destroy(table);
+}
+
 static void a_full_table_refuses_only_new_keys(void **state)
 {
     (void)state;
@@ -222,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_pool_is_bounded_and_gives_zeroed_objects),
         cmocka_unit_test(a_queue_keeps_order_and_refuses_when_full),
         cmocka_unit_test(a_table_holds_its_whole_capacity),
+        cmocka_unit_test(a_table_that_is_given_room_keeps_its_keys),
         cmocka_unit_test(a_full_table_refuses_only_new_keys),
         cmocka_unit_test(sessions_that_differ_in_high_bits_alone_are_spread_out),
         cmocka_unit_test(a_pen_cuts_what_does_not_fit),
