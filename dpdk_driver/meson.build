@@ -14,6 +14,7 @@ subdir('receiver')
 subdir('conductor')
 subdir('names')
 subdir('settings')
+subdir('core')
 
 core_library = static_library(
   'rj_core',
@@ -30,4 +31,8 @@ settings = declare_dependency(
   dependencies: shm,
 )
 
+# These give the core real threads, files and devices.
+runtime_sources = []
+subdir('threads')
+subdir('directory')
 subdir('runtime')

@@ -1,5 +1,6 @@
 #include "dpdk_driver/base/journal.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,14 +13,31 @@
 struct rj_journal {
     struct rj_queue *lines;
     struct rj_counter *drops;
+    struct rj_wakeup *reader; /* NULL unless it is shared */
+    pthread_mutex_t writing;
 };
 
 struct rj_journal *rj_journal_create(struct rj_counter *drops)
 {
     struct rj_journal *journal = RJ_NEW(struct rj_journal);
-    journal->lines = rj_queue_create(sizeof(struct rj_journal_line), LINES, RJ_ONE_WRITER);
-    journal->drops = drops;
+    if (journal == NULL) {
+        return NULL;
+    }
+    *journal = (struct rj_journal){
+        .lines = rj_queue_create(sizeof(struct rj_journal_line), LINES, RJ_ONE_WRITER),
+        .drops = drops,
+        .writing = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (journal->lines == NULL) {
+        free(journal);
+        return NULL;
+    }
     return journal;
+}
+
+void rj_journal_share(struct rj_journal *journal, struct rj_wakeup *reader)
+{
+    journal->reader = reader;
 }
 
 void rj_journal_destroy(struct rj_journal *journal)
@@ -28,6 +46,18 @@ void rj_journal_destroy(struct rj_journal *journal)
         rj_queue_destroy(journal->lines);
         free(journal);
     }
+}
+
+static bool push(struct rj_journal *journal, const struct rj_journal_line *line)
+{
+    if (journal->reader == NULL) {
+        return rj_queue_push(journal->lines, line);
+    }
+    pthread_mutex_lock(&journal->writing);
+    bool has_room = rj_queue_push(journal->lines, line);
+    pthread_mutex_unlock(&journal->writing);
+    rj_wakeup_signal(journal->reader);
+    return has_room;
 }
 
 void rj_journal_write(struct rj_journal *journal, enum rj_severity severity, const char *format,
@@ -41,9 +71,14 @@ void rj_journal_write(struct rj_journal *journal, enum rj_severity severity, con
     va_start(arguments, format);
     vsnprintf(line.text, sizeof(line.text), format, arguments);
     va_end(arguments);
-    if (!rj_queue_push(journal->lines, &line) && journal->drops != NULL) {
+    if (!push(journal, &line) && journal->drops != NULL) {
         rj_counter_add_shared(journal->drops, 1);
     }
+}
+
+bool rj_journal_has_lines(const struct rj_journal *journal)
+{
+    return rj_queue_count(journal->lines) > 0;
 }
 
 bool rj_journal_read(struct rj_journal *journal, struct rj_journal_line *line)

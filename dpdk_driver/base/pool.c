@@ -12,7 +12,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
 #endif
 
-void rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity)
+bool rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity)
 {
     object_size = (size_t)rj_align((int64_t)object_size, RJ_CACHE_LINE);
     uint8_t *allocation = rj_allocate_reserve(object_size * (size_t)capacity + RJ_CACHE_LINE);
@@ -22,6 +22,7 @@ void rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity)
         .object_size = object_size,
         .capacity = capacity,
     };
+    return allocation != NULL;
 }
 
 void rj_pool_destroy(struct rj_pool *pool)

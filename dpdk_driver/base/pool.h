@@ -13,7 +13,8 @@ struct rj_pool {
     int32_t in_use;
 };
 
-void rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity);
+/* False if memory is short. Destroying is harmless then, and on a zeroed pool. */
+bool rj_pool_init(struct rj_pool *pool, size_t object_size, int32_t capacity);
 void rj_pool_destroy(struct rj_pool *pool);
 
 /* A zeroed object that starts on a cache line, or NULL if all are in use. */

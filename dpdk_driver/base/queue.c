@@ -18,6 +18,9 @@ struct rj_queue *rj_queue_create(size_t item_size, uint32_t capacity, enum rj_qu
     /* A ring of n slots holds n - 1 items. */
     uint32_t slots = rte_align32pow2(capacity + 1);
     struct rj_queue *queue = rj_allocate_lines(sizeof(*queue) + slots * item_size);
+    if (queue == NULL) {
+        return NULL;
+    }
     queue->item_size = (unsigned)item_size;
     rte_ring_init(&queue->ring, "rj_queue", slots,
                   RING_F_SC_DEQ | (writers == RJ_ONE_WRITER ? RING_F_SP_ENQ : 0));

@@ -11,7 +11,8 @@ enum rj_queue_writers {
     RJ_MANY_WRITERS, /* a writer that is descheduled in mid-push makes the others spin */
 };
 
-/* One reader. `item_size` is a multiple of 4. Holds at least `capacity` items. */
+/* One reader. `item_size` is a multiple of 4. Holds at least `capacity` items. NULL if memory is
+ * short. */
 struct rj_queue *rj_queue_create(size_t item_size, uint32_t capacity,
                                  enum rj_queue_writers writers);
 void rj_queue_destroy(struct rj_queue *queue);

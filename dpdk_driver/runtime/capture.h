@@ -2,10 +2,10 @@
  * net until that reader has gone. shm/capture.h has the protocol. */
 #pragma once
 
+#include "dpdk_driver/directory/directory.h"
 #include "dpdk_driver/kernel/kernel.h"
 #include "dpdk_driver/net/tap.h"
-#include "dpdk_driver/runtime/clock.h"
-#include "dpdk_driver/runtime/directory.h"
+#include "dpdk_driver/threads/clock.h"
 
 struct rj_capture;
 

@@ -2,9 +2,9 @@
  * part is handed only what it needs; nothing else sees this struct. */
 #pragma once
 
-#include "dpdk_driver/runtime/agents.h"
 #include "dpdk_driver/runtime/host.h"
 #include "dpdk_driver/runtime/telemetry.h"
+#include "dpdk_driver/threads/agents.h"
 
 struct rj_driver {
     struct rj_clock clock;

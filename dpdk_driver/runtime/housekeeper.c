@@ -3,8 +3,8 @@
 #include <sys/prctl.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/directory/client_watch.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/client_watch.h"
 
 #define CHORES_AT_ONCE 256
 #define DEVICE_INTERVAL_NS (10 * RJ_MILLISECOND)

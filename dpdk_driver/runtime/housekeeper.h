@@ -2,13 +2,13 @@
  * prints the journals, tends the devices, follows the wall clock and notices dead clients. */
 #pragma once
 
+#include "dpdk_driver/core/core.h"
+#include "dpdk_driver/directory/control_files.h"
+#include "dpdk_driver/directory/log_store.h"
 #include "dpdk_driver/runtime/capture.h"
-#include "dpdk_driver/runtime/clock.h"
-#include "dpdk_driver/runtime/control_files.h"
-#include "dpdk_driver/runtime/core.h"
-#include "dpdk_driver/runtime/log_store.h"
 #include "dpdk_driver/runtime/network_jobs.h"
 #include "dpdk_driver/runtime/paths.h"
+#include "dpdk_driver/threads/clock.h"
 
 /* The conductor's, and each agent's. */
 #define RJ_AGENT_JOURNALS (1 + RJ_NET_AGENT_COUNT)

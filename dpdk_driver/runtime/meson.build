@@ -1,48 +1,25 @@
-# The part that does no I/O, which the simulator shares.
-core_assembly_library = static_library(
-  'rj_core_assembly',
-  files('core.c', 'socket_jobs.c'),
+runtime_sources += files(
+  'capture.c',
+  'driver.c',
+  'host.c',
+  'housekeeper.c',
+  'network_jobs.c',
+  'options.c',
+  'paths.c',
+  'resolver.c',
+  'start.c',
+  'telemetry.c',
+  'tuning.c',
+)
+runtime_library = static_library(
+  'rj_runtime',
+  runtime_sources,
   dependencies: core,
   gnu_symbol_visibility: 'hidden',
 )
-core_assembly = declare_dependency(link_with: core_assembly_library, dependencies: core)
+runtime = declare_dependency(link_with: runtime_library, dependencies: core)
 
-runtime_library = static_library(
-  'rj_runtime',
-  files(
-    'agents.c',
-    'wakeup.c',
-    'capture.c',
-    'clock.c',
-    'control_files.c',
-    'directory.c',
-    'driver.c',
-    'duty.c',
-    'folder.c',
-    'host.c',
-    'housekeeper.c',
-    'huge_folder.c',
-    'idle.c',
-    'log_store.c',
-    'logger.c',
-    'network_jobs.c',
-    'options.c',
-    'paths.c',
-    'placement.c',
-    'predecessor.c',
-    'resolver.c',
-    'client_watch.c',
-    'start.c',
-    'storage.c',
-    'telemetry.c',
-    'tuning.c',
-  ),
-  dependencies: core_assembly,
-  gnu_symbol_visibility: 'hidden',
-)
-runtime = declare_dependency(link_with: runtime_library, dependencies: core_assembly)
-
-driver_parts = [runtime_library, core_assembly_library, core_library, shm_library]
+driver_parts = [runtime_library, core_library, shm_library]
 libramjet_driver_shared = shared_library(
   'ramjet_driver',
   link_whole: driver_parts,

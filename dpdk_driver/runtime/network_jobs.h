@@ -2,11 +2,11 @@
  * driver-to-driver resolver, which needs all three. For the housekeeper's thread. */
 #pragma once
 
+#include "dpdk_driver/core/socket_jobs.h"
 #include "dpdk_driver/kernel/kernel.h"
 #include "dpdk_driver/names/names.h"
 #include "dpdk_driver/net/net.h"
-#include "dpdk_driver/runtime/chores.h"
-#include "dpdk_driver/runtime/socket_jobs.h"
+#include "dpdk_driver/threads/chores.h"
 
 struct rj_network_jobs;
 

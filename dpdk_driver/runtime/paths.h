@@ -4,7 +4,7 @@
 #include "dpdk_driver/eal/eal.h"
 #include "dpdk_driver/ethdev/device.h"
 #include "dpdk_driver/kernel/kernel.h"
-#include "dpdk_driver/runtime/placement.h"
+#include "dpdk_driver/threads/placement.h"
 
 struct rj_paths {
     struct rj_device *devices[RJ_MAX_PORTS];

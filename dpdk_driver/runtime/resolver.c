@@ -8,8 +8,8 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/chores.h"
-#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/threads/chores.h"
+#include "dpdk_driver/threads/clock.h"
 #include "shm/list.h"
 
 /* Hung look-ups must leave room among the chores for sockets and logs. */

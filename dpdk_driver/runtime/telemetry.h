@@ -3,7 +3,7 @@
  * DPDK keeps one table of commands for the process, so the drivers in it share one list. */
 #pragma once
 
-#include "dpdk_driver/runtime/core.h"
+#include "dpdk_driver/core/core.h"
 #include "shm/list.h"
 
 /* It must not move while it is listed, and all that it points to outlives that. */

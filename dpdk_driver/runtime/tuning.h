@@ -1,9 +1,9 @@
 /* What keeps pinned agents from waiting for memory. */
 #pragma once
 
-#include "dpdk_driver/runtime/logger.h"
 #include "dpdk_driver/runtime/paths.h"
-#include "dpdk_driver/runtime/placement.h"
+#include "dpdk_driver/threads/logger.h"
+#include "dpdk_driver/threads/placement.h"
 
 /* As ramjet.memory.lock says: faults in and locks what the agents will use. All else, and what is
  * mapped later, is locked as it is touched, so that sparse logs stay sparse. */

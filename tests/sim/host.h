@@ -1,7 +1,7 @@
 /* What a conductor asks of its host, imagined: names from a table, and logs in memory. */
 #pragma once
 
-#include "dpdk_driver/runtime/socket_jobs.h"
+#include "dpdk_driver/core/socket_jobs.h"
 #include "tests/sim/world.h"
 
 #define SIM_MAX_JOBS 64

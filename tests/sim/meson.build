@@ -17,9 +17,9 @@ simulator = declare_dependency(
     'stock.c',
     'world.c',
     'writer.c',
-    dependencies: [core_assembly, client_internal, test_eal],
+    dependencies: [core, client_internal, test_eal],
   ),
-  dependencies: [core_assembly, client_internal, test_eal],
+  dependencies: [core, client_internal, test_eal],
 )
 
 test(

@@ -2,7 +2,7 @@
  * a second port. */
 #pragma once
 
-#include "dpdk_driver/runtime/core.h"
+#include "dpdk_driver/core/core.h"
 #include "shm/port_counters.h"
 #include "tests/sim/adapter.h"
 #include "tests/sim/audit.h"

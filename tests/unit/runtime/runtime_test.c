@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "dpdk_driver/core/socket_jobs.h"
+#include "dpdk_driver/directory/client_watch.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/client_watch.h"
-#include "dpdk_driver/runtime/idle.h"
-#include "dpdk_driver/runtime/logger.h"
-#include "dpdk_driver/runtime/placement.h"
-#include "dpdk_driver/runtime/socket_jobs.h"
 #include "dpdk_driver/settings/reader.h"
+#include "dpdk_driver/threads/idle.h"
+#include "dpdk_driver/threads/logger.h"
+#include "dpdk_driver/threads/placement.h"
 #include "tests/support/scratch.h"
 #include "tests/support/wait.h"
 

@@ -2,8 +2,8 @@
  * directory itself. One thread at a time: the one that starts the driver, then the log thread. */
 #pragma once
 
-#include "dpdk_driver/runtime/directory.h"
-#include "dpdk_driver/runtime/huge_folder.h"
+#include "dpdk_driver/directory/directory.h"
+#include "dpdk_driver/directory/huge_folder.h"
 
 /* Must not move while it is open. */
 struct rj_storage {

@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/predecessor.h"
+#include "dpdk_driver/directory/predecessor.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/threads/clock.h"
 #include "shm/mapping.h"
 
 #define MOST_LOGGED_ERRORS 20

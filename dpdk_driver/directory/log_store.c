@@ -1,13 +1,13 @@
-#include "dpdk_driver/runtime/log_store.h"
+#include "dpdk_driver/directory/log_store.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/base/wakeup.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/clock.h"
-#include "dpdk_driver/runtime/wakeup.h"
+#include "dpdk_driver/threads/clock.h"
 #include "shm/log.h"
 
 #define DEFAULT_POOLED_LOGS 2
@@ -372,6 +372,5 @@ void rj_log_store_destroy(struct rj_log_store *store)
         rj_queue_destroy(store->shelves[index].logs);
     }
     rj_queue_destroy(store->chores);
-    rj_wakeup_destroy(&store->wakeup);
     free(store);
 }

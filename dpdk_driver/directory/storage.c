@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/storage.h"
+#include "dpdk_driver/directory/storage.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,8 +2,8 @@
  * every message, so it reads the clock once and touches shared counters only now and then. */
 #pragma once
 
-#include "dpdk_driver/runtime/clock.h"
-#include "dpdk_driver/runtime/core.h"
+#include "dpdk_driver/core/core.h"
+#include "dpdk_driver/threads/clock.h"
 
 enum rj_agent {
     RJ_AGENT_RECEIVER,

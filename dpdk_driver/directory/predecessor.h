@@ -1,9 +1,9 @@
 /* What earlier drivers left: telling the live from the dead, and clearing up after the dead. */
 #pragma once
 
-#include "dpdk_driver/runtime/folder.h"
-#include "dpdk_driver/runtime/logger.h"
+#include "dpdk_driver/directory/folder.h"
 #include "dpdk_driver/settings/settings.h"
+#include "dpdk_driver/threads/logger.h"
 
 /* The folder of each driver on a hugetlbfs mount begins with this. */
 #define RJ_HUGE_FOLDER_PREFIX "ramjet-"

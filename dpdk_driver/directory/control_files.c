@@ -1,10 +1,10 @@
-#include "dpdk_driver/runtime/control_files.h"
+#include "dpdk_driver/directory/control_files.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/threads/clock.h"
 #include "shm/neighbour_table.h"
 
 #define COUNTERS_AT_ONCE 1024

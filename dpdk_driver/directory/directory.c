@@ -1,13 +1,13 @@
-#include "dpdk_driver/runtime/directory.h"
+#include "dpdk_driver/directory/directory.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "dpdk_driver/directory/predecessor.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/clock.h"
-#include "dpdk_driver/runtime/predecessor.h"
+#include "dpdk_driver/threads/clock.h"
 #include "shm/mapping.h"
 
 /* A process that was killed keeps its lock until the kernel has unmapped its memory. */

@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/threads/clock.h"
 #include "dpdk_driver/port/thread.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/placement.h"
+#include "dpdk_driver/threads/placement.h"
 
 static void add_thread(struct rj_placement *placement, const char *name, unsigned agents,
                        const char *cpu_setting, int32_t cpu, const struct rj_idle_settings *idle)

@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/core.h"
+#include "dpdk_driver/core/core.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* cnc.dat, loss-report.dat and neighbours.dat. */
 #pragma once
 
-#include "dpdk_driver/runtime/storage.h"
+#include "dpdk_driver/directory/storage.h"
 #include "shm/counter_store.h"
 
 struct rj_control_files {

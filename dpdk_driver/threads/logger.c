@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/logger.h"
+#include "dpdk_driver/threads/logger.h"
 
 #include <stdarg.h>
 #include <stdio.h>

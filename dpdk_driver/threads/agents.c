@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/agents.h"
+#include "dpdk_driver/threads/agents.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/socket_jobs.h"
+#include "dpdk_driver/core/socket_jobs.h"
 
 #include <errno.h>
 #include <stdlib.h>

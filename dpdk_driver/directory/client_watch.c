@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/client_watch.h"
+#include "dpdk_driver/directory/client_watch.h"
 
 #define SCAN_INTERVAL_NS (50 * RJ_MILLISECOND)
 

@@ -1,9 +1,9 @@
 /* The driver directory, held by one driver at a time. */
 #pragma once
 
-#include "dpdk_driver/runtime/folder.h"
-#include "dpdk_driver/runtime/logger.h"
+#include "dpdk_driver/directory/folder.h"
 #include "dpdk_driver/settings/settings.h"
+#include "dpdk_driver/threads/logger.h"
 #include "shm/mapping.h"
 
 /* Must not move once claimed. */

@@ -1,11 +1,11 @@
-#include "dpdk_driver/runtime/idle.h"
+#include "dpdk_driver/threads/idle.h"
 
 #include <poll.h>
 #include <sched.h>
 
 #include <rte_pause.h>
 
-#include "dpdk_driver/runtime/clock.h"
+#include "dpdk_driver/threads/clock.h"
 
 static void sleep_for(const struct rj_idle *idle, int64_t ns)
 {

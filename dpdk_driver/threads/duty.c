@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/duty.h"
+#include "dpdk_driver/threads/duty.h"
 
 #define PUBLISH_INTERVAL_NS (10 * RJ_MILLISECOND)
 

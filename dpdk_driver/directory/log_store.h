@@ -4,9 +4,9 @@
  * A log from the pool is announced under its path in pool/, and is deleted, never used again. */
 #pragma once
 
+#include "dpdk_driver/directory/storage.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/chores.h"
-#include "dpdk_driver/runtime/storage.h"
+#include "dpdk_driver/threads/chores.h"
 
 struct rj_log_store;
 

@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "dpdk_driver/runtime/duty.h"
+#include "dpdk_driver/threads/duty.h"
 
 struct rj_thread_plan {
     const char *name; /* NULL for the application's own thread */

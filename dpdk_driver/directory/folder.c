@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/folder.h"
+#include "dpdk_driver/directory/folder.h"
 
 #include <dirent.h>
 #include <errno.h>

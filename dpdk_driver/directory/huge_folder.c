@@ -1,4 +1,4 @@
-#include "dpdk_driver/runtime/huge_folder.h"
+#include "dpdk_driver/directory/huge_folder.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "dpdk_driver/runtime/predecessor.h"
+#include "dpdk_driver/directory/predecessor.h"
 #include "shm/mapping.h"
 
 bool rj_huge_pages_suit(const char *path, struct rj_fault *fault)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/runtime/idle.h"
-#include "dpdk_driver/runtime/placement.h"
+#include "dpdk_driver/threads/idle.h"
+#include "dpdk_driver/threads/placement.h"
 
 struct rj_runner {
     _Alignas(2 * RJ_CACHE_LINE) struct rj_duty duty;

@@ -1,8 +1,8 @@
 /* A driver's own folder on hugetlbfs, which holds the files that its directory links to. */
 #pragma once
 
-#include "dpdk_driver/runtime/folder.h"
-#include "dpdk_driver/runtime/logger.h"
+#include "dpdk_driver/directory/folder.h"
+#include "dpdk_driver/threads/logger.h"
 
 /* A file takes whole pages, so larger ones (1 GiB, as a rule) would be mostly wasted on logs. */
 #define RJ_LARGEST_FILE_PAGE (INT64_C(32) * 1024 * 1024)

@@ -1,0 +1,8 @@
+runtime_sources += files(
+  'agents.c',
+  'clock.c',
+  'duty.c',
+  'idle.c',
+  'logger.c',
+  'placement.c',
+)
