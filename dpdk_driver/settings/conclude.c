@@ -265,6 +265,15 @@ static void spread(const struct conclusion *work)
     struct rj_settings *settings = work->settings;
     struct rj_channel_options *options = &settings->conductor.channel.options;
     options->has_group_tag = rj_settings_is_given(work->reader, "aeron.receiver.group.tag");
+    if (!options->has_group_tag &&
+        rj_settings_is_given(work->reader, "aeron.flow.control.sm.applicationspecificfeedback")) {
+        options->has_group_tag = true;
+        options->group_tag = work->draft->receiver_feedback;
+    }
+    if (!rj_settings_is_given(work->reader, "aeron.flow.control.group.tag") &&
+        rj_settings_is_given(work->reader, "aeron.preferredmulticastflowcontrol.asf")) {
+        options->flow.group_tag = work->draft->preferred_feedback;
+    }
     options->nak_delay_ns = rj_max(options->nak_delay_ns, RJ_MICROSECOND);
     settings->conductor.status_interval_ns = settings->receiver.status_interval_ns;
     settings->receiver.image_liveness_ns = settings->conductor.image_liveness_ns;

@@ -1,5 +1,6 @@
 settings_sources = files(
   'conclude.c',
+  'cpus.c',
   'print.c',
   'properties.c',
   'reader.c',
@@ -13,5 +14,6 @@ settings_sources = files(
   'types_loss.c',
   'types_names.c',
   'types_network.c',
+  'unused.c',
 )
 core_sources += settings_sources

@@ -52,6 +52,12 @@ void rj_settings_print(const struct rj_settings_reader *reader, FILE *output)
             }
         }
     }
+    const char *note;
+    for (int32_t index = 0; (note = rj_settings_note(reader, index)) != NULL; index++) {
+        fputs("# Note: ", output);
+        print_escaped(note, output);
+        fputc('\n', output);
+    }
 }
 
 static void print_wrapped(const char *text, FILE *output)
@@ -115,7 +121,9 @@ static const char introduction[] =
     "  nearest right name. No value is silently clamped or replaced by its default. Any other\n"
     "  unknown name is noted once and ignored, so a file can be shared with clients, Archive and\n"
     "  Cluster.\n"
-    "- `aeron.print.configuration=true` prints each value and where it came from.\n"
+    "- A setting that has no effect, here or beside another, is noted in the log at start-up.\n"
+    "- `ramjetd --check` prints each value and where it came from, then the notes, and starts\n"
+    "  nothing. `aeron.print.configuration=true` prints the same at start-up.\n"
     "\n"
     "## Properties files\n"
     "\n"

@@ -1,16 +1,19 @@
 #include "dpdk_driver/settings/reader.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/settings/properties.h"
 #include "dpdk_driver/settings/table.h"
+#include "shm/invariant.h"
 
 /* A name that is not ours and is so near to a setting's is probably a slip. */
 #define NEAR_EDITS 3
-#define MOST_NOTES 256
+#define MOST_UNKNOWN_NAMES 256
+#define MOST_NOTES 1024 /* more than the table can give rise to */
 
 struct entry {
     struct rj_setting_key key;
@@ -19,16 +22,17 @@ struct entry {
     struct entry *next;
 };
 
-struct note {
-    char *name;
-    char *text;
+struct texts {
+    int32_t count;
+    char *items[MOST_NOTES];
 };
 
 struct rj_settings_reader {
     struct entry *entries;
-    int32_t note_count;
-    struct note notes[MOST_NOTES];
-    struct rj_draft draft; /* also where a new value is tried out */
+    struct texts unknown_names;
+    struct texts unknown_notes;
+    struct texts setting_notes; /* of the last resolving */
+    struct rj_draft draft;      /* also where a new value is tried out */
 };
 
 struct rj_settings_reader *rj_settings_reader_create(void)
@@ -43,6 +47,19 @@ static void free_entry(struct entry *entry)
     free(entry);
 }
 
+static void add_text(struct texts *texts, struct rj_text text)
+{
+    RJ_ASSERT(texts->count < MOST_NOTES);
+    texts->items[texts->count++] = rj_copy_text(text);
+}
+
+static void clear_texts(struct texts *texts)
+{
+    while (texts->count > 0) {
+        free(texts->items[--texts->count]);
+    }
+}
+
 void rj_settings_reader_destroy(struct rj_settings_reader *reader)
 {
     if (reader == NULL) {
@@ -53,30 +70,52 @@ void rj_settings_reader_destroy(struct rj_settings_reader *reader)
         reader->entries = entry->next;
         free_entry(entry);
     }
-    for (int32_t i = 0; i < reader->note_count; i++) {
-        free(reader->notes[i].name);
-        free(reader->notes[i].text);
-    }
+    clear_texts(&reader->unknown_names);
+    clear_texts(&reader->unknown_notes);
+    clear_texts(&reader->setting_notes);
     free(reader);
 }
 
-/* One note for each name. */
-static void add_note(struct rj_settings_reader *reader, struct rj_text name, const char *text)
+/* One note for each name, and one for all that are past the limit. */
+static void note_unknown(struct rj_settings_reader *reader, struct rj_text name, const char *text)
 {
-    for (int32_t i = 0; i < reader->note_count; i++) {
-        if (rj_text_is(name, reader->notes[i].name)) {
+    for (int32_t i = 0; i < reader->unknown_names.count; i++) {
+        if (rj_text_is(name, reader->unknown_names.items[i])) {
             return;
         }
     }
-    if (reader->note_count < MOST_NOTES) {
-        reader->notes[reader->note_count++] =
-            (struct note){rj_copy_text(name), rj_copy_text(rj_text_of(text))};
+    if (reader->unknown_notes.count < MOST_UNKNOWN_NAMES) {
+        add_text(&reader->unknown_names, name);
+        add_text(&reader->unknown_notes, rj_text_of(text));
+    } else if (reader->unknown_notes.count == MOST_UNKNOWN_NAMES) {
+        add_text(&reader->unknown_notes,
+                 rj_text_of("more names are not a driver's settings, and are ignored"));
     }
+}
+
+void rj_settings_add_note(struct rj_settings_reader *reader, struct rj_setting_key key,
+                          const char *format, ...)
+{
+    char text[RJ_FAULT_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    const char *origin = rj_settings_given(reader, key).origin;
+    struct rj_fault note;
+    rj_fault_set(&note, RJ_FAULT_NONE, 0, "%s: %s: %s", origin != NULL ? origin : "the default",
+                 rj_setting_name(key).text, text);
+    add_text(&reader->setting_notes, rj_text_of(note.text));
 }
 
 const char *rj_settings_note(const struct rj_settings_reader *reader, int32_t index)
 {
-    return index >= 0 && index < reader->note_count ? reader->notes[index].text : NULL;
+    const struct texts *notes = &reader->unknown_notes;
+    if (index >= notes->count) {
+        index -= notes->count;
+        notes = &reader->setting_notes;
+    }
+    return index >= 0 && index < notes->count ? notes->items[index] : NULL;
 }
 
 static bool is_same_key(struct rj_setting_key a, struct rj_setting_key b)
@@ -148,7 +187,7 @@ static bool take_unknown(struct rj_settings_reader *reader, const char *origin, 
     if (edits <= NEAR_EDITS) {
         rj_fault_append(&note, "; the nearest is %s", nearest.text);
     }
-    add_note(reader, name, note.text);
+    note_unknown(reader, name, note.text);
     return true;
 }
 
@@ -266,20 +305,21 @@ static bool resolve_one(struct rj_settings_reader *reader, struct rj_setting_key
         return true;
     }
     struct rj_fault cause;
-    bool is_sound = apply(&reader->draft, key, rj_text_of(value), &cause);
-    if (cause.code != RJ_FAULT_NONE) {
-        struct rj_setting_name name = rj_setting_name(key);
-        rj_fault_set(fault, cause.code, 0, "%s: %s: %s",
-                     given.value != NULL ? given.origin : "the default", name.text, cause.text);
-        add_note(reader, rj_text_of(name.text), fault->text);
+    if (!apply(&reader->draft, key, rj_text_of(value), &cause)) {
+        return rj_refuse(fault, "%s: %s: %s", given.value != NULL ? given.origin : "the default",
+                         rj_setting_name(key).text, cause.text);
     }
-    return is_sound;
+    if (cause.code != RJ_FAULT_NONE) {
+        rj_settings_add_note(reader, key, "%s", cause.text);
+    }
+    return true;
 }
 
 bool rj_settings_resolve(struct rj_settings_reader *reader, struct rj_settings *settings,
                          struct rj_fault *fault)
 {
     memset(&reader->draft, 0, sizeof(reader->draft));
+    clear_texts(&reader->setting_notes);
     for (const struct rj_setting_group *group = rj_setting_groups; group->title != NULL; group++) {
         for (const struct rj_setting *row = group->rows; row->name != NULL; row++) {
             for (int32_t port = 0; port < rj_setting_copies(row); port++) {
@@ -290,9 +330,11 @@ bool rj_settings_resolve(struct rj_settings_reader *reader, struct rj_settings *
         }
     }
     fault->code = RJ_FAULT_NONE;
-    if (!rj_draft_conclude(&reader->draft, reader, fault)) {
+    if (!rj_draft_conclude(&reader->draft, reader, fault) ||
+        !rj_draft_conclude_cpus(&reader->draft, reader, fault)) {
         return false;
     }
+    rj_draft_note_unused(&reader->draft, reader);
     *settings = reader->draft.settings;
     return true;
 }

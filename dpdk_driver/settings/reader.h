@@ -2,8 +2,8 @@
  *
  * A later value replaces an earlier one, and an empty value brings back the default. A name is
  * matched as its environment variable: `aeron.mtu.length` and `AERON_MTU_LENGTH` are one setting.
- * Every fault names the place, the setting and the cure. Nothing here needs DPDK, and the only I/O
- * is reading the files that it is given. */
+ * Every fault names the place, the setting and the cure. Nothing here needs DPDK. It reads only the
+ * files that it is given, and the process's cpuset if aeron.driver.cpuset.affinity is on. */
 #pragma once
 
 #include <stdio.h>
@@ -50,7 +50,8 @@ const char *rj_settings_note(const struct rj_settings_reader *reader, int32_t in
 /* Whether the operator gave this setting a value. */
 bool rj_settings_is_given(const struct rj_settings_reader *reader, const char *name);
 
-/* Every setting with its value and where that came from, as a properties file. */
+/* Every setting with its value and where that came from, as a properties file. The notes follow
+ * as comments. */
 void rj_settings_print(const struct rj_settings_reader *reader, FILE *output);
 
 /* The list of settings for --help. */

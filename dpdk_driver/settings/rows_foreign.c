@@ -43,7 +43,8 @@ const struct rj_setting rj_plug_in_rows[] = {
 
 #define BURSTS "Packets move in bursts."
 #define HOUSEKEEPER "The housekeeper does that work; see ramjet.housekeeping.cpus."
-#define CPUS "CPU numbers are the system's own."
+#define NO_SUCH_LOSS "See ramjet.loss.seed."
+#define JAVA "It is for the Java driver."
 #define TRACE "See ramjet.trace."
 
 const struct rj_setting rj_no_effect_rows[] = {
@@ -58,14 +59,20 @@ const struct rj_setting rj_no_effect_rows[] = {
     NO_EFFECT("aeron.driver.async.executor.idle.strategy", HOUSEKEEPER),
     NO_EFFECT("aeron.driver.native.resource.agent.idle.strategy", HOUSEKEEPER),
     NO_EFFECT("aeron.driver.native.resource.agent.idle.strategy.init.args", HOUSEKEEPER),
-    NO_EFFECT("aeron.driver.native.resource.agent.cpu.affinity", HOUSEKEEPER),
-    NO_EFFECT("aeron.driver.cpuset.affinity", CPUS),
-    NO_EFFECT("aeron.driver.cpuset.warnings.as.errors", CPUS),
+    NO_EFFECT("aeron.driver.cpuset.warnings.as.errors", "ramjet doctor --strict checks the choice of cores."),
     NO_EFFECT("aeron.enable.experimental.features", "Every feature is always on."),
     NO_EFFECT("aeron.event.log", TRACE),
     NO_EFFECT("aeron.event.log.disable", TRACE),
     NO_EFFECT("aeron.event.log.filename", TRACE),
     NO_EFFECT("aeron.event.log.file.max.length", TRACE),
+    NO_EFFECT("aeron.event.log.reader.classname", TRACE),
+    NO_EFFECT("aeron.event.buffer.length", TRACE),
+    NO_EFFECT("aeron.debug.receive.control.loss.seed", NO_SUCH_LOSS),
+    NO_EFFECT("aeron.debug.send.data.loss.seed", NO_SUCH_LOSS),
+    NO_EFFECT("aeron.debug.send.control.loss.seed", NO_SUCH_LOSS),
+    NO_EFFECT("aeron.debug.timeout", "To stop a client in a debugger, raise aeron.client.liveness.timeout."),
+    NO_EFFECT("aeron.fallback.logger", JAVA),
+    NO_EFFECT("aeron.secure.random.algorithm", JAVA),
     NO_EFFECT("aeron.pre.touch.mapped.memory", "It is a setting of stock clients."),
     NO_EFFECT("aeron.use.windows.high.res.timer", "It is for Windows."),
     {0},

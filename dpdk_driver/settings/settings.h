@@ -93,7 +93,7 @@ struct rj_idle_settings {
 };
 
 struct rj_agent_settings {
-    int32_t cpu; /* or RJ_NO_CPU */
+    int32_t cpu; /* the system's number, or RJ_NO_CPU */
     struct rj_idle_settings idle;
     int64_t cycle_threshold_ns;
 };
@@ -106,6 +106,12 @@ struct rj_cpu_list {
 static inline bool rj_cpu_list_has(const struct rj_cpu_list *list, int32_t cpu)
 {
     return cpu >= 0 && cpu < RJ_MAX_CPUS && (list->bits[cpu / 64] >> (cpu % 64) & 1) != 0;
+}
+
+static inline void rj_cpu_list_add(struct rj_cpu_list *list, int32_t cpu)
+{
+    list->count += !rj_cpu_list_has(list, cpu);
+    list->bits[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 
 /* As in Aeron, a SHARED thread takes the conductor's cpu, and a SHARED_NETWORK one the sender's. */

@@ -19,6 +19,10 @@ enum rj_interceptor {
 /* What the rows write to: the settings, and values that count only together with another. */
 struct rj_draft {
     struct rj_settings settings;
+    bool counts_cpus_in_cpuset;
+    int32_t resource_agent_cpu;
+    int64_t receiver_feedback; /* the Java driver's older forms of the two group tags */
+    int64_t preferred_feedback;
     unsigned interceptors;
     struct rj_loss_config intercepted;
     bool has_debug_endpoint;
@@ -83,7 +87,7 @@ extern const struct rj_choice rj_booleans[], rj_threading_modes[];
 extern const struct rj_setting_type rj_type_bool, rj_type_integer, rj_type_size,
     rj_type_power_of_two, rj_type_mtu, rj_type_trailed_size, rj_type_duration,
     rj_type_optional_duration, rj_type_milliseconds, rj_type_fraction, rj_type_file_mode,
-    rj_type_text, rj_type_choice, rj_type_plug_in, rj_type_no_effect;
+    rj_type_feedback, rj_type_text, rj_type_choice, rj_type_plug_in, rj_type_no_effect;
 /* types_host.c */
 extern const struct rj_setting_type rj_type_cpus, rj_type_log_pool, rj_type_idle,
     rj_type_idle_steps;
@@ -159,6 +163,13 @@ bool rj_read_switched_names(struct rj_text text, struct rj_switched_names *names
 struct rj_settings_reader;
 bool rj_draft_conclude(struct rj_draft *draft, const struct rj_settings_reader *reader,
                        struct rj_fault *fault);
+bool rj_draft_conclude_cpus(struct rj_draft *draft, struct rj_settings_reader *reader,
+                            struct rj_fault *fault);
+void rj_draft_note_unused(const struct rj_draft *draft, struct rj_settings_reader *reader);
+
+/* Adds a note about a setting, after its name and where it was given. */
+void rj_settings_add_note(struct rj_settings_reader *reader, struct rj_setting_key key,
+                          const char *format, ...) RJ_PRINTF(3);
 
 /* What the operator gave, and where: both NULL if nothing. */
 struct rj_given {

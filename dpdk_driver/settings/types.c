@@ -1,6 +1,7 @@
 /* The types of setting that hold one number, word or text. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "dpdk_driver/settings/table.h"
 #include "shm/log.h"
@@ -146,6 +147,17 @@ static bool read_file_mode(const struct rj_setting *setting, struct rj_text text
     return (mode & ~0066) == 0600 ? store(setting, field, mode) : refuse_value(setting, fault);
 }
 
+static bool read_feedback(const struct rj_setting *setting, struct rj_text text, void *field,
+                          struct rj_fault *fault)
+{
+    char digits[17];
+    if (!rj_text_copy(text, digits, sizeof(digits)) ||
+        strspn(digits, "0123456789abcdefABCDEF") != sizeof(digits) - 1) {
+        return refuse_value(setting, fault);
+    }
+    return store(setting, field, (int64_t)__builtin_bswap64(strtoull(digits, NULL, 16)));
+}
+
 static bool read_text(const struct rj_setting *setting, struct rj_text text, void *field,
                       struct rj_fault *fault)
 {
@@ -247,6 +259,8 @@ const struct rj_setting_type rj_type_fraction = {"a share from 0 to 1, such as 0
                                                  read_fraction};
 const struct rj_setting_type rj_type_file_mode = {"an octal mode from 0600 to 0666, without x",
                                                   read_file_mode};
+const struct rj_setting_type rj_type_feedback = {"16 hexadecimal digits, lowest byte first",
+                                                 read_feedback};
 const struct rj_setting_type rj_type_text = {"text", read_text};
 const struct rj_setting_type rj_type_choice = {"", read_choice};
 const struct rj_setting_type rj_type_plug_in = {"", read_plug_in};

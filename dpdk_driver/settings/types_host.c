@@ -21,9 +21,8 @@ static bool read_cpus(const struct rj_setting *setting, struct rj_text text, voi
                               &last)) {
             return rj_refuse(fault, "expected CPUs below %d, such as 0,2-3", RJ_MAX_CPUS);
         }
-        for (size_t cpu = (size_t)first; cpu <= (size_t)last; cpu++) {
-            list->count += !rj_cpu_list_has(list, (int32_t)cpu);
-            list->bits[cpu / 64] |= UINT64_C(1) << (cpu % 64);
+        for (int64_t cpu = first; cpu <= last; cpu++) {
+            rj_cpu_list_add(list, (int32_t)cpu);
         }
     }
     return true;
