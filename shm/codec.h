@@ -22,6 +22,16 @@ static inline struct rj_text rj_text_of(const char *string)
     return (struct rj_text){string, (int32_t)strlen(string)};
 }
 
+/* FNV-1a. Anybody can make it collide. */
+static inline uint64_t rj_text_hash(struct rj_text text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (int32_t index = 0; index < text.length; index++) {
+        hash = (hash ^ (uint8_t)text.bytes[index]) * UINT64_C(0x100000001b3);
+    }
+    return hash;
+}
+
 struct rj_codec {
     const uint8_t *input; /* set: read */
     uint8_t *output;      /* set: write. Neither: only measure */

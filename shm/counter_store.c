@@ -1,37 +1,22 @@
 #include "shm/counter_store.h"
 
-#define MOST_RESTING_ADDRESSES 256
+#include "shm/invariant.h"
 
 void rj_counter_store_init(struct rj_counter_store *store, const struct rj_counters *counters,
                            struct rj_counter_rest *rests, int64_t rest_ns)
 {
     *store = (struct rj_counter_store){.counters = *counters, .rests = rests, .rest_ns = rest_ns};
+    rj_list_init(&store->resting);
+    rj_list_init(&store->ready);
 }
 
-static void push(struct rj_counter_store *store, struct rj_counter_queue *queue, int32_t id)
+/* It will be the next to be allocated, or the last. */
+static void end_rest(struct rj_counter_store *store, struct rj_counter_rest *rest, bool is_next)
 {
-    if (queue->count++ == 0) {
-        queue->first = id;
-    } else {
-        store->rests[queue->last].next = id;
-    }
-    queue->last = id;
-}
-
-static int32_t pop(struct rj_counter_store *store, struct rj_counter_queue *queue)
-{
-    int32_t id = queue->first;
-    queue->first = store->rests[id].next;
-    queue->count--;
-    return id;
-}
-
-static void end_rests(struct rj_counter_store *store, struct rj_counter_queue *queue,
-                      int64_t now_ns)
-{
-    while (queue->count > 0 && store->rests[queue->first].until_ns <= now_ns) {
-        push(store, &store->ready, pop(store, queue));
-    }
+    rest->until_ns = 0;
+    rj_list_move_to_end(is_next ? store->ready.next : &store->ready, &rest->link);
+    store->resting_count--;
+    store->ready_count++;
 }
 
 static int32_t usable_capacity(const struct rj_counter_store *store)
@@ -57,9 +42,13 @@ enum rj_counter_growth rj_counter_store_expect(struct rj_counter_store *store, i
 
 int32_t rj_counter_store_available(struct rj_counter_store *store, int64_t now_ns)
 {
-    end_rests(store, &store->resting, now_ns);
-    end_rests(store, &store->addresses, now_ns);
-    return store->ready.count + never_used_count(store);
+    RJ_LIST_EACH (rest, &store->resting, struct rj_counter_rest, link) {
+        if (rest->until_ns > now_ns) {
+            break;
+        }
+        end_rest(store, rest, false);
+    }
+    return store->ready_count + never_used_count(store);
 }
 
 static void copy_at_most(void *to, const void *from, int64_t length, int64_t most)
@@ -69,13 +58,41 @@ static void copy_at_most(void *to, const void *from, int64_t length, int64_t mos
     }
 }
 
+static int32_t take_id(struct rj_counter_store *store)
+{
+    struct rj_counter_rest *rest = RJ_LIST_FIRST(&store->ready, struct rj_counter_rest, link);
+    if (rest == NULL) {
+        return never_used_count(store) > 0 ? store->never_used++ : RJ_NO_COUNTER;
+    }
+    rj_list_remove(&rest->link);
+    store->ready_count--;
+    return (int32_t)(rest - store->rests);
+}
+
+static int32_t take_address_id(struct rj_counter_store *store,
+                               const struct rj_counter_description *description)
+{
+    int32_t *id = &store->recent_addresses[rj_text_hash(description->label) % RJ_RECENT_ADDRESSES];
+    const struct rj_counter_metadata *metadata = &store->counters.metadata[*id];
+    if (store->rests[*id].until_ns != 0 && metadata->type == description->type &&
+        memcmp(metadata->key.bytes, description->key,
+               (size_t)rj_min(description->key_length, RJ_COUNTER_KEY_SIZE)) == 0) {
+        end_rest(store, &store->rests[*id], true);
+    }
+    int32_t taken = take_id(store);
+    *id = taken != RJ_NO_COUNTER ? taken : *id;
+    return taken;
+}
+
 struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
                                              const struct rj_counter_description *description)
 {
-    if (store->ready.count == 0 && never_used_count(store) <= 0) {
+    int32_t id = description->type == RJ_COUNTER_TYPE_LOCAL_ADDRESS
+                     ? take_address_id(store, description)
+                     : take_id(store);
+    if (id == RJ_NO_COUNTER) {
         return NULL;
     }
-    int32_t id = store->ready.count > 0 ? pop(store, &store->ready) : store->never_used++;
     struct rj_counter *counter = &store->counters.values[id];
     rj_store_relaxed(&counter->value, description->value);
     rj_store_relaxed(&counter->registration_id, description->registration_id);
@@ -87,8 +104,9 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
     struct rj_counter_metadata *metadata = &store->counters.metadata[id];
     rj_store_relaxed(&metadata->type, description->type);
     metadata->reuse_epoch_ms = INT64_MAX;
-    copy_at_most(metadata->key.bytes, description->key, description->key_length,
-                 RJ_COUNTER_KEY_SIZE);
+    uint8_t key[RJ_COUNTER_KEY_SIZE] = {0};
+    copy_at_most(key, description->key, description->key_length, sizeof(key));
+    memcpy(metadata->key.bytes, key, sizeof(key));
     copy_at_most(metadata->label, description->label.bytes, description->label.length,
                  RJ_COUNTER_LABEL_SIZE);
     rj_store_release(&metadata->label_length,
@@ -97,8 +115,8 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
     return counter;
 }
 
-static void reclaim(struct rj_counter_store *store, struct rj_counter_queue *queue,
-                    struct rj_counter *counter, int64_t now_ns, int64_t epoch_ms)
+void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *counter,
+                           int64_t now_ns, int64_t epoch_ms)
 {
     if (counter == NULL) {
         return;
@@ -106,23 +124,12 @@ static void reclaim(struct rj_counter_store *store, struct rj_counter_queue *que
     int32_t id = rj_counter_id(&store->counters, counter);
     struct rj_counter_metadata *metadata = &store->counters.metadata[id];
     rj_store_release(&metadata->state, RJ_COUNTER_RECLAIMED);
-    memset(&metadata->key, 0, sizeof(metadata->key));
-    metadata->reuse_epoch_ms = epoch_ms + store->rest_ns / RJ_MILLISECOND;
-    store->rests[id].until_ns = rj_after(now_ns, store->rest_ns);
-    push(store, queue, id);
-}
-
-void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *counter,
-                           int64_t now_ns, int64_t epoch_ms)
-{
-    reclaim(store, &store->resting, counter, now_ns, epoch_ms);
-}
-
-void rj_counter_store_free_address(struct rj_counter_store *store, struct rj_counter *counter,
-                                   int64_t now_ns, int64_t epoch_ms)
-{
-    reclaim(store, &store->addresses, counter, now_ns, epoch_ms);
-    if (store->addresses.count > MOST_RESTING_ADDRESSES) {
-        push(store, &store->ready, pop(store, &store->addresses));
+    if (metadata->type != RJ_COUNTER_TYPE_LOCAL_ADDRESS) {
+        memset(&metadata->key, 0, sizeof(metadata->key));
     }
+    metadata->reuse_epoch_ms = epoch_ms + store->rest_ns / RJ_MILLISECOND;
+    RJ_ASSERT(store->rests[id].until_ns == 0);
+    store->rests[id].until_ns = rj_after(now_ns, store->rest_ns);
+    rj_list_append(&store->resting, &store->rests[id].link);
+    store->resting_count++;
 }

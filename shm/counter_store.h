@@ -1,22 +1,20 @@
 /* The driver's allocator of counters. One thread at a time: start-up, then the conductor.
  *
  * A freed counter rests before it is used again, because a client may go on writing to it until
- * it has read the event that ended it. */
+ * it has read the event that ended it, or be in the middle of reading it. Only a local address
+ * counter can come back sooner, and only to show the very same address: clients never write to
+ * those, and a destination that is added and removed at speed would otherwise use up the store. */
 #pragma once
 
 #include "shm/codec.h"
 #include "shm/counters.h"
+#include "shm/list.h"
+
+#define RJ_RECENT_ADDRESSES 4096
 
 struct rj_counter_rest {
-    int64_t until_ns;
-    int32_t next;
-};
-
-/* Freed counters, oldest first. */
-struct rj_counter_queue {
-    int32_t first;
-    int32_t last;
-    int32_t count;
+    struct rj_list link;
+    int64_t until_ns; /* 0 unless it is resting */
 };
 
 /* Between a store in a sparse file, and the thread that allocates that file's pages. */
@@ -31,10 +29,12 @@ struct rj_counter_store {
     struct rj_counters counters;
     struct rj_counter_rest *rests; /* by counter id */
     int64_t rest_ns;
-    int32_t never_used; /* the lowest such id */
-    struct rj_counter_queue resting;
-    struct rj_counter_queue ready;
-    struct rj_counter_queue addresses; /* see rj_counter_store_free_address() */
+    int32_t never_used;     /* the lowest such id */
+    struct rj_list resting; /* oldest first */
+    struct rj_list ready;
+    int32_t resting_count;
+    int32_t ready_count;
+    int32_t recent_addresses[RJ_RECENT_ADDRESSES]; /* counter ids, by the hash of the label */
 };
 
 struct rj_counter_description {
@@ -48,7 +48,7 @@ struct rj_counter_description {
     int64_t value;
 };
 
-/* `rests` has one element for each counter, and outlives the store. */
+/* `rests` has one zeroed element for each counter, and outlives the store, which must not move. */
 void rj_counter_store_init(struct rj_counter_store *store, const struct rj_counters *counters,
                            struct rj_counter_rest *rests, int64_t rest_ns);
 
@@ -71,9 +71,3 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
 /* NULL is ignored. */
 void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *counter,
                            int64_t now_ns, int64_t epoch_ms);
-
-/* For a local address counter, which clients only glance at. Once many are resting, the oldest is
- * used again early, so that adding and removing destinations at speed cannot use up the counters.
- */
-void rj_counter_store_free_address(struct rj_counter_store *store, struct rj_counter *counter,
-                                   int64_t now_ns, int64_t epoch_ms);

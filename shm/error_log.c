@@ -7,11 +7,7 @@
 /* FNV-1a, never 0. */
 static uint64_t hash_of(struct rj_text text)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (int32_t index = 0; index < text.length; index++) {
-        hash = (hash ^ (uint8_t)text.bytes[index]) * UINT64_C(0x100000001b3);
-    }
-    return hash | UINT64_C(1) << 63;
+    return rj_text_hash(text) | UINT64_C(1) << 63;
 }
 
 /* The place that holds `hash`, else a free one, else the one that has gone longest unused. */

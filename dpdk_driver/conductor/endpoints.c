@@ -186,8 +186,8 @@ static void close_socket(struct rj_conductor *conductor, void *thing)
         conductor->waiting.retry_ns = 0;
     }
     rj_errand_close_socket(conductor, &held->socket, held->status);
-    rj_counter_store_free_address(conductor->counters, held->address_counter, conductor->now.ns,
-                                  rj_epoch_ms(conductor->now));
+    rj_counter_store_free(conductor->counters, held->address_counter, conductor->now.ns,
+                          rj_epoch_ms(conductor->now));
     free(held->uri);
     free(held->identity);
     free(held);

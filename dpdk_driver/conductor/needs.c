@@ -19,8 +19,7 @@ enum rj_step rj_need_counters(struct rj_conductor *conductor, int32_t count)
         return RJ_STEP_WAIT;
     }
     /* A client that waits for its reply for much longer than this takes the driver for dead. */
-    if (available + store->resting.count + store->addresses.count >= count &&
-        store->rest_ns <= 5 * RJ_SECOND) {
+    if (available + store->resting_count >= count && store->rest_ns <= 5 * RJ_SECOND) {
         return RJ_STEP_WAIT;
     }
     if (growth == RJ_COUNTERS_STARVED) {

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "shm/counter_store.h"
 #include "shm/system_counters.h"
 #include "tests/unit/shm/groups.h"
@@ -13,6 +15,7 @@ static int set_up(void **state)
 {
     (void)state;
     static struct rj_counter_rest rests[CAPACITY];
+    memset(rests, 0, sizeof(rests));
     memset(metadata, 0, sizeof(metadata));
     memset(values, 0, sizeof(values));
     rj_counter_store_init(&store, &counters, rests, RJ_SECOND);
@@ -68,15 +71,38 @@ static void a_freed_counter_rests_and_scans_pass_over_it(void **state)
     assert_ptr_equal(allocate(0), &values[3]);
 }
 
-static void address_counters_cannot_use_up_the_store(void **state)
+static struct rj_counter *allocate_address(const char *address)
+{
+    return rj_counter_store_allocate(
+        &store, &(struct rj_counter_description){RJ_COUNTER_TYPE_LOCAL_ADDRESS, address,
+                                                 (int32_t)strlen(address), rj_text_of(address)});
+}
+
+static void an_address_counter_shows_no_other_address_before_its_deadline(void **state)
+{
+    (void)state;
+    for (int32_t id = 0; id < CAPACITY - 1; id++) {
+        char address[32];
+        snprintf(address, sizeof(address), "10.0.0.1:%d", 1000 + id);
+        assert_ptr_equal(allocate_address(address), &values[id]);
+        rj_counter_store_free(&store, &values[id], 1, 0);
+    }
+    assert_null(allocate_address("10.0.0.1:9"));
+    assert_int_equal(rj_counter_store_available(&store, 2 * RJ_SECOND), CAPACITY - 1);
+    assert_ptr_equal(allocate_address("10.0.0.1:9"), &values[0]);
+    assert_zeroed(metadata[0].key.bytes + strlen("10.0.0.1:9"), 8);
+}
+
+static void an_address_that_comes_and_goes_keeps_one_counter(void **state)
 {
     (void)state;
     for (int i = 0; i < 10 * CAPACITY; i++) {
-        struct rj_counter *counter = allocate(i);
-        assert_non_null(counter);
-        rj_counter_store_free_address(&store, counter, 1, 0);
+        assert_ptr_equal(allocate_address("10.0.0.1:9"), &values[0]);
+        rj_counter_store_free(&store, &values[0], 1, 0);
     }
-    assert_int_equal(rj_counter_store_available(&store, 2 * RJ_SECOND), CAPACITY - 1);
+    assert_ptr_equal(allocate_address("10.0.0.1:9"), &values[0]);
+    assert_ptr_equal(allocate_address("10.0.0.1:9"), &values[1]);
+    assert_int_equal(rj_counter_store_available(&store, 2 * RJ_SECOND), CAPACITY - 3);
 }
 
 static void keys_and_labels_are_cut_to_fit(void **state)
@@ -126,7 +152,9 @@ int run_counter_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_counter_has_aerons_layout, set_up),
         cmocka_unit_test_setup(a_freed_counter_rests_and_scans_pass_over_it, set_up),
-        cmocka_unit_test_setup(address_counters_cannot_use_up_the_store, set_up),
+        cmocka_unit_test_setup(an_address_counter_shows_no_other_address_before_its_deadline,
+                               set_up),
+        cmocka_unit_test_setup(an_address_that_comes_and_goes_keeps_one_counter, set_up),
         cmocka_unit_test_setup(keys_and_labels_are_cut_to_fit, set_up),
         cmocka_unit_test_setup(system_counters_have_aerons_ids, set_up),
     };
