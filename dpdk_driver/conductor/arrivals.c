@@ -139,8 +139,8 @@ static void weigh_window(struct rj_conductor *conductor, struct rj_remote_stream
     int64_t packets = conductor->window_packets[socket->path] += remote->window_packets;
     if (packets > socket->receive_packets && !conductor->has_warned_of_ring[socket->path]) {
         conductor->has_warned_of_ring[socket->path] = true;
-        rj_report_warning(
-            conductor,
+        rj_journal_write(
+            conductor->journal, RJ_SEVERITY_WARNING,
             "the receiver windows on port %d add up to %" PRId64
             " packets and its RX ring holds %d, so bursts "
             "may be dropped and sent again; raise ramjet.port.%d.rx.ring, or lower rcv-wnd",

@@ -39,7 +39,8 @@ static void record(struct rj_conductor *conductor, enum rj_severity severity, co
         text = "WARNING: new errors are coming too quickly to be recorded, and are only counted";
     }
     if (rj_error_log_record(&conductor->errors, rj_text_of(text), rj_epoch_ms(conductor->now))) {
-        rj_journal_write(conductor->journal, severity, "%s", text);
+        rj_journal_write(conductor->journal, severity, "%s",
+                         severity == RJ_SEVERITY_WARNING ? text + strlen("WARNING: ") : text);
     }
     rj_conductor_count(conductor, RJ_SYSTEM_ERRORS);
 }

@@ -27,6 +27,7 @@ test(
   executable(
     'test_scenarios',
     'scenario.c',
+    'test_advice.c',
     'test_commands.c',
     'test_destinations.c',
     'test_flow.c',

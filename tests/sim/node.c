@@ -103,7 +103,10 @@ static int run_housekeeper(void *context)
     }
     struct rj_journal_line line;
     while (node->journal != NULL && rj_journal_read(node->journal, &line)) {
-        sim_print(node->world, "%s says: %s", node->name, line.text);
+        SIM_TRACE(node->world, "%s says: %s", node->name, line.text);
+        if (node->log != NULL) {
+            node->log = sim_text(node->world, "%s%s\n", node->log, line.text);
+        }
     }
     return 0;
 }
@@ -239,7 +242,8 @@ struct sim_node *sim_node(struct sim_world *world, struct sim_node_plan plan)
         .receiver = {run_receiver, node},
         .housekeeper = {run_housekeeper, node},
         .loss_report = {sim_allocate(world, LOSS_REPORT_LENGTH, NULL), LOSS_REPORT_LENGTH},
-        .journal = world->traces ? rj_journal_create(NULL) : NULL,
+        .log = plan.keeps_log ? "" : NULL,
+        .journal = world->traces || plan.keeps_log ? rj_journal_create(NULL) : NULL,
     };
     node->host = (struct sim_host){.world = world, .directory = node->name};
     read_settings(node, &plan);
@@ -330,6 +334,15 @@ int64_t sim_errors_with(const struct sim_node *node, const char *fragment)
         if (memmem(entry.text.bytes, (size_t)entry.text.length, fragment, strlen(fragment))) {
             count += entry.count;
         }
+    }
+    return count;
+}
+
+int sim_lines_with(const struct sim_node *node, const char *fragment)
+{
+    int count = 0;
+    for (const char *at = node->log; (at = strstr(at, fragment)) != NULL; at++) {
+        count++;
     }
     return count;
 }

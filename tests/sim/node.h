@@ -20,6 +20,7 @@ struct sim_node_plan {
     uint16_t receive_ring;
     uint16_t transmit_queues;
     bool has_second_port;
+    bool keeps_log; /* for sim_lines_with() */
 };
 
 struct sim_node {
@@ -41,6 +42,7 @@ struct sim_node {
     struct rj_core_counters counters;
     struct rj_core core;
     struct rj_journal *journal;
+    const char *log; /* all that the journal has held, or NULL if that is not kept */
     struct sim_host host;
     struct sim_audit audit;
     int32_t counters_at_start;
@@ -67,4 +69,6 @@ int64_t sim_sole_counter(const struct sim_node *node, int32_t type);
 
 /* How often the error log has had an entry with this in it. */
 int64_t sim_errors_with(const struct sim_node *node, const char *fragment);
+/* How often the driver's log has this in it. */
+int sim_lines_with(const struct sim_node *node, const char *fragment);
 void sim_print_errors(const struct sim_node *node);
