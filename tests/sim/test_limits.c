@@ -146,14 +146,15 @@ SCENARIO(running_out_of_counters_refuses_whole_adds_and_leaks_none)
 SCENARIO(windows_that_add_up_to_more_than_the_receive_ring_get_one_warning)
 {
     struct sim_app *source = machine();
-    struct sim_node *node = NODE(.receive_ring = 64);
+    struct sim_node *node = NODE(.receive_ring = 64, .keeps_log = true);
     struct sim_reader *reader = subscribe(sim_app(node), THERE "|rcv-wnd=32k");
     struct sim_watch *status = WATCH(.kind = SIM_STATUS);
     struct sim_writer *writers[6];
     for (int index = 0; index < 6; index++) {
         writers[index] = publish(source, THERE);
         connect_to(reader, writers[index]);
-        assert_int_equal(sim_errors_with(node, "ring"), index >= 2);
+        assert_int_equal(sim_lines_with(node, "raise ramjet.port.0.rx.ring"), index >= 2);
+        assert_int_equal(sim_system_counter(node, RJ_SYSTEM_ERRORS), 0);
         assert_int_equal(status->last.frame.status.window, 32 * KIB);
     }
     node->receiver.stalled_until_ns = world->now.ns + 10 * MS;
