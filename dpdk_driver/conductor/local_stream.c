@@ -15,6 +15,8 @@
 #define IPC_LIMIT_STEPS_PER_WINDOW 8
 /* Three times the longest that a stock client sleeps between looks at its events. */
 #define SPARING_NS (50 * RJ_MILLISECOND)
+/* However short its linger, it stays until the sender has had time to show its end. */
+#define LEAST_LINGER_NS (2 * RJ_HEARTBEAT_INTERVAL_NS)
 
 /* A position from shared memory: it never goes back, nor past what the log can hold. */
 static int64_t advance(const struct rj_stream *stream, int64_t known, int64_t claimed)
@@ -93,6 +95,7 @@ bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stre
     struct rj_stream *stream = &local->stream;
     struct rj_reader_span readers = rj_readers_span(stream);
     bool has_readers = rj_stream_has_readers(stream);
+    local->has_had_readers |= has_readers;
     bool is_connected = has_readers;
     int64_t kept = 0;
     int64_t least_step = stream->window / IPC_LIMIT_STEPS_PER_WINDOW;
@@ -279,17 +282,42 @@ static void tick_draining(struct rj_conductor *conductor, struct rj_local_stream
     }
 }
 
+static bool is_unwanted(const struct rj_local_stream *local)
+{
+    return !local->is_group && rj_load_acquire(&local->link.has_receiver_ended) &&
+           !rj_load_acquire(&local->link.has_receivers);
+}
+
 static bool has_lingered(const struct rj_conductor *conductor, const struct rj_local_stream *local)
 {
     if (local->stream.kind == RJ_STREAM_IPC) {
         return true;
     }
-    bool is_unwanted = !local->is_group && rj_load_acquire(&local->link.has_receiver_ended) &&
-                       !rj_load_acquire(&local->link.has_receivers);
-    /* However short its linger, it stays until the sender has had time to show its end. */
-    int64_t least_ns = local->signals_end ? 2 * RJ_HEARTBEAT_INTERVAL_NS : 0;
-    return is_unwanted ||
+    int64_t least_ns = local->signals_end ? LEAST_LINGER_NS : 0;
+    return is_unwanted(local) ||
            conductor->now.ns - local->stream.state_ns >= rj_max(local->linger_ns, least_ns);
+}
+
+/* A closed publication waits for ticks only to give local subscribers time to map its log, and a
+ * publisher time to finish its last message. Otherwise its session and its port are freed as soon
+ * as it has lingered, which is when remote subscribers see its end. */
+static bool is_ready_to_move_on(const struct rj_local_stream *local)
+{
+    return rj_unlikely(local->publishers == 0) && local->stream.kind == RJ_STREAM_SENT &&
+           !local->has_had_readers && local->furthest >= local->end_position;
+}
+
+bool rj_local_stream_is_about_to_go(const struct rj_conductor *conductor,
+                                    const struct rj_local_stream *local)
+{
+    const struct rj_stream *stream = &local->stream;
+    bool has_drained =
+        stream->state == RJ_STREAM_LINGERING ||
+        (stream->state == RJ_STREAM_DRAINING &&
+         rj_min(local->furthest, rj_readers_span(stream).slowest) >= local->end_position);
+    return local->publishers == 0 && has_drained && conductor->config.tick_ns <= RJ_SECOND &&
+           (stream->kind == RJ_STREAM_IPC || local->linger_ns <= LEAST_LINGER_NS ||
+            is_unwanted(local));
 }
 
 int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream *local)
@@ -304,7 +332,7 @@ int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream
         work += rj_backing_work(conductor, stream,
                                 rj_min(rj_log_publisher_position(&stream->log), local->limit));
     }
-    if (!rj_stream_take_tick(conductor, stream)) {
+    if (!rj_stream_take_tick(conductor, stream) && !is_ready_to_move_on(local)) {
         return work;
     }
     if (stream->state == RJ_STREAM_ACTIVE) {

@@ -11,6 +11,10 @@ bool rj_local_stream_update(struct rj_conductor *conductor, struct rj_local_stre
 /* An IPC reader that holds nothing back has read this far, so no later one starts before it. */
 void rj_local_stream_note_read(struct rj_local_stream *local, int64_t position);
 
+/* Whether it has ended for everybody, and only waits a moment to be freed. */
+bool rj_local_stream_is_about_to_go(const struct rj_conductor *conductor,
+                                    const struct rj_local_stream *local);
+
 /* Its turn on the poll set. */
 int rj_local_stream_visit(struct rj_conductor *conductor, struct rj_local_stream *local);
 

@@ -143,8 +143,12 @@ static enum rj_step check_new(struct rj_conductor *conductor, const struct rj_ch
 {
     bool may_clash =
         (channel->stated & RJ_STATED_SESSION_ID) != 0 && (channel->is_ipc || endpoint != NULL);
-    if (may_clash &&
-        rj_session_holder(conductor, endpoint, channel->session_id, stream_id) != NULL) {
+    const struct rj_stream *holder =
+        may_clash ? rj_session_holder(conductor, endpoint, channel->session_id, stream_id) : NULL;
+    if (holder != NULL && rj_local_stream_is_about_to_go(conductor, rj_as_local(holder))) {
+        return RJ_STEP_WAIT;
+    }
+    if (holder != NULL) {
         return rj_refuse(conductor, RJ_FAULT_INVALID_CHANNEL,
                          "existing publication has clashing sessionId=%d for streamId=%d; choose "
                          "another, or wait until it has lingered",

@@ -178,6 +178,7 @@ struct rj_local_stream {
     bool is_response;
     bool is_revoked;
     bool signals_end;
+    bool has_had_readers;
     int32_t start_term_id;
     int32_t start_term_offset;
     int64_t end_position;

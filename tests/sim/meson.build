@@ -34,6 +34,7 @@ test(
     'test_life_cycles.c',
     'test_limits.c',
     'test_recovery.c',
+    'test_reopening.c',
     'test_responses.c',
     'test_ring.c',
     'test_streams.c',
