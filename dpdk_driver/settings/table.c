@@ -1,6 +1,8 @@
 /* The order of the table, and finding a setting in it by name. */
 #include "dpdk_driver/settings/table.h"
 
+#include "dpdk_driver/base/spelling.h"
+
 const struct rj_setting_group rj_setting_groups[] = {
     {"DPDK ports", rj_port_rows},
     {"Paths", rj_network_rows},
@@ -21,21 +23,13 @@ const struct rj_setting_group rj_setting_groups[] = {
     {NULL, NULL},
 };
 
-static char fold(char character)
-{
-    if (character >= 'A' && character <= 'Z') {
-        return (char)(character - 'A' + 'a');
-    }
-    return (char)(character == '_' ? '.' : character);
-}
-
 static bool is_same_name(struct rj_text name, const char *other)
 {
     if (other == NULL || strlen(other) != (size_t)name.length) {
         return false;
     }
     for (int32_t i = 0; i < name.length; i++) {
-        if (fold(name.bytes[i]) != fold(other[i])) {
+        if (rj_spelling_fold(name.bytes[i]) != rj_spelling_fold(other[i])) {
             return false;
         }
     }
@@ -51,25 +45,6 @@ struct rj_setting_name rj_setting_name(struct rj_setting_key key)
         name.text[strlen(RJ_PORT_SETTING_PREFIX) - 2] = (char)('0' + key.port);
     }
     return name;
-}
-
-/* Levenshtein's distance, over as much of `name` as could be a setting's. */
-static int32_t count_edits(struct rj_text name, const char *other)
-{
-    int32_t row[RJ_SETTING_NAME_SIZE] = {0};
-    int32_t length = (int32_t)rj_min(name.length, RJ_SETTING_NAME_SIZE - 1);
-    for (int32_t i = 0; i <= length; i++) {
-        row[i] = i;
-    }
-    for (; *other != '\0'; other++) {
-        int32_t diagonal = row[0]++;
-        for (int32_t i = 1; i <= length; i++) {
-            int32_t replaced = diagonal + (fold(name.bytes[i - 1]) != fold(*other));
-            diagonal = row[i];
-            row[i] = (int32_t)rj_min(replaced, rj_min(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
 }
 
 static int32_t count_mismatch(struct rj_text name, const char *other)
@@ -107,7 +82,7 @@ struct rj_setting_key rj_setting_find(struct rj_text name)
 
 struct rj_setting_key rj_setting_nearest(struct rj_text name, int32_t *distance)
 {
-    return find_least(name, count_edits, distance);
+    return find_least(name, rj_spelling_edits, distance);
 }
 
 const char *rj_threading_mode_name(enum rj_threading_mode mode)

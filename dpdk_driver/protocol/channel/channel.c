@@ -219,3 +219,22 @@ bool rj_channel_parse(struct rj_channel *channel, struct rj_text uri, enum rj_ch
            (use == RJ_USE_PUBLICATION ? rj_channel_read_publication(channel, &parameters)
                                       : rj_channel_read_subscription(channel, &parameters));
 }
+
+bool rj_channel_find_near_miss(struct rj_text uri, struct rj_fault *warning)
+{
+    struct rj_text pair;
+    rj_text_cut(&uri, '?', &pair);
+    while (uri.length > 0) {
+        struct rj_text name;
+        rj_text_cut(&uri, '|', &pair);
+        rj_text_cut(&pair, '=', &name);
+        const char *meant = rj_parameter_meant_by(name);
+        if (meant != NULL) {
+            rj_fault_set(warning, RJ_FAULT_NONE, 0,
+                         "\"%.*s\" is not a channel parameter, and is ignored; the nearest is %s",
+                         name.length, name.bytes, meant);
+            return true;
+        }
+    }
+    return false;
+}

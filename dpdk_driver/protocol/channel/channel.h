@@ -137,6 +137,11 @@ enum rj_channel_use {
 bool rj_channel_parse(struct rj_channel *channel, struct rj_text uri, enum rj_channel_use use,
                       const struct rj_channel_defaults *defaults, struct rj_fault *fault);
 
+/* True if the URI has an unknown key that is nearly a known one. `warning` then names the first
+ * such key and what was probably meant. Its text has nothing else of the URI, so equal slips read
+ * alike. */
+bool rj_channel_find_near_miss(struct rj_text uri, struct rj_fault *warning);
+
 static inline bool rj_host_is_given(const struct rj_host_port *where)
 {
     return where->host[0] != '\0';

@@ -2,7 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "dpdk_driver/base/spelling.h"
 #include "shm/log.h"
 
 /* For "%.*s": enough of a user's text to find it by, leaving room for the cure. */
@@ -20,6 +22,27 @@ static enum rj_uri_key find_key(struct rj_text text)
         }
     }
     return RJ_URI_KEY_COUNT;
+}
+
+const char *rj_parameter_meant_by(struct rj_text name)
+{
+    if (name.length == 0 || find_key(name) != RJ_URI_KEY_COUNT) {
+        return NULL;
+    }
+    const char *nearest = NULL;
+    int32_t fewest = INT32_MAX;
+    for (int key = 0; key < RJ_URI_KEY_COUNT; key++) {
+        /* A shorter key allows fewer edits. */
+        int32_t allowed = (int32_t)rj_min(key_texts[key].length / 3, 2);
+        if (abs(name.length - key_texts[key].length) <= allowed) {
+            int32_t edits = rj_spelling_edits(name, key_texts[key].bytes);
+            if (edits <= allowed && edits < fewest) {
+                fewest = edits;
+                nearest = key_texts[key].bytes;
+            }
+        }
+    }
+    return nearest;
 }
 
 static bool add_parameter(struct rj_parameters *parameters, struct rj_text pair)

@@ -62,6 +62,9 @@ struct rj_parameters {
 bool rj_parameters_split(struct rj_parameters *parameters, struct rj_text query,
                          struct rj_fault *fault);
 
+/* The known key that an unknown `name` may be a slip for; otherwise NULL. */
+const char *rj_parameter_meant_by(struct rj_text name);
+
 static inline bool rj_parameter_is_given(const struct rj_parameters *parameters,
                                          enum rj_uri_key key)
 {

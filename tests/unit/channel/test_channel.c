@@ -363,6 +363,31 @@ static void integers_end_exactly_at_their_limits(void **state)
     assert_false(rj_value_size(rj_text_of("17179869185g"), 0, INT32_MAX, &value));
 }
 
+static void a_key_that_is_nearly_known_is_pointed_out(void **state)
+{
+    (void)state;
+    static const char *const slips[][2] = {
+        {UDP "|alias=a|term-lenght=1m", "\"term-lenght\" is not a channel parameter"},
+        {"aeron:ipc?term_length=1m", "the nearest is term-length"},
+        {UDP "|FC=min", "the nearest is fc"},
+        {UDP "|mtux=8k", "the nearest is mtu"},
+        {UDP "|rcv-wnd =1m", "the nearest is rcv-wnd"},
+    };
+    struct rj_fault warning;
+    for (size_t i = 0; i < RJ_COUNT_OF(slips); i++) {
+        assert_true(rj_channel_find_near_miss(rj_text_of(slips[i][0]), &warning));
+        assert_contains(warning.text, slips[i][1]);
+    }
+    static const char *const others[] = {
+        "aeron:ipc",
+        "aeron:ipc?=|",
+        UDP "|term-id=1|alias=term-lenght|response-endpoint=a:1|id=3|app=x|owner=desk",
+    };
+    for (size_t i = 0; i < RJ_COUNT_OF(others); i++) {
+        assert_false(rj_channel_find_near_miss(rj_text_of(others[i]), &warning));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -374,6 +399,7 @@ int main(void)
         cmocka_unit_test(a_tagged_session_is_not_held_to_the_default_term_length),
         cmocka_unit_test(a_response_prototype_has_the_shortest_term),
         cmocka_unit_test(each_refusal_points_at_its_cause),
+        cmocka_unit_test(a_key_that_is_nearly_known_is_pointed_out),
         cmocka_unit_test(lengths_are_limited),
         cmocka_unit_test(the_order_of_parameters_never_matters),
         cmocka_unit_test(damaged_text_is_refused_or_gives_sound_values),
