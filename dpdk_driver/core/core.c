@@ -134,7 +134,8 @@ static void create_receiver(struct rj_core *core, const struct rj_core_parts *pa
     core->receiver = rj_receiver_create(&receiver);
 }
 
-static void create_sender(struct rj_core *core, const struct rj_core_parts *parts)
+static void create_sender(struct rj_core *core, const struct rj_core_parts *parts,
+                          struct rj_random *random)
 {
     struct rj_sender_parts sender = {
         .config = parts->settings->sender,
@@ -143,6 +144,7 @@ static void create_sender(struct rj_core *core, const struct rj_core_parts *part
         .queues = &core->agent_queues->sender,
         .agent = rj_net_agent_of(core->net, RJ_NET_SENDER),
         .statistics = parts->counters->statistics,
+        .seed = rj_random_next(random),
     };
     core->sender = rj_sender_create(&sender);
 }
@@ -176,7 +178,7 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
         return false;
     }
     create_receiver(core, parts, &random);
-    create_sender(core, parts);
+    create_sender(core, parts, &random);
     create_conductor(core, parts, &random, now);
     return true;
 }

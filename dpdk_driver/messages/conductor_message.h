@@ -3,9 +3,7 @@
 #pragma once
 
 #include "dpdk_driver/base/address.h"
-#include "dpdk_driver/messages/queues.h"
 #include "dpdk_driver/protocol/wire.h"
-#include "shm/system_counters.h"
 
 enum rj_conductor_message_kind {
     RJ_CONDUCTOR_NEW_SESSION,    /* id: transport */
@@ -29,7 +27,3 @@ struct rj_conductor_message {
         int32_t response_session_id;
     };
 };
-
-/* False, and counted, if the queue is full. */
-bool rj_tell_conductor(struct rj_pipeline_queues *queues, const struct rj_statistics *statistics,
-                       const struct rj_conductor_message *message);

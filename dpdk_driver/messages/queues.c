@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/messages/conductor_message.h"
 #include "dpdk_driver/messages/receiver_message.h"
 #include "dpdk_driver/messages/sender_message.h"
 

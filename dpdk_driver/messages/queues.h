@@ -6,7 +6,8 @@
 #pragma once
 
 #include "dpdk_driver/base/queue.h"
-#include "shm/atomic.h"
+#include "dpdk_driver/messages/conductor_message.h"
+#include "shm/system_counters.h"
 
 struct rj_pipeline_queues {
     struct rj_queue *to_pipeline;
@@ -45,3 +46,7 @@ static inline void rj_pipeline_message_done(struct rj_pipeline_queues *queues)
 {
     rj_store_release(&queues->messages_done, rj_load_relaxed(&queues->messages_done) + 1);
 }
+
+/* False, and counted, if the queue is full. */
+bool rj_tell_conductor(struct rj_pipeline_queues *queues, const struct rj_statistics *statistics,
+                       const struct rj_conductor_message *message);

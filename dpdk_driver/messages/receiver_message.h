@@ -36,6 +36,15 @@ struct rj_receiver_counters {
     struct rj_counter *window;
 };
 
+struct rj_endpoint_plan {
+    int64_t receiver_id;
+    int64_t group_tag;
+    bool has_group_tag;
+    bool is_multi_destination;
+    int32_t receive_timestamp_offset;
+    int32_t media_timestamp_offset;
+};
+
 struct rj_image_plan {
     struct rj_log log;
     int64_t position;
@@ -76,14 +85,7 @@ struct rj_receiver_message {
     int32_t session_id;
     int32_t stream_id;
     union {
-        struct {
-            int64_t receiver_id;
-            int64_t group_tag;
-            bool has_group_tag;
-            bool is_multi_destination;
-            int32_t receive_timestamp_offset;
-            int32_t media_timestamp_offset;
-        } endpoint;
+        struct rj_endpoint_plan endpoint;
         /* Also for attaching and detaching, where only the socket counts. */
         struct {
             int64_t id;

@@ -1,62 +1,149 @@
 #include "dpdk_driver/protocol/flow_control.h"
 
+#include "shm/invariant.h"
+
 #define NO_HOLD INT64_MAX
+
+bool rj_flow_control_store_init(struct rj_flow_control_store *store, int32_t capacity,
+                                uint64_t seed)
+{
+    store->by_id = rj_table_create(capacity, seed);
+    return store->by_id != NULL &&
+           rj_pool_init(&store->pool, sizeof(struct rj_flow_control_receiver), capacity);
+}
+
+void rj_flow_control_store_destroy(struct rj_flow_control_store *store)
+{
+    rj_pool_destroy(&store->pool);
+    rj_table_destroy(store->by_id);
+}
 
 void rj_flow_control_init(struct rj_flow_control *control,
                           const struct rj_flow_control_options *options, int64_t live_timeout_ns,
-                          int64_t position, struct rj_pool *pool)
+                          int64_t position, struct rj_flow_control_store *store)
 {
     *control = (struct rj_flow_control){
         .limit = position,
         .options = *options,
         .live_timeout_ns = live_timeout_ns,
         .hold = NO_HOLD,
-        .pool = pool,
+        .store = store,
     };
     rj_list_init(&control->receivers);
 }
 
-/* A receiver that is neither live nor tracked is forgotten. */
-static void set_state(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver,
-                      bool is_live, bool is_tracked)
+/* Merges two heaps, either of which may be NULL, and hangs the result at `link` under `parent`. */
+static void merge_heaps(struct rj_flow_control_receiver **link,
+                        struct rj_flow_control_receiver *parent,
+                        struct rj_flow_control_receiver *one,
+                        struct rj_flow_control_receiver *other)
 {
-    control->live_count += is_live - receiver->is_live;
-    control->tracked_count += is_tracked - receiver->is_tracked;
-    receiver->is_live = is_live;
-    receiver->is_tracked = is_tracked;
-    if (!is_live && !is_tracked) {
-        rj_list_remove(&receiver->link);
-        rj_pool_give(control->pool, receiver);
+    while (one != NULL || other != NULL) {
+        bool is_one_nearer = other == NULL || (one != NULL && one->edge <= other->edge);
+        struct rj_flow_control_receiver *top = is_one_nearer ? one : other;
+        other = is_one_nearer ? other : one;
+        *link = top;
+        top->parent = parent;
+        if (other == NULL) {
+            return;
+        }
+        one = top->right;
+        top->right = top->left;
+        link = &top->left;
+        parent = top;
     }
+    *link = NULL;
 }
 
-void rj_flow_control_clear(struct rj_flow_control *control)
+static void track(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver)
 {
-    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
-        set_state(control, receiver, false, false);
+    RJ_ASSERT(!receiver->is_tracked);
+    receiver->is_tracked = true;
+    receiver->left = NULL;
+    receiver->right = NULL;
+    control->tracked_count++;
+    merge_heaps(&control->nearest, NULL, control->nearest, receiver);
+}
+
+static void untrack(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver)
+{
+    if (!receiver->is_tracked) {
+        return;
     }
+    struct rj_flow_control_receiver *parent = receiver->parent;
+    struct rj_flow_control_receiver **link = &control->nearest;
+    if (parent != NULL) {
+        link = parent->left == receiver ? &parent->left : &parent->right;
+    }
+    RJ_ASSERT(*link == receiver);
+    merge_heaps(link, parent, receiver->left, receiver->right);
+    receiver->is_tracked = false;
+    control->tracked_count--;
+}
+
+static void set_live(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver,
+                     bool is_live)
+{
+    control->live_count += is_live - receiver->is_live;
+    receiver->is_live = is_live;
+}
+
+static struct rj_key key_of(const struct rj_flow_control *control, int64_t receiver_id)
+{
+    return (struct rj_key){(int64_t)((uintptr_t)control / sizeof(*control)), receiver_id};
 }
 
 static struct rj_flow_control_receiver *find(const struct rj_flow_control *control,
                                              int64_t receiver_id)
 {
-    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
-        if (receiver->id == receiver_id) {
-            return receiver;
+    return rj_table_get(control->store->by_id, key_of(control, receiver_id));
+}
+
+/* Finds or adds a receiver that has just spoken. NULL if the store is full. */
+static struct rj_flow_control_receiver *
+hear(struct rj_flow_control *control, const struct rj_flow_control_report *report, int64_t now_ns)
+{
+    struct rj_flow_control_receiver *receiver = find(control, report->receiver_id);
+    if (receiver == NULL) {
+        receiver = rj_pool_take(&control->store->pool);
+        if (receiver == NULL) {
+            return NULL;
         }
+        receiver->id = report->receiver_id;
+        if (report->source != NULL) {
+            receiver->address = *report->source;
+        }
+        rj_list_init(&receiver->link);
+        rj_table_put(control->store->by_id, key_of(control, receiver->id), receiver);
     }
-    return NULL;
+    receiver->heard_ns = now_ns;
+    rj_list_move_to_end(&control->receivers, &receiver->link);
+    return receiver;
+}
+
+static void forget(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver)
+{
+    untrack(control, receiver);
+    set_live(control, receiver, false);
+    if (control->furthest == receiver) {
+        control->furthest = NULL;
+    }
+    rj_list_remove(&receiver->link);
+    rj_table_remove(control->store->by_id, key_of(control, receiver->id));
+    rj_pool_give(&control->store->pool, receiver);
+}
+
+void rj_flow_control_clear(struct rj_flow_control *control)
+{
+    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
+        forget(control, receiver);
+    }
+    RJ_ASSERT(control->live_count == 0 && control->nearest == NULL);
 }
 
 static int64_t nearest_edge(const struct rj_flow_control *control)
 {
-    int64_t edge = control->hold;
-    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
-        if (receiver->is_tracked) {
-            edge = rj_min(edge, receiver->edge);
-        }
-    }
-    return edge;
+    return rj_min(control->hold, control->nearest->edge);
 }
 
 /* With fewer than the group size the limit stays where it was. */
@@ -92,29 +179,29 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
         rj_flow_control_drop(control, report->receiver_id);
         return true;
     }
-    struct rj_flow_control_receiver *receiver = find(control, report->receiver_id);
+    struct rj_flow_control_receiver *receiver = hear(control, report, now_ns);
     if (receiver == NULL) {
-        receiver = rj_pool_take(control->pool);
-        if (receiver == NULL) {
-            return false;
-        }
-        receiver->id = report->receiver_id;
-        if (report->source != NULL) {
-            receiver->address = *report->source;
-        }
-        rj_list_append(&control->receivers, &receiver->link);
+        return false;
     }
-    bool is_admitted = !receiver->is_tracked && may_admit(control, report);
+    bool was_tracked = receiver->is_tracked;
+    bool is_admitted = !was_tracked && may_admit(control, report);
     if (is_admitted) {
         control->hold = NO_HOLD;
     }
+    untrack(control, receiver);
     receiver->edge = edge;
-    receiver->heard_ns = now_ns;
-    set_state(control, receiver, true, receiver->is_tracked || is_admitted);
+    receiver->is_joining = false;
+    set_live(control, receiver, true);
+    if (was_tracked || is_admitted) {
+        track(control, receiver);
+    }
 
     bool has_no_quorum_to_wait_for =
         control->tracked_count == 0 && control->options.group_size == 0;
     if (control->options.strategy == RJ_FLOW_CONTROL_MAX || has_no_quorum_to_wait_for) {
+        if (edge > control->limit || control->furthest == NULL) {
+            control->furthest = receiver;
+        }
         control->limit = rj_max(control->limit, edge);
     } else {
         follow_tracked(control);
@@ -125,9 +212,19 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
 void rj_flow_control_on_join(struct rj_flow_control *control,
                              const struct rj_flow_control_report *report, int64_t now_ns)
 {
-    /* A hold is not renewed while it lasts, or one that keeps asking would stop the group for good.
-     */
-    if (is_eligible(control, report) && control->tracked_count > 0 && control->hold == NO_HOLD) {
+    if (!is_eligible(control, report) || control->tracked_count == 0) {
+        return;
+    }
+    /* Asking does not keep a receiver live or tracked: it may have lost its image. */
+    struct rj_flow_control_receiver *receiver = find(control, report->receiver_id);
+    if (receiver == NULL || !(receiver->is_live || receiver->is_tracked)) {
+        receiver = hear(control, report, now_ns);
+    }
+    if (receiver == NULL || receiver->is_joining) {
+        return;
+    }
+    receiver->is_joining = true;
+    if (control->hold == NO_HOLD) {
         control->hold = control->limit;
         control->hold_until_ns = rj_after(now_ns, control->options.receiver_timeout_ns);
     }
@@ -143,7 +240,7 @@ void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id)
 {
     struct rj_flow_control_receiver *receiver = find(control, receiver_id);
     if (receiver != NULL) {
-        set_state(control, receiver, false, false);
+        forget(control, receiver);
         follow_tracked(control);
     }
 }
@@ -151,13 +248,9 @@ void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id)
 const struct rj_flow_control_receiver *
 rj_flow_control_pacemaker(const struct rj_flow_control *control)
 {
-    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
-        if (receiver->edge == control->limit &&
-            receiver->is_tracked == (control->tracked_count > 0)) {
-            return receiver;
-        }
-    }
-    return NULL;
+    const struct rj_flow_control_receiver *receiver =
+        control->nearest != NULL ? control->nearest : control->furthest;
+    return receiver != NULL && receiver->edge == control->limit ? receiver : NULL;
 }
 
 void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns)
@@ -167,8 +260,19 @@ void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns)
     }
     RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
         int64_t silence = now_ns - receiver->heard_ns;
-        set_state(control, receiver, receiver->is_live && silence <= control->live_timeout_ns,
-                  receiver->is_tracked && silence <= control->options.receiver_timeout_ns);
+        bool may_be_live = silence <= control->live_timeout_ns;
+        bool may_be_tracked = silence <= control->options.receiver_timeout_ns;
+        if (may_be_live && may_be_tracked) {
+            break;
+        }
+        set_live(control, receiver, receiver->is_live && may_be_live);
+        if (!may_be_tracked) {
+            untrack(control, receiver);
+        }
+        if (!receiver->is_live && !receiver->is_tracked &&
+            !(receiver->is_joining && (may_be_live || may_be_tracked))) {
+            forget(control, receiver);
+        }
     }
     follow_tracked(control);
 }

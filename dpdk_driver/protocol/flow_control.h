@@ -2,14 +2,16 @@
  *
  * A receiver is live while it sends status messages. Each gives an edge: its position plus its
  * window. Under `max`, and for unicast, the limit is the furthest edge ever seen. Under `min` and
- * `tagged` it is the nearest edge among the receivers that are tracked. */
+ * `tagged` it is the nearest edge among the receivers that are tracked.
+ *
+ * The cost of a status message grows only with the logarithm of the number of receivers. */
 #pragma once
 
 #include "dpdk_driver/base/pool.h"
+#include "dpdk_driver/base/table.h"
 #include "dpdk_driver/protocol/channel/channel.h"
 #include "shm/list.h"
 
-/* An object of the pool. */
 struct rj_flow_control_receiver {
     struct rj_list link;
     int64_t id;
@@ -18,6 +20,17 @@ struct rj_flow_control_receiver {
     struct rj_address address; /* where its first status message came from */
     bool is_live;
     bool is_tracked;
+    bool is_joining; /* it has asked for a SETUP, and has sent no status since */
+    /* While it is tracked: its place in a skew heap by edge. */
+    struct rj_flow_control_receiver *parent;
+    struct rj_flow_control_receiver *left;
+    struct rj_flow_control_receiver *right;
+};
+
+/* The receivers of all of a sender's publications. */
+struct rj_flow_control_store {
+    struct rj_pool pool;
+    struct rj_table *by_id;
 };
 
 struct rj_flow_control {
@@ -28,8 +41,10 @@ struct rj_flow_control {
     int64_t live_timeout_ns;
     int64_t hold; /* a limit kept for a receiver that is joining, or INT64_MAX */
     int64_t hold_until_ns;
-    struct rj_list receivers;
-    struct rj_pool *pool;
+    struct rj_list receivers;                  /* the longest silent first */
+    struct rj_flow_control_receiver *nearest;  /* the root of the heap */
+    struct rj_flow_control_receiver *furthest; /* the last to raise the limit by itself, or NULL */
+    struct rj_flow_control_store *store;
 };
 
 struct rj_flow_control_report {
@@ -43,18 +58,26 @@ struct rj_flow_control_report {
     const struct rj_address *source; /* or NULL */
 };
 
+/* `seed` is random, since the network chooses receivers' ids. False if memory is short; destroy it
+ * in any case. */
+bool rj_flow_control_store_init(struct rj_flow_control_store *store, int32_t capacity,
+                                uint64_t seed);
+void rj_flow_control_store_destroy(struct rj_flow_control_store *store);
+
+/* `control` must not move afterwards. */
 void rj_flow_control_init(struct rj_flow_control *control,
                           const struct rj_flow_control_options *options, int64_t live_timeout_ns,
-                          int64_t position, struct rj_pool *pool);
+                          int64_t position, struct rj_flow_control_store *store);
 
-/* Gives every receiver back to the pool. */
+/* Gives every receiver back to the store. */
 void rj_flow_control_clear(struct rj_flow_control *control);
 
-/* Takes in a status message. False if it is from a new receiver and the pool is empty. */
+/* Takes in a status message. False if it is from a new receiver and the store is full. */
 bool rj_flow_control_on_status(struct rj_flow_control *control,
                                const struct rj_flow_control_report *report, int64_t now_ns);
 
-/* A SETUP is going out because this receiver asked. The limit stays put until it has joined. */
+/* A SETUP is going out because this receiver asked. The limit stays put until it has joined, or
+ * for the receiver timeout. One that goes on asking does not get a second hold. */
 void rj_flow_control_on_join(struct rj_flow_control *control,
                              const struct rj_flow_control_report *report, int64_t now_ns);
 

@@ -26,10 +26,10 @@ struct rj_loss_filter {
 
 struct rj_loss_filter *rj_loss_filter_create(const struct rj_loss_config *config)
 {
-    if (config->random.rate <= 0 && config->fixed.length <= 0 && config->gaps.count <= 0) {
+    struct rj_loss_filter *filter = rj_loss_is_on(config) ? RJ_NEW(struct rj_loss_filter) : NULL;
+    if (filter == NULL) {
         return NULL;
     }
-    struct rj_loss_filter *filter = RJ_NEW(struct rj_loss_filter);
     filter->config = *config;
     filter->random.state = config->random.seed;
     filter->gap_spacing = 1;

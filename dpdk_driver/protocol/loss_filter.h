@@ -28,7 +28,12 @@ struct rj_loss_config {
 
 struct rj_loss_filter;
 
-/* NULL if every kind is off. One thread only. Release with free(). */
+static inline bool rj_loss_is_on(const struct rj_loss_config *config)
+{
+    return config->random.rate > 0 || config->fixed.length > 0 || config->gaps.count > 0;
+}
+
+/* NULL if every kind is off, or if memory is short. One thread only. Release with free(). */
 struct rj_loss_filter *rj_loss_filter_create(const struct rj_loss_config *config);
 
 bool rj_loss_filter_drops(struct rj_loss_filter *filter, const struct rj_datagram *datagram);

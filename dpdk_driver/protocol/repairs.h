@@ -1,12 +1,18 @@
-/* The ranges that a sender has been asked to send again.
+/* The ranges that a sender has been asked to send again, and to whom.
  *
  * A repair waits out a delay, is sent, and then lingers. Until it is gone, further NAKs that start
- * inside it are ignored: they crossed it on the way, or come from others who lost the same packet.
- */
+ * inside it are ignored if it goes to the one who asks: they crossed it on the way, or come from
+ * others who lost the same packet.
+ *
+ * Under MDC a repair goes to the destination that asked. Once a quarter of them have asked for the
+ * same bytes (at least 4, and at most 128), the next request is answered to all. */
 #pragma once
 
 #include "dpdk_driver/base/pool.h"
 #include "shm/list.h"
+
+/* In place of a destination's id. */
+#define RJ_REPAIR_TO_ALL INT64_MAX
 
 /* An object of the pool. */
 struct rj_repair {
@@ -15,13 +21,14 @@ struct rj_repair {
     int64_t end;
     int64_t next;        /* sent up to here; INT64_MAX once it lingers */
     int64_t deadline_ns; /* of the delay, then of the linger */
+    int64_t destination_id;
 };
 
 struct rj_repair_policy {
     int64_t delay_ns;
     int64_t linger_ns;
-    int32_t slots;
-    bool is_group; /* otherwise a new NAK may take the slot of one that lingers */
+    int32_t slots; /* for each destination, up to 256 in all; and for repairs to all */
+    bool is_group; /* a repair to all keeps its slot while it lingers */
 };
 
 struct rj_repairs {
@@ -30,6 +37,13 @@ struct rj_repairs {
     int32_t unsent_count;
     struct rj_repair_policy policy;
     struct rj_pool *pool;
+};
+
+struct rj_repair_request {
+    int64_t start; /* below `end` */
+    int64_t end;
+    int64_t destination_id;    /* who asks, or RJ_REPAIR_TO_ALL */
+    int32_t destination_count; /* how many the stream has */
 };
 
 enum rj_repair_outcome {
@@ -42,9 +56,8 @@ void rj_repairs_init(struct rj_repairs *repairs, const struct rj_repair_policy *
                      struct rj_pool *pool);
 void rj_repairs_clear(struct rj_repairs *repairs);
 
-/* `start` is below `end`. */
-enum rj_repair_outcome rj_repairs_request(struct rj_repairs *repairs, int64_t start, int64_t end,
-                                          int64_t now_ns);
+enum rj_repair_outcome rj_repairs_request(struct rj_repairs *repairs,
+                                          struct rj_repair_request request, int64_t now_ns);
 
 /* The oldest repair that should be sent now, or NULL. Move its `next`, and finish it when it is
  * done. */

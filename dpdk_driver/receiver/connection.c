@@ -1,103 +1,167 @@
 #include "dpdk_driver/receiver/connection.h"
 
-static void set_address(struct rj_receiver *receiver, struct rj_rx_connection *connection,
+#define FURTHER_PER_IMAGE 4
+
+bool rj_rx_connection_store_init(struct rj_rx_connection_store *store,
+                                 const struct rj_rx_context *context,
+                                 const struct rj_limits *limits)
+{
+    store->context = context;
+    store->most_further = FURTHER_PER_IMAGE * limits->images + limits->sockets;
+    return rj_pool_init(&store->pool, sizeof(struct rj_rx_connection),
+                        store->most_further + limits->images);
+}
+
+void rj_rx_connection_store_destroy(struct rj_rx_connection_store *store)
+{
+    rj_pool_destroy(&store->pool);
+}
+
+void rj_rx_connections_init(struct rj_rx_connections *connections,
+                            struct rj_rx_connection_store *store, int32_t *shown_count)
+{
+    rj_list_init(&connections->list);
+    connections->store = store;
+    connections->shown_count = shown_count;
+}
+
+static void set_address(const struct rj_rx_context *context, struct rj_rx_connection *connection,
                         const struct rj_address *address)
 {
-    rj_udp_route_init(receiver->agent, &connection->route, &connection->transport->socket, address);
+    rj_udp_route_init(context->agent, &connection->route, &connection->transport->socket, address);
     connection->has_address = true;
 }
 
-struct rj_rx_connection *rj_rx_connection_add(struct rj_receiver *receiver,
-                                              struct rj_rx_image *image,
-                                              struct rj_rx_transport *transport)
+static struct rj_rx_connection *add(struct rj_rx_connections *connections,
+                                    struct rj_rx_transport *transport)
 {
-    struct rj_rx_connection *connection = rj_pool_take(&receiver->connection_pool);
-    if (connection == NULL) {
-        rj_receiver_count_refusal(receiver);
-        return NULL;
-    }
+    const struct rj_rx_context *context = connections->store->context;
+    struct rj_rx_connection *connection = rj_pool_take(&connections->store->pool);
+    RJ_ASSERT(connection != NULL);
     connection->transport = transport;
-    connection->active_ns = receiver->now.ns;
+    connection->active_ns = context->now.ns;
     if (rj_address_is_set(&transport->control)) {
-        set_address(receiver, connection, &transport->control);
+        set_address(context, connection, &transport->control);
     }
-    rj_list_append(&image->connections, &connection->link);
+    rj_list_append(&connections->list, &connection->link);
     return connection;
 }
 
-void rj_rx_connection_remove(struct rj_receiver *receiver, struct rj_rx_image *image,
-                             struct rj_rx_connection *connection)
+static void release(struct rj_rx_connections *connections, struct rj_rx_connection *connection)
 {
     rj_list_remove(&connection->link);
-    rj_pool_give(&receiver->connection_pool, connection);
-    rj_rx_connections_show(receiver, image);
-    /* It may have been all that the end of the stream was waiting for. */
-    image->timer_ns = 0;
+    rj_pool_give(&connections->store->pool, connection);
 }
 
-struct rj_rx_connection *rj_rx_connection_wake(struct rj_receiver *receiver,
-                                               struct rj_rx_image *image,
-                                               struct rj_rx_transport *transport,
-                                               const struct rj_address *source)
+void rj_rx_connections_clear(struct rj_rx_connections *connections)
 {
-    struct rj_rx_connection *connection = rj_rx_connection_find(image, transport);
-    if (connection == NULL) {
-        connection = rj_rx_connection_add(receiver, image, transport);
+    RJ_LIST_EACH (connection, &connections->list, struct rj_rx_connection, link) {
+        release(connections, connection);
     }
-    if (connection == NULL) {
-        return NULL;
+    rj_rx_connections_review(connections);
+}
+
+void rj_rx_connections_expect(struct rj_rx_connections *connections,
+                              struct rj_rx_transport *transport)
+{
+    /* These number images times transports, so they leave room for the ones that deliver. */
+    if (connections->store->pool.in_use < connections->store->most_further / 2) {
+        add(connections, transport);
     }
+}
+
+void rj_rx_connections_follow(struct rj_rx_connections *connections,
+                              const struct rj_rx_transport *transport)
+{
+    struct rj_rx_connection *connection = rj_rx_connection_find(connections, transport);
+    if (connection != NULL) {
+        set_address(connections->store->context, connection, &transport->control);
+    }
+}
+
+void rj_rx_connections_drop(struct rj_rx_connections *connections,
+                            const struct rj_rx_transport *transport)
+{
+    struct rj_rx_connection *connection = rj_rx_connection_find(connections, transport);
+    if (connection != NULL) {
+        release(connections, connection);
+        rj_rx_connections_review(connections);
+    }
+}
+
+struct rj_rx_connection *rj_rx_connection_wake(struct rj_rx_connections *connections,
+                                               struct rj_rx_transport *transport,
+                                               const struct rj_address *source, bool *is_new)
+{
+    const struct rj_rx_connection_store *store = connections->store;
+    const struct rj_rx_context *context = store->context;
+    struct rj_rx_connection *connection = rj_rx_connection_find(connections, transport);
+    *is_new = false;
+    if (connection == NULL) {
+        if (!rj_list_is_empty(&connections->list) && store->pool.in_use >= store->most_further) {
+            rj_rx_count_refusal(context);
+            return NULL;
+        }
+        connection = add(connections, transport);
+    }
+    *is_new = connection->source == 0 ||
+              context->now.ns - connection->active_ns >
+                  rj_min(RJ_PEER_TIMEOUT_NS, context->config.image_liveness_ns / 2);
     if (!rj_address_is_set(&transport->control)) {
-        set_address(receiver, connection, source);
+        if (!*is_new) {
+            return connection;
+        }
+        set_address(context, connection, source);
     }
-    connection->has_had_frame = true;
-    connection->active_ns = receiver->now.ns;
-    rj_rx_connections_show(receiver, image);
-    /* Its sender may be waiting to hear of a receiver. */
-    image->wants_status = true;
-    rj_poll_set_heat(&receiver->poll_set, &image->poll_set, receiver->now.ns);
+    connection->source = rj_rx_source_of(source);
+    connection->active_ns = context->now.ns;
+    if (*is_new) {
+        rj_rx_connections_review(connections);
+    }
     return connection;
 }
 
-int rj_rx_connections_send(struct rj_receiver *receiver, struct rj_rx_image *image,
-                           const void *frame, int32_t length)
+int rj_rx_connections_send(struct rj_rx_connections *connections, bool is_to_all, const void *frame,
+                           int32_t length)
 {
-    /* A lone sender is never given up on while the image lives, nor is one that must hear of a
-     * rejection. */
-    bool is_to_all = !image->endpoint->is_multi_destination || image->is_deaf;
+    const struct rj_rx_context *context = connections->store->context;
     int sent = 0;
-    RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
+    RJ_LIST_EACH (connection, &connections->list, struct rj_rx_connection, link) {
         if (connection->has_address &&
-            (is_to_all || receiver->now.ns - connection->active_ns <= RJ_PEER_TIMEOUT_NS)) {
-            sent += rj_receiver_send(receiver, &connection->route, frame, length);
+            (is_to_all || context->now.ns - connection->active_ns <= RJ_PEER_TIMEOUT_NS)) {
+            sent += rj_rx_send(context, &connection->route, frame, length);
         }
     }
     return sent;
 }
 
-static bool is_alive(const struct rj_receiver *receiver, const struct rj_rx_connection *connection)
+static bool is_alive(const struct rj_rx_connections *connections,
+                     const struct rj_rx_connection *connection)
 {
-    return receiver->now.ns - connection->active_ns <= receiver->config.image_liveness_ns;
+    const struct rj_rx_context *context = connections->store->context;
+    return context->now.ns - connection->active_ns <= context->config.image_liveness_ns;
 }
 
-void rj_rx_connections_show(const struct rj_receiver *receiver, const struct rj_rx_image *image)
+void rj_rx_connections_review(struct rj_rx_connections *connections)
 {
     int32_t count = 0;
-    RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
-        count += connection->has_had_frame && is_alive(receiver, connection);
+    RJ_LIST_EACH (connection, &connections->list, struct rj_rx_connection, link) {
+        if (is_alive(connections, connection)) {
+            count += connection->source != 0;
+        } else if (connection->source == 0) {
+            release(connections, connection);
+        }
     }
-    int32_t *shown = &image->plan.log.metadata->active_transport_count;
-    if (rj_load_relaxed(shown) != count) {
-        rj_store_release(shown, count);
+    if (rj_load_relaxed(connections->shown_count) != count) {
+        rj_store_release(connections->shown_count, count);
     }
 }
 
-bool rj_rx_connections_have_ended(const struct rj_receiver *receiver,
-                                  const struct rj_rx_image *image)
+bool rj_rx_connections_have_ended(const struct rj_rx_connections *connections)
 {
     bool has_any_ended = false;
-    RJ_LIST_EACH (connection, &image->connections, struct rj_rx_connection, link) {
-        if (!connection->has_ended && is_alive(receiver, connection)) {
+    RJ_LIST_EACH (connection, &connections->list, struct rj_rx_connection, link) {
+        if (!connection->has_ended && is_alive(connections, connection)) {
             return false;
         }
         has_any_ended |= connection->has_ended;

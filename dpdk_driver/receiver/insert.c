@@ -2,11 +2,9 @@
 
 #include "dpdk_driver/protocol/batch.h"
 #include "dpdk_driver/protocol/intake.h"
-#include "dpdk_driver/receiver/connection.h"
-#include "dpdk_driver/receiver/image.h"
 
 /* What an unreliable image lacks becomes padding, which subscribers step over. */
-static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int64_t start,
+static void pad_gap(struct rj_rx_context *context, const struct rj_log *log, int64_t start,
                     int64_t end)
 {
     while (start < end) {
@@ -14,11 +12,11 @@ static void pad_gap(struct rj_receiver *receiver, const struct rj_log *log, int6
         rj_log_write_padding(log, start, length);
         start += length;
     }
-    rj_receiver_count(receiver, RJ_SYSTEM_GAP_FILLS, 1);
+    rj_rx_count(context, RJ_SYSTEM_GAP_FILLS, 1);
 }
 
 /* Everything from the high-water mark up to `end` has been sent, and has not come. */
-static void open_gap(struct rj_receiver *receiver, struct rj_rx_image *image, int64_t end)
+static void open_gap(struct rj_rx_context *context, struct rj_rx_image *image, int64_t end)
 {
     struct rj_image_link *link = image->plan.link;
     rj_store_relaxed(&link->lost_bytes,
@@ -26,22 +24,23 @@ static void open_gap(struct rj_receiver *receiver, struct rj_rx_image *image, in
     rj_store_release(&link->gap_count, rj_load_relaxed(&link->gap_count) + 1);
     if (image->plan.is_reliable) {
         int64_t nak_ns =
-            rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 0, &receiver->random));
+            rj_after(context->now.ns, rj_nak_delay(&image->nak_timing, 0, &context->random));
         rj_gaps_add(&image->gaps, image->high_water, end, nak_ns);
         image->timer_ns = rj_min(image->timer_ns, nak_ns);
     } else {
-        pad_gap(receiver, &image->plan.log, image->high_water, end);
+        pad_gap(context, &image->plan.log, image->high_water, end);
     }
-    rj_congestion_on_loss(&image->congestion, receiver->now.ns);
+    rj_congestion_on_loss(&image->congestion, context->now.ns);
 }
 
-static void show_progress(struct rj_receiver *receiver, struct rj_rx_image *image, int64_t reached)
+static void show_progress(struct rj_rx_images *images, struct rj_rx_image *image, int64_t reached)
 {
+    struct rj_rx_context *context = images->context;
     image->high_water = rj_max(image->high_water, reached);
     image->complete = image->gaps.count > 0 ? image->gaps.gaps[0].start : image->high_water;
     rj_counter_set(image->plan.counters.high_water, image->high_water);
     rj_counter_set(image->plan.counters.position, image->complete);
-    rj_poll_set_heat(&receiver->poll_set, &image->poll_set, receiver->now.ns);
+    rj_poll_set_heat(&images->poll_set, &image->poll_set, context->now.ns);
 }
 
 /* A sender that is idle at the edge of a recent window may have missed the status message that
@@ -59,18 +58,20 @@ static bool is_at_an_edge(const struct rj_rx_image *image, int64_t position)
     return false;
 }
 
-static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image,
+static void on_heartbeat(struct rj_rx_images *images, struct rj_rx_image *image,
                          struct rj_rx_connection *connection, int64_t position, uint8_t flags)
 {
-    rj_receiver_count(receiver, RJ_SYSTEM_HEARTBEATS_RECEIVED, 1);
+    struct rj_rx_context *context = images->context;
+    rj_rx_count(context, RJ_SYSTEM_HEARTBEATS_RECEIVED, 1);
     /* A sender that is further on may no longer have what is missing, so that is no sign of life.
-     */
-    if (position <= rj_max(rj_rx_image_reach(image), image->complete)) {
-        image->heard_ns = receiver->now.ns;
+     * Nor is one that has gone back, unless it may be a path of a merge that is catching up. */
+    if (position <= rj_max(rj_rx_image_reach(image), image->complete) &&
+        (position >= image->complete || image->endpoint->plan.is_multi_destination)) {
+        image->heard_ns = context->now.ns;
     }
     if (position > image->high_water) {
-        open_gap(receiver, image, position);
-        show_progress(receiver, image, position);
+        open_gap(context, image, position);
+        show_progress(images, image, position);
     }
     if ((flags & RJ_HEARTBEAT_FLAG_END) != 0 && connection != NULL) {
         connection->has_ended = true;
@@ -81,29 +82,31 @@ static void on_heartbeat(struct rj_receiver *receiver, struct rj_rx_image *image
     image->wants_status |= is_at_an_edge(image, position);
 }
 
-static void store(struct rj_receiver *receiver, struct rj_rx_image *image,
+static void store(struct rj_rx_images *images, struct rj_rx_image *image,
                   const struct rj_datagram *datagram, int64_t position, int64_t end)
 {
+    struct rj_rx_context *context = images->context;
     const struct rj_rx_endpoint *endpoint = image->endpoint;
     struct rj_stamps stamps;
     if (rj_unlikely(endpoint->stamps)) {
         stamps = (struct rj_stamps){
-            .offsets = {endpoint->receive_timestamp_offset, endpoint->media_timestamp_offset},
-            .epoch_ns = {receiver->now.epoch_ns,
-                         datagram->epoch_ns != 0 ? datagram->epoch_ns : receiver->now.epoch_ns},
+            .offsets = {endpoint->plan.receive_timestamp_offset,
+                        endpoint->plan.media_timestamp_offset},
+            .epoch_ns = {context->now.epoch_ns,
+                         datagram->epoch_ns != 0 ? datagram->epoch_ns : context->now.epoch_ns},
         };
     }
     rj_batch_insert(&image->plan.log, position, datagram->payload, datagram->length,
                     image->complete, endpoint->stamps ? &stamps : NULL);
     if (rj_unlikely(position > image->high_water)) {
-        open_gap(receiver, image, position);
+        open_gap(context, image, position);
     } else if (rj_unlikely(position < image->high_water)) {
         int64_t quiet_until_ns =
-            rj_after(receiver->now.ns, rj_nak_delay(&image->nak_timing, 1, &receiver->random));
+            rj_after(context->now.ns, rj_nak_delay(&image->nak_timing, 1, &context->random));
         rj_gaps_fill(&image->gaps, position, end, quiet_until_ns);
         image->timer_ns = image->end_position >= 0 ? 0 : rj_min(image->timer_ns, quiet_until_ns);
     }
-    show_progress(receiver, image, end);
+    show_progress(images, image, end);
 }
 
 /* A sparse log is given pages as it fills. What comes too soon is dropped, and asked for later. */
@@ -117,10 +120,12 @@ static bool find_room(struct rj_rx_image *image, int64_t end)
     return end <= image->room;
 }
 
-void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
+void rj_rx_insert(struct rj_rx_images *images, struct rj_rx_image *image,
                   struct rj_rx_transport *transport, const struct rj_datagram *datagram,
                   const struct rj_frame *frame)
 {
+    struct rj_rx_context *context = images->context;
+    RJ_ASSERT_DATA_PATH(!image->is_deaf && image->complete <= image->high_water);
     const struct rj_log *log = &image->plan.log;
     bool is_heartbeat =
         frame->length == 0 && frame->type == RJ_FRAME_DATA && datagram->length == RJ_FRAME_HEADER;
@@ -128,7 +133,7 @@ void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
     if (rj_unlikely(!rj_term_offset_is_valid(frame->term_offset, log->term_length) ||
                     (!is_heartbeat && !rj_batch_check(&batch, log, frame->term_offset,
                                                       datagram->payload, datagram->length)))) {
-        rj_count_invalid_packet(&receiver->statistics);
+        rj_count_invalid_packet(&context->statistics);
         return;
     }
     /* A heartbeat may lie past padding that starts within reach, and may be all that tells of it.
@@ -138,21 +143,21 @@ void rj_rx_insert(struct rj_receiver *receiver, struct rj_rx_image *image,
     int64_t end = position + batch.span;
     if (rj_unlikely(position + batch.length > reach ||
                     (end > image->room && !find_room(image, end)))) {
-        rj_receiver_count(receiver, RJ_SYSTEM_OVER_RUNS, 1);
+        rj_rx_count(context, RJ_SYSTEM_OVER_RUNS, 1);
         return;
     }
     if (rj_unlikely(position < rj_max(0, image->status_position - log->term_length))) {
-        rj_receiver_count(receiver, RJ_SYSTEM_UNDER_RUNS, 1);
+        rj_rx_count(context, RJ_SYSTEM_UNDER_RUNS, 1);
         return;
     }
     struct rj_rx_connection *connection =
-        rj_rx_connection_hear(receiver, image, transport, &datagram->source);
+        rj_rx_image_hear(images, image, transport, &datagram->source);
     if (rj_unlikely(is_heartbeat)) {
-        on_heartbeat(receiver, image, connection, position, frame->flags);
+        on_heartbeat(images, image, connection, position, frame->flags);
     } else if (rj_likely(end > image->complete)) {
-        image->heard_ns = receiver->now.ns;
-        store(receiver, image, datagram, position, end);
+        image->heard_ns = context->now.ns;
+        store(images, image, datagram, position, end);
     } else if (position < image->status_position) {
-        rj_receiver_count(receiver, RJ_SYSTEM_UNDER_RUNS, 1);
+        rj_rx_count(context, RJ_SYSTEM_UNDER_RUNS, 1);
     }
 }

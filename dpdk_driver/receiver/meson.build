@@ -1,5 +1,6 @@
 core_sources += files(
   'connection.c',
+  'endpoint.c',
   'image.c',
   'insert.c',
   'receiver.c',

@@ -1,29 +1,23 @@
 #include "dpdk_driver/sender/feedback.h"
 
+#include "dpdk_driver/messages/queues.h"
 #include "dpdk_driver/protocol/intake.h"
-#include "dpdk_driver/sender/endpoint.h"
-#include "dpdk_driver/sender/publication.h"
 
 /* One NAK draws at most so many of these, or of half terms if they are smaller. */
 #define REPAIR_WINDOW (128 * 1024)
 
-/* One control frame, and what it is addressed to. */
+/* One control frame, who sent it, and what it is addressed to. */
 struct feedback {
     union rj_wire_frame frame;
     const struct rj_datagram *datagram;
-    int32_t path;
+    struct rj_tx_context *context;
+    struct rj_tx_destinations *destinations;
+    struct rj_tx_publications *publications;
     struct rj_tx_endpoint *endpoint;
-    struct rj_tx_publication *publication; /* or NULL */
+    const struct rj_socket *socket;
+    struct rj_tx_publication *publication; /* NULL only for a status message */
+    struct rj_tx_destination *destination; /* or NULL */
 };
-
-void rj_tx_greet_destination(struct rj_sender *sender, struct rj_tx_endpoint *endpoint)
-{
-    RJ_LIST_EACH (publication, &endpoint->publications, struct rj_tx_publication, link) {
-        if (!publication->has_had_receiver) {
-            rj_tx_publication_hasten_setup(sender, publication);
-        }
-    }
-}
 
 static struct rj_flow_control_report report_of(const struct rj_tx_publication *publication,
                                                const struct rj_status_frame *status)
@@ -41,7 +35,7 @@ static struct rj_flow_control_report report_of(const struct rj_tx_publication *p
     };
 }
 
-static void on_setup_request(struct rj_sender *sender, const struct feedback *feedback,
+static void on_setup_request(const struct feedback *feedback,
                              const struct rj_flow_control_report *report)
 {
     struct rj_tx_publication *publication = feedback->publication;
@@ -49,23 +43,23 @@ static void on_setup_request(struct rj_sender *sender, const struct feedback *fe
         return;
     }
     if (feedback->endpoint->cast == RJ_CAST_RESPONSE) {
-        struct rj_tx_destination *response = &publication->response;
-        rj_udp_route_init(sender->agent, &response->route,
-                          &feedback->endpoint->sockets[feedback->path],
-                          &feedback->datagram->source);
-        if (!response->has_address) {
-            response->has_address = true;
-            rj_list_append(&publication->response_destinations, &response->link);
-        }
+        rj_tx_group_point_at(feedback->context, &publication->response_group,
+                             &publication->response, feedback->socket, &feedback->datagram->source);
     }
-    rj_flow_control_on_join(&publication->flow, report, sender->now.ns);
-    rj_tx_publication_hasten_setup(sender, publication);
+    rj_flow_control_on_join(&publication->flow, report, feedback->context->now.ns);
+    /* Every receiver answers a SETUP, so telling all of each one that joins would be quadratic. */
+    if (feedback->destination != NULL && feedback->endpoint->group.count > RJ_TX_FEW_DESTINATIONS) {
+        struct rj_setup_frame setup = rj_tx_publication_setup(publication);
+        rj_tx_destination_send(feedback->context, feedback->destination, &setup, sizeof(setup));
+    } else {
+        rj_tx_publication_hasten_setup(feedback->publications, publication);
+    }
 }
 
 /* Has what was sent from `start` sent again, within its term and the bound on one request. */
-static void request_repair(struct rj_sender *sender, struct rj_tx_publication *publication,
-                           int64_t start, int64_t length)
+static void request_repair(const struct feedback *feedback, int64_t start, int64_t length)
 {
+    struct rj_tx_publication *publication = feedback->publication;
     const struct rj_log *log = &publication->plan.log;
     if (start < rj_tx_publication_history(publication)) {
         return;
@@ -77,46 +71,52 @@ static void request_repair(struct rj_sender *sender, struct rj_tx_publication *p
     if (start >= end) {
         return;
     }
-    if (rj_repairs_request(&publication->repairs, start, end, sender->now.ns) ==
-        RJ_REPAIR_NO_SLOT) {
-        rj_sender_count(sender, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
+    int32_t count = feedback->endpoint->group.count;
+    struct rj_repair_request request = {start, end, RJ_REPAIR_TO_ALL, count};
+    if (count > 1 && feedback->destination != NULL) {
+        request.destination_id = feedback->destination->id;
     }
-    rj_poll_set_heat(&sender->poll_set, &publication->poll_set, sender->now.ns);
+    if (rj_repairs_request(&publication->repairs, request, feedback->context->now.ns) ==
+        RJ_REPAIR_NO_SLOT) {
+        rj_tx_count(feedback->context, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
+    }
+    rj_tx_publication_wake(feedback->publications, publication);
 }
 
 /* A stock receiver ignores all that is over half a term ahead of it, so it never learns what it
  * lacks. If the stream is waiting for one that far behind, it is repaired unasked. */
-static void help_straggler(struct rj_sender *sender, struct rj_tx_publication *publication,
+static void help_straggler(const struct feedback *feedback,
                            const struct rj_flow_control_report *report)
 {
+    struct rj_tx_publication *publication = feedback->publication;
     int64_t half_term = publication->plan.log.term_length / 2;
     bool is_waiting = publication->position >= publication->flow.limit;
     if (is_waiting && rj_tx_publication_bytes_end(publication) > report->position + half_term) {
-        request_repair(sender, publication, report->position, half_term);
+        request_repair(feedback, report->position, half_term);
     }
 }
 
-static void on_progress(struct rj_sender *sender, struct rj_tx_publication *publication,
+static void on_progress(const struct feedback *feedback,
                         const struct rj_flow_control_report *report)
 {
+    struct rj_tx_publication *publication = feedback->publication;
     int64_t old_limit = publication->flow.limit;
-    if (!rj_flow_control_on_status(&publication->flow, report, sender->now.ns)) {
-        rj_counter_add_shared(&sender->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
-        rj_net_warn_of_limit(sender->agent, "receivers", "ramjet.limit.receivers");
+    if (!rj_flow_control_on_status(&publication->flow, report, feedback->context->now.ns)) {
+        rj_tx_count_refusal(feedback->context, "receivers", "ramjet.limit.receivers");
         return;
     }
     if (report->is_leaving) {
         rj_store_release(&publication->plan.link->has_receiver_ended, true);
     } else if (!publication->has_had_receiver) {
         publication->has_had_receiver = true;
-        rj_tx_publication_hasten_heartbeat(sender, publication);
+        rj_tx_publication_hasten_heartbeat(feedback->context, publication);
     }
     if (rj_unlikely(!report->is_in_reach && !report->is_leaving)) {
-        help_straggler(sender, publication, report);
+        help_straggler(feedback, report);
     }
     rj_tx_publication_show_flow(publication);
     if (publication->flow.limit > old_limit) {
-        rj_poll_set_heat(&sender->poll_set, &publication->poll_set, sender->now.ns);
+        rj_tx_publication_wake(feedback->publications, publication);
     }
 }
 
@@ -129,70 +129,88 @@ static bool is_plausible(const struct rj_tx_publication *publication,
            report->position <= publication->position + term_length;
 }
 
-static void on_status(struct rj_sender *sender, const struct feedback *feedback)
+/* Under dynamic MDC any status message registers, even for a stream that is not here. */
+static void register_receiver(struct feedback *feedback)
+{
+    if (feedback->destination == NULL && feedback->endpoint->cast == RJ_CAST_DYNAMIC) {
+        feedback->destination =
+            rj_tx_destination_learn(feedback->destinations, &feedback->endpoint->group,
+                                    feedback->socket, &feedback->datagram->source);
+        if (feedback->destination != NULL) {
+            rj_tx_publications_greet(feedback->publications, feedback->endpoint);
+        }
+    }
+}
+
+static void on_status(struct feedback *feedback)
 {
     const struct rj_status_frame *status = &feedback->frame.status;
     struct rj_tx_publication *publication = feedback->publication;
-    bool asks_for_setup = (status->header.flags & RJ_STATUS_FLAG_SEND_SETUP) != 0;
-    rj_sender_count(sender, RJ_SYSTEM_STATUS_MESSAGES_RECEIVED, 1);
+    bool is_progress =
+        publication != NULL && (status->header.flags & RJ_STATUS_FLAG_SEND_SETUP) == 0;
+    struct rj_flow_control_report report = {0};
+    rj_tx_count(feedback->context, RJ_SYSTEM_STATUS_MESSAGES_RECEIVED, 1);
     if (publication != NULL) {
-        struct rj_flow_control_report report = report_of(publication, status);
+        report = report_of(publication, status);
         report.source = &feedback->datagram->source;
-        if (asks_for_setup) {
-            on_setup_request(sender, feedback, &report);
-        } else if (is_plausible(publication, &report)) {
-            on_progress(sender, publication, &report);
-        } else {
-            rj_sender_count(sender, RJ_SYSTEM_STATUS_MESSAGES_REJECTED, 1);
-            return;
-        }
     }
-    /* Under dynamic MDC any status message registers, even for a stream that is not here. */
-    if (rj_tx_endpoint_hear(sender, feedback->endpoint, feedback->path, &feedback->datagram->source,
-                            status->receiver_id)) {
-        rj_tx_greet_destination(sender, feedback->endpoint);
-    }
-}
-
-static void on_nak(struct rj_sender *sender, struct rj_tx_publication *publication,
-                   const struct rj_nak_frame *nak)
-{
-    const struct rj_log *log = &publication->plan.log;
-    if (!rj_term_offset_is_valid(nak->term_offset, log->term_length) || nak->length < 0) {
-        rj_count_invalid_packet(&sender->statistics);
+    if (is_progress && !is_plausible(publication, &report)) {
+        rj_tx_count(feedback->context, RJ_SYSTEM_STATUS_MESSAGES_REJECTED, 1);
         return;
     }
-    rj_sender_count(sender, RJ_SYSTEM_NAKS_RECEIVED, 1);
-    rj_counter_add(publication->plan.counters.naks, 1);
-    request_repair(sender, publication, rj_log_position(log, nak->term_id, nak->term_offset),
-                   nak->length);
-}
-
-static void on_rtt(struct rj_sender *sender, struct rj_tx_publication *publication,
-                   struct rj_rtt_frame probe)
-{
-    if ((probe.header.flags & RJ_RTT_FLAG_REPLY) != 0) {
-        probe.header = (struct rj_wire_header)RJ_WIRE_HEADER(RJ_FRAME_RTT, 0, sizeof(probe));
-        probe.reception_delta_ns = 0;
-        rj_tx_publication_cast(sender, publication, &probe, sizeof(probe));
+    register_receiver(feedback);
+    if (feedback->destination != NULL) {
+        rj_tx_destination_hear(feedback->destinations, feedback->destination, status->receiver_id,
+                               is_progress && !report.is_leaving);
+    }
+    if (is_progress) {
+        on_progress(feedback, &report);
+    } else if (publication != NULL) {
+        on_setup_request(feedback, &report);
     }
 }
 
-static void on_error(struct rj_sender *sender, const struct feedback *feedback)
+static void on_nak(const struct feedback *feedback, const struct rj_nak_frame *nak)
+{
+    struct rj_tx_publication *publication = feedback->publication;
+    const struct rj_log *log = &publication->plan.log;
+    if (!rj_term_offset_is_valid(nak->term_offset, log->term_length) || nak->length < 0) {
+        rj_count_invalid_packet(&feedback->context->statistics);
+        return;
+    }
+    rj_tx_count(feedback->context, RJ_SYSTEM_NAKS_RECEIVED, 1);
+    rj_counter_add(publication->plan.counters.naks, 1);
+    request_repair(feedback, rj_log_position(log, nak->term_id, nak->term_offset), nak->length);
+}
+
+/* A probe that cannot be answered now is dropped: a late answer would mislead. */
+static void on_rtt(const struct feedback *feedback, struct rj_rtt_frame probe)
+{
+    if ((probe.header.flags & RJ_RTT_FLAG_REPLY) == 0) {
+        return;
+    }
+    probe.header = (struct rj_wire_header)RJ_WIRE_HEADER(RJ_FRAME_RTT, 0, sizeof(probe));
+    probe.reception_delta_ns = 0;
+    if (feedback->destination != NULL) {
+        rj_tx_destination_send(feedback->context, feedback->destination, &probe, sizeof(probe));
+    } else if (!rj_tx_cast_is_busy(&feedback->publication->cast)) {
+        rj_tx_cast_control(feedback->context, &feedback->publication->cast, &probe, sizeof(probe));
+    }
+}
+
+static void on_error(const struct feedback *feedback)
 {
     const struct rj_error_frame *error = &feedback->frame.error;
     struct rj_tx_publication *publication = feedback->publication;
-    rj_sender_count(sender, RJ_SYSTEM_ERROR_FRAMES_RECEIVED, 1);
+    rj_tx_count(feedback->context, RJ_SYSTEM_ERROR_FRAMES_RECEIVED, 1);
     if (!rj_flow_control_is_live(&publication->flow, error->receiver_id)) {
         return;
     }
-    const struct rj_address *source = &feedback->datagram->source;
-    const struct rj_tx_destination *destination =
-        rj_tx_destination_of(feedback->endpoint, source, error->receiver_id);
+    const struct rj_tx_destination *destination = feedback->destination;
     struct rj_conductor_message message = {
         .kind = RJ_CONDUCTOR_RECEIVER_ERROR,
         .id = publication->plan.id,
-        .source = *source,
+        .source = feedback->datagram->source,
         .error = {.frame = *error,
                   .destination_id = destination != NULL ? destination->reported_id : RJ_NO_TAG},
     };
@@ -200,48 +218,73 @@ static void on_error(struct rj_sender *sender, const struct feedback *feedback)
            (size_t)error->text_length);
     /* The receiver stays live until the publishers can be told, so a repeat of the frame will do
      * it. */
-    if (rj_tell_conductor(sender->queues, &sender->statistics, &message)) {
+    if (rj_tell_conductor(feedback->context->queues, &feedback->context->statistics, &message)) {
         rj_flow_control_drop(&publication->flow, error->receiver_id);
         rj_tx_publication_show_flow(publication);
     }
 }
 
-static void on_response_setup(struct rj_sender *sender, const struct feedback *feedback)
+static void on_response_setup(const struct feedback *feedback)
 {
     struct rj_conductor_message message = {
         .kind = RJ_CONDUCTOR_RESPONSE_SETUP,
         .id = feedback->publication->plan.id,
         .response_session_id = feedback->frame.response_setup.response_session_id,
     };
-    rj_tell_conductor(sender->queues, &sender->statistics, &message);
+    rj_tell_conductor(feedback->context->queues, &feedback->context->statistics, &message);
 }
 
-void rj_tx_feedback(struct rj_sender *sender, const struct rj_datagram *datagram)
+/* The receiver's id, from the frames that have one. */
+static const int64_t *receiver_id_of(const union rj_wire_frame *frame, int64_t *id)
 {
-    struct feedback feedback = {.datagram = datagram,
-                                .path = (int32_t)(datagram->tag % RJ_PATH_COUNT)};
-    const union rj_wire_frame *frame = &feedback.frame;
-    int64_t endpoint_id = (int64_t)(datagram->tag / RJ_PATH_COUNT);
-    feedback.endpoint = rj_table_get(sender->endpoints_by_id, rj_id_key(endpoint_id));
-    /* The receiver may have attached a socket whose order has not reached the sender yet. */
-    if (feedback.endpoint == NULL || feedback.endpoint->sockets[feedback.path].local.port == 0 ||
-        !rj_intake(&feedback.frame, datagram, sender->loss, &sender->statistics)) {
+    if (frame->header.type != RJ_FRAME_STATUS && frame->header.type != RJ_FRAME_ERROR) {
+        return NULL;
+    }
+    *id = frame->header.type == RJ_FRAME_STATUS ? frame->status.receiver_id
+                                                : frame->error.receiver_id;
+    return id;
+}
+
+void rj_tx_feedback(const struct rj_tx_endpoints *endpoints,
+                    struct rj_tx_publications *publications, const struct rj_datagram *datagram)
+{
+    struct rj_tx_context *context = publications->context;
+    struct rj_tx_endpoint *endpoint =
+        rj_tx_endpoint_find(endpoints, (int64_t)(datagram->tag / RJ_PATH_COUNT));
+    if (endpoint == NULL) {
         return;
     }
-    feedback.publication = rj_table_get(
-        sender->publications_by_stream,
-        rj_stream_key(endpoint_id, frame->feedback.session_id, frame->feedback.stream_id));
+    struct feedback feedback = {
+        .datagram = datagram,
+        .context = context,
+        .destinations = endpoints->destinations,
+        .publications = publications,
+        .endpoint = endpoint,
+        .socket = &endpoint->sockets[datagram->tag % RJ_PATH_COUNT],
+    };
+    const union rj_wire_frame *frame = &feedback.frame;
+    /* The receiver may have attached a socket whose message has not reached the sender yet. */
+    if (feedback.socket->local.port == 0 ||
+        !rj_intake(&feedback.frame, datagram, context->loss, &context->statistics)) {
+        return;
+    }
+    int64_t receiver_id;
+    feedback.destination =
+        rj_tx_destination_of(feedback.destinations, &endpoint->group, &datagram->source,
+                             receiver_id_of(frame, &receiver_id));
+    feedback.publication = rj_tx_publication_find(
+        publications, endpoint->id, frame->feedback.session_id, frame->feedback.stream_id);
     if (frame->header.type == RJ_FRAME_STATUS) {
-        on_status(sender, &feedback);
+        on_status(&feedback);
     } else if (feedback.publication == NULL) {
         return;
     } else if (frame->header.type == RJ_FRAME_NAK) {
-        on_nak(sender, feedback.publication, &frame->nak);
+        on_nak(&feedback, &frame->nak);
     } else if (frame->header.type == RJ_FRAME_RTT) {
-        on_rtt(sender, feedback.publication, frame->rtt);
+        on_rtt(&feedback, frame->rtt);
     } else if (frame->header.type == RJ_FRAME_ERROR) {
-        on_error(sender, &feedback);
+        on_error(&feedback);
     } else if (frame->header.type == RJ_FRAME_RESPONSE_SETUP) {
-        on_response_setup(sender, &feedback);
+        on_response_setup(&feedback);
     }
 }

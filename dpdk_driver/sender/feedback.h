@@ -2,9 +2,8 @@
  */
 #pragma once
 
-#include "dpdk_driver/sender/state.h"
+#include "dpdk_driver/sender/publication.h"
 
-void rj_tx_feedback(struct rj_sender *sender, const struct rj_datagram *datagram);
-
-/* A destination is new: publications that nobody receives yet announce themselves to it. */
-void rj_tx_greet_destination(struct rj_sender *sender, struct rj_tx_endpoint *endpoint);
+/* Takes any datagram that came to a send endpoint's socket. What is not valid is counted. */
+void rj_tx_feedback(const struct rj_tx_endpoints *endpoints,
+                    struct rj_tx_publications *publications, const struct rj_datagram *datagram);

@@ -1,4 +1,6 @@
 core_sources += files(
+  'cast.c',
+  'destination.c',
   'endpoint.c',
   'feedback.c',
   'publication.c',

@@ -2,16 +2,44 @@
 
 #include "dpdk_driver/protocol/batch.h"
 
-/* A busy publication then lets the others, and the rest of the duty cycle, have a turn. */
-#define DATAGRAMS_PER_VISIT 32
+/* After so many packets, of repairs or of data, a publication lets the rest of the duty cycle have
+ * a turn. */
+#define PACKETS_PER_VISIT 32
 #define SETUP_SPACING_NS (10 * RJ_MILLISECOND)
 #define EXPIRY_INTERVAL_NS (20 * RJ_MILLISECOND)
 #define HEARTBEAT_SLOWING 3
+#define REPAIRS_IN_ALL 8192
 
-void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
+bool rj_tx_publications_init(struct rj_tx_publications *publications, struct rj_tx_context *context,
+                             const struct rj_tx_destinations *destinations,
+                             const struct rj_limits *limits, uint64_t seed)
+{
+    publications->context = context;
+    publications->destinations = destinations;
+    rj_poll_set_init(&publications->poll_set);
+    publications->by_stream = rj_table_create(limits->publications, 0);
+    return publications->by_stream != NULL &&
+           rj_pool_init(&publications->pool, sizeof(struct rj_tx_publication),
+                        limits->publications) &&
+           rj_pool_init(&publications->repairs, sizeof(struct rj_repair),
+                        REPAIRS_IN_ALL + limits->publications) &&
+           rj_flow_control_store_init(&publications->receivers, limits->receivers, seed);
+}
+
+void rj_tx_publications_destroy(struct rj_tx_publications *publications)
+{
+    rj_table_destroy(publications->by_stream);
+    rj_flow_control_store_destroy(&publications->receivers);
+    rj_pool_destroy(&publications->repairs);
+    rj_pool_destroy(&publications->pool);
+}
+
+void rj_tx_publication_add(struct rj_tx_publications *publications, struct rj_tx_endpoint *endpoint,
                            const struct rj_publication_plan *plan)
 {
-    struct rj_tx_publication *publication = rj_pool_take(&sender->publication_pool);
+    const struct rj_tx_context *context = publications->context;
+    struct rj_tx_publication *publication = rj_pool_take(&publications->pool);
+    RJ_ASSERT(publication != NULL);
     publication->plan = *plan;
     publication->endpoint = endpoint;
     publication->position = plan->position;
@@ -19,108 +47,82 @@ void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endp
     publication->padding_end = -1;
     publication->heartbeat_ns = RJ_NEVER;
     publication->last_setup_ns = -SETUP_SPACING_NS;
-    rj_list_init(&publication->response_destinations);
-    bool is_response = endpoint->cast == RJ_CAST_RESPONSE;
-    publication->destinations =
-        is_response ? &publication->response_destinations : &endpoint->destinations;
+    rj_tx_group_init(&publication->response_group, endpoint->id, NULL);
+    rj_tx_cast_init(&publication->cast, endpoint->cast == RJ_CAST_RESPONSE
+                                            ? &publication->response_group
+                                            : &endpoint->group);
 
-    rj_flow_control_init(&publication->flow, &plan->flow, sender->config.connection_timeout_ns,
-                         plan->position, &sender->receiver_pool);
+    rj_flow_control_init(&publication->flow, &plan->flow, context->config.connection_timeout_ns,
+                         plan->position, &publications->receivers);
     struct rj_repair_policy policy = {
-        .delay_ns = sender->config.retransmit_delay_ns,
-        .linger_ns = sender->config.retransmit_linger_ns,
+        .delay_ns = context->config.retransmit_delay_ns,
+        .linger_ns = context->config.retransmit_linger_ns,
         .slots = plan->max_resend,
         .is_group = plan->is_group,
     };
-    rj_repairs_init(&publication->repairs, &policy, &sender->repair_pool);
+    rj_repairs_init(&publication->repairs, &policy, &publications->repairs);
 
     rj_list_append(&endpoint->publications, &publication->link);
-    rj_poll_set_add(&sender->poll_set, &publication->poll_set, sender->now.ns);
-    rj_table_put(sender->publications_by_stream,
+    rj_poll_set_add(&publications->poll_set, &publication->poll_set, context->now.ns);
+    rj_table_put(publications->by_stream,
                  rj_stream_key(endpoint->id, plan->log.session_id, plan->log.stream_id),
                  publication);
 }
 
-void rj_tx_publication_end(struct rj_sender *sender, struct rj_tx_publication *publication,
-                           int64_t end_position, bool is_revoked)
+void rj_tx_publication_end(const struct rj_tx_context *context,
+                           struct rj_tx_publication *publication, int64_t end_position,
+                           bool is_revoked)
 {
     publication->end_position = is_revoked ? publication->position : end_position;
     publication->is_revoked = is_revoked;
     /* Not at once. Aeron's Archive loses track of a replay that ends before it has seen it begin,
      * as stock drivers take about this long. */
-    publication->end_ns = sender->now.ns + RJ_HEARTBEAT_INTERVAL_NS;
-    rj_tx_publication_hasten_heartbeat(sender, publication);
+    publication->end_ns = context->now.ns + RJ_HEARTBEAT_INTERVAL_NS;
+    rj_tx_publication_hasten_heartbeat(context, publication);
 }
 
-void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication *publication)
+void rj_tx_publication_remove(struct rj_tx_publications *publications,
+                              struct rj_tx_publication *publication)
 {
     const struct rj_log *log = &publication->plan.log;
-    rj_table_remove(sender->publications_by_stream,
+    rj_table_remove(publications->by_stream,
                     rj_stream_key(publication->endpoint->id, log->session_id, log->stream_id));
-    rj_poll_set_remove(&sender->poll_set, &publication->poll_set);
+    rj_poll_set_remove(&publications->poll_set, &publication->poll_set);
     rj_list_remove(&publication->link);
+    rj_tx_cast_stop(&publication->cast);
     rj_flow_control_clear(&publication->flow);
     rj_repairs_clear(&publication->repairs);
-    rj_pool_give(&sender->publication_pool, publication);
+    rj_pool_give(&publications->pool, publication);
 }
 
-/* The way of a batch is one function once compiled. */
-RJ_INLINE bool cast(struct rj_sender *sender, struct rj_tx_publication *publication,
-                    const void *payload, int32_t length)
+static bool is_busy(const struct rj_tx_publication *publication)
 {
-    int32_t sent = 0;
-    int32_t refused = 0;
-    RJ_LIST_EACH (destination, publication->destinations, struct rj_tx_destination, link) {
-        if (rj_likely(destination->has_address)) {
-            bool is_taken = rj_net_send(sender->agent, &destination->route, payload, length);
-            sent += is_taken;
-            refused += !is_taken;
-        }
-    }
-    rj_sender_count(sender, RJ_SYSTEM_BYTES_SENT, (int64_t)sent * length);
-    if (rj_unlikely(refused > 0)) {
-        rj_counter_add_shared(&sender->statistics.system[RJ_SYSTEM_SHORT_SENDS], refused);
-        /* Those who missed it will ask again. Rotate, so that it is not always the same ones. */
-        rj_list_move_to_end(publication->destinations, publication->destinations->next);
-    }
-    return sent > 0 || refused == 0;
+    return rj_unlikely(rj_tx_cast_is_busy(&publication->cast));
 }
 
-bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *publication,
-                            const void *payload, int32_t length)
+/* `only` is NULL for every destination. Returns the packets sent so far. */
+RJ_INLINE int send_batch(struct rj_tx_context *context, struct rj_tx_publication *publication,
+                         struct rj_tx_destination *only, int64_t position,
+                         const struct rj_batch *batch)
 {
-    return cast(sender, publication, payload, length);
-}
-
-/* One port that is behind, or down, does not hold up the destinations on another. */
-RJ_INLINE bool has_room(const struct rj_sender *sender, const struct rj_tx_publication *publication)
-{
-    bool has_address = false;
-    RJ_LIST_EACH (destination, publication->destinations, struct rj_tx_destination, link) {
-        if (destination->has_address && rj_net_is_ready(sender->agent, &destination->route)) {
-            return true;
-        }
-        has_address |= destination->has_address;
-    }
-    return !has_address;
-}
-
-RJ_INLINE bool send_batch(struct rj_sender *sender, struct rj_tx_publication *publication,
-                          int64_t position, const struct rj_batch *batch)
-{
-    if (!has_room(sender, publication)) {
-        return false;
-    }
     struct rj_frame *first = rj_log_frame(&publication->plan.log, position);
     int32_t timestamp_offset = publication->endpoint->timestamp_offset;
     if (rj_unlikely(timestamp_offset != RJ_TIMESTAMP_OFF)) {
         rj_frame_stamp(first, (int32_t)rj_min(rj_load_relaxed(&first->length), batch->length),
-                       timestamp_offset, sender->now.epoch_ns);
+                       timestamp_offset, context->now.epoch_ns);
     }
-    return cast(sender, publication, first, batch->length);
+    return rj_tx_cast_begin(context, &publication->cast, only, first, batch->length);
 }
 
-static void note_stop(struct rj_sender *sender, struct rj_tx_publication *publication,
+/* The conductor cleans the log by this counter, so it waits until no cast is reading there. */
+static void show_position(const struct rj_tx_context *context,
+                          struct rj_tx_publication *publication)
+{
+    rj_counter_set(publication->plan.counters.position, publication->position);
+    rj_tx_publication_hasten_heartbeat(context, publication);
+}
+
+static void note_stop(struct rj_tx_context *context, struct rj_tx_publication *publication,
                       enum rj_batch_stop stop)
 {
     if (stop == RJ_BATCH_DAMAGED) {
@@ -128,39 +130,39 @@ static void note_stop(struct rj_sender *sender, struct rj_tx_publication *public
     } else if (stop == RJ_BATCH_FULL && !publication->is_held_back) {
         publication->is_held_back = true;
         rj_counter_add(publication->plan.counters.back_pressure, 1);
-        rj_sender_count(sender, RJ_SYSTEM_SENDER_BACK_PRESSURE, 1);
+        rj_tx_count(context, RJ_SYSTEM_SENDER_BACK_PRESSURE, 1);
     }
 }
 
-static int send_data(struct rj_sender *sender, struct rj_tx_publication *publication)
+static int send_data(struct rj_tx_context *context, struct rj_tx_publication *publication)
 {
     int64_t limit = publication->is_revoked ? publication->position : publication->flow.limit;
     int sent = 0;
-    while (sent < DATAGRAMS_PER_VISIT) {
+    while (sent < PACKETS_PER_VISIT) {
         struct rj_batch batch;
         enum rj_batch_stop stop = rj_batch_cut(
             &batch, &publication->plan.log, publication->position, limit - publication->position);
         if (batch.length == 0) {
-            note_stop(sender, publication, stop);
+            note_stop(context, publication, stop);
             break;
         }
-        if (!send_batch(sender, publication, publication->position, &batch)) {
-            break;
-        }
+        sent +=
+            (int)rj_max(send_batch(context, publication, NULL, publication->position, &batch), 1);
         if (rj_unlikely(batch.span > batch.length)) {
             publication->padding_position = publication->position + batch.length - RJ_FRAME_HEADER;
             publication->padding_end = publication->position + batch.span;
         }
         publication->position += batch.span;
         publication->is_held_back = false;
-        sent++;
+        if (is_busy(publication)) {
+            return sent;
+        }
         if (stop == RJ_BATCH_NO_MORE) {
             break;
         }
     }
     if (sent > 0) {
-        rj_counter_set(publication->plan.counters.position, publication->position);
-        rj_tx_publication_hasten_heartbeat(sender, publication);
+        show_position(context, publication);
     }
     return sent;
 }
@@ -175,62 +177,65 @@ static bool is_repairable(const struct rj_tx_publication *publication, int64_t p
            frame->term_id == rj_log_term_id(log, position);
 }
 
-static int send_repairs(struct rj_sender *sender, struct rj_tx_publication *publication)
+static int send_repairs(struct rj_tx_publications *publications,
+                        struct rj_tx_publication *publication)
 {
+    struct rj_tx_context *context = publications->context;
     int sent = 0;
     struct rj_repair *repair;
-    while (sent < DATAGRAMS_PER_VISIT &&
-           (repair = rj_repairs_due(&publication->repairs, sender->now.ns)) != NULL) {
+    while (sent < PACKETS_PER_VISIT && !is_busy(publication) &&
+           (repair = rj_repairs_due(&publication->repairs, context->now.ns)) != NULL) {
         struct rj_batch batch = {0};
-        if (repair->next < repair->end && is_repairable(publication, repair->next)) {
+        struct rj_tx_destination *only =
+            rj_tx_destination_find(publications->destinations, repair->destination_id);
+        bool is_wanted = only != NULL || repair->destination_id == RJ_REPAIR_TO_ALL;
+        if (is_wanted && repair->next < repair->end && is_repairable(publication, repair->next)) {
             rj_batch_cut(&batch, &publication->plan.log, repair->next, repair->end - repair->next);
         }
         if (batch.length == 0) {
-            rj_repairs_finish(&publication->repairs, repair, sender->now.ns);
+            rj_repairs_finish(&publication->repairs, repair, context->now.ns);
             continue;
         }
-        if (!send_batch(sender, publication, repair->next, &batch)) {
-            break;
-        }
-        rj_sender_count(sender, RJ_SYSTEM_RETRANSMITS_SENT, repair->next == repair->start);
-        rj_sender_count(sender, RJ_SYSTEM_RETRANSMITTED_BYTES, batch.span);
+        sent += (int)rj_max(send_batch(context, publication, only, repair->next, &batch), 1);
+        rj_tx_count(context, RJ_SYSTEM_RETRANSMITS_SENT, repair->next == repair->start);
+        rj_tx_count(context, RJ_SYSTEM_RETRANSMITTED_BYTES, batch.span);
         rj_fetch_add(&publication->plan.counters.naks->retransmitted_bytes, batch.span);
         repair->next += batch.span;
-        sent++;
     }
     return sent;
 }
 
-void rj_tx_publication_hasten_heartbeat(struct rj_sender *sender,
+void rj_tx_publication_hasten_heartbeat(const struct rj_tx_context *context,
                                         struct rj_tx_publication *publication)
 {
     if (publication->has_had_receiver) {
         publication->heartbeat_delay_ns =
-            rj_min(sender->config.first_heartbeat_ns, RJ_HEARTBEAT_INTERVAL_NS);
-        publication->heartbeat_ns = sender->now.ns + publication->heartbeat_delay_ns;
+            rj_min(context->config.first_heartbeat_ns, RJ_HEARTBEAT_INTERVAL_NS);
+        publication->heartbeat_ns = context->now.ns + publication->heartbeat_delay_ns;
         publication->timer_ns = rj_min(publication->timer_ns, publication->heartbeat_ns);
     }
 }
 
 /* Padding can take the position past the receivers' window, where stock receivers ignore a
  * heartbeat. If all before it was lost, only the padding's own header can tell them. */
-static void repeat_far_padding(struct rj_sender *sender, struct rj_tx_publication *publication)
+static void repeat_far_padding(struct rj_tx_context *context, struct rj_tx_publication *publication)
 {
     int64_t start = publication->padding_position;
     if (publication->position <= publication->flow.limit ||
-        publication->position != publication->padding_end) {
+        publication->position != publication->padding_end || publication->has_repeated_padding) {
         return;
     }
+    publication->has_repeated_padding = true;
     struct rj_batch batch;
     rj_batch_cut(&batch, &publication->plan.log, start, RJ_FRAME_HEADER);
     if (batch.span > batch.length) {
-        send_batch(sender, publication, start, &batch);
+        send_batch(context, publication, NULL, start, &batch);
     }
 }
 
 /* The first heartbeats after data come quickly, since only they can show the loss of a last packet.
  */
-static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *publication)
+static void send_heartbeat(struct rj_tx_context *context, struct rj_tx_publication *publication)
 {
     const struct rj_log *log = &publication->plan.log;
     struct rj_frame heartbeat = {
@@ -241,7 +246,7 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
         .stream_id = log->stream_id,
         .term_id = rj_log_term_id(log, publication->position),
     };
-    bool is_end_due = sender->now.ns >= publication->end_ns;
+    bool is_end_due = context->now.ns >= publication->end_ns;
     /* A stream with eos=false is one path of a merge, such as Cluster's catch-up. It is revoked
      * while its subscriber is still adding the next path. */
     if (publication->is_revoked && (publication->plan.signals_end || is_end_due)) {
@@ -250,32 +255,43 @@ static void send_heartbeat(struct rj_sender *sender, struct rj_tx_publication *p
                publication->plan.signals_end && is_end_due) {
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END;
     }
-    if (rj_tx_publication_cast(sender, publication, &heartbeat, sizeof(heartbeat))) {
-        rj_sender_count(sender, RJ_SYSTEM_HEARTBEATS_SENT, 1);
-    }
+    rj_tx_cast_control(context, &publication->cast, &heartbeat, sizeof(heartbeat));
+    rj_tx_count(context, RJ_SYSTEM_HEARTBEATS_SENT, 1);
+    publication->has_repeated_padding = false;
     int64_t slower = rj_max(publication->heartbeat_delay_ns, RJ_MICROSECOND) * HEARTBEAT_SLOWING;
     publication->heartbeat_delay_ns = rj_min(slower, RJ_HEARTBEAT_INTERVAL_NS);
-    publication->heartbeat_ns = sender->now.ns + publication->heartbeat_delay_ns;
-    if (sender->now.ns < publication->end_ns) {
+    publication->heartbeat_ns = context->now.ns + publication->heartbeat_delay_ns;
+    if (context->now.ns < publication->end_ns) {
         publication->heartbeat_ns = rj_min(publication->heartbeat_ns, publication->end_ns);
     }
 }
 
-void rj_tx_publication_hasten_setup(struct rj_sender *sender, struct rj_tx_publication *publication)
+void rj_tx_publication_hasten_setup(struct rj_tx_publications *publications,
+                                    struct rj_tx_publication *publication)
 {
     publication->setup_ns =
         rj_min(publication->setup_ns, publication->last_setup_ns + SETUP_SPACING_NS);
     publication->timer_ns = rj_min(publication->timer_ns, publication->setup_ns);
-    rj_poll_set_heat(&sender->poll_set, &publication->poll_set, sender->now.ns);
+    rj_tx_publication_wake(publications, publication);
 }
 
-static void send_setup(struct rj_sender *sender, struct rj_tx_publication *publication)
+void rj_tx_publications_greet(struct rj_tx_publications *publications,
+                              struct rj_tx_endpoint *endpoint)
+{
+    RJ_LIST_EACH (publication, &endpoint->publications, struct rj_tx_publication, link) {
+        if (!publication->has_had_receiver) {
+            rj_tx_publication_hasten_setup(publications, publication);
+        }
+    }
+}
+
+struct rj_setup_frame rj_tx_publication_setup(const struct rj_tx_publication *publication)
 {
     const struct rj_publication_plan *plan = &publication->plan;
     int flags = (plan->is_group ? RJ_SETUP_FLAG_GROUP : 0) |
                 (plan->wants_response ? RJ_SETUP_FLAG_SEND_RESPONSE : 0);
-    struct rj_setup_frame setup = {
-        .header = RJ_WIRE_HEADER(RJ_FRAME_SETUP, flags, sizeof(setup)),
+    return (struct rj_setup_frame){
+        .header = RJ_WIRE_HEADER(RJ_FRAME_SETUP, flags, sizeof(struct rj_setup_frame)),
         .term_offset = rj_log_term_offset(&plan->log, publication->position),
         .session_id = plan->log.session_id,
         .stream_id = plan->log.stream_id,
@@ -285,11 +301,16 @@ static void send_setup(struct rj_sender *sender, struct rj_tx_publication *publi
         .mtu = plan->log.mtu,
         .ttl = publication->endpoint->ttl,
     };
-    rj_tx_publication_cast(sender, publication, &setup, sizeof(setup));
-    publication->last_setup_ns = sender->now.ns;
+}
+
+static void send_setup(struct rj_tx_context *context, struct rj_tx_publication *publication)
+{
+    struct rj_setup_frame setup = rj_tx_publication_setup(publication);
+    rj_tx_cast_control(context, &publication->cast, &setup, sizeof(setup));
+    publication->last_setup_ns = context->now.ns;
     /* After the first receiver, heartbeats go out for good, and whoever missed this asks again. */
     publication->setup_ns =
-        publication->has_had_receiver ? RJ_NEVER : sender->now.ns + RJ_SETUP_INTERVAL_NS;
+        publication->has_had_receiver ? RJ_NEVER : context->now.ns + RJ_SETUP_INTERVAL_NS;
 }
 
 void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
@@ -322,9 +343,20 @@ static void show_pacemaker(const struct rj_tx_publication *publication)
     }
 }
 
-static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publication)
+static void announce(struct rj_tx_context *context, struct rj_tx_publication *publication)
 {
-    int64_t now_ns = sender->now.ns;
+    /* A receiver that has seen the end would take a late SETUP for a new stream. */
+    if (publication->has_had_receiver && publication->position >= publication->end_position) {
+        publication->setup_ns = RJ_NEVER;
+    }
+    if (context->now.ns >= publication->setup_ns && !is_busy(publication)) {
+        send_setup(context, publication);
+    }
+}
+
+static void run_timers(struct rj_tx_context *context, struct rj_tx_publication *publication)
+{
+    int64_t now_ns = context->now.ns;
     if (now_ns >= publication->expiry_ns) {
         publication->expiry_ns = now_ns + EXPIRY_INTERVAL_NS;
         rj_repairs_expire(&publication->repairs, now_ns);
@@ -332,16 +364,12 @@ static void run_timers(struct rj_sender *sender, struct rj_tx_publication *publi
         show_pacemaker(publication);
         rj_tx_publication_show_flow(publication);
     }
-    /* A receiver that has seen the end would take a late SETUP for a new stream. */
-    if (publication->has_had_receiver && publication->position >= publication->end_position) {
-        publication->setup_ns = RJ_NEVER;
-    }
-    if (now_ns >= publication->setup_ns) {
-        send_setup(sender, publication);
-    }
-    if (now_ns >= publication->heartbeat_ns) {
-        repeat_far_padding(sender, publication);
-        send_heartbeat(sender, publication);
+    announce(context, publication);
+    if (now_ns >= publication->heartbeat_ns && !is_busy(publication)) {
+        repeat_far_padding(context, publication);
+        if (!is_busy(publication)) {
+            send_heartbeat(context, publication);
+        }
     }
     publication->timer_ns =
         rj_min(publication->expiry_ns, rj_min(publication->setup_ns, publication->heartbeat_ns));
@@ -361,31 +389,67 @@ static bool follow_spies(struct rj_tx_publication *publication)
     return true;
 }
 
-static int visit(void *context, struct rj_poll_set_entry *entry)
+/* Goes on with a datagram that some destinations have not had yet. */
+static int resume(struct rj_tx_publications *publications, struct rj_tx_publication *publication)
 {
-    struct rj_sender *sender = context;
+    struct rj_tx_context *context = publications->context;
+    int sent = rj_tx_cast_resume(context, &publication->cast);
+    if (!is_busy(publication)) {
+        if (rj_counter_get(publication->plan.counters.position) != publication->position) {
+            show_position(context, publication);
+        }
+        /* Before more data, or a stream that always fills its port would never be joined. */
+        announce(context, publication);
+    }
+    return sent;
+}
+
+/* A publication that could send nothing, after others could, is first in the next pass. */
+static void wait_for_room(struct rj_tx_publications *publications,
+                          struct rj_tx_publication *publication, bool is_starved)
+{
+    rj_tx_publication_wake(publications, publication);
+    if (is_starved && publications->first_starved == NULL &&
+        publications->context->bytes_sent > 0) {
+        publications->first_starved = publication;
+    }
+}
+
+static int visit(void *owner, struct rj_poll_set_entry *entry)
+{
+    struct rj_tx_publications *publications = owner;
     struct rj_tx_publication *publication = RJ_CONTAINER(entry, struct rj_tx_publication, poll_set);
-    int work = 0;
+    int work = is_busy(publication) ? resume(publications, publication) : 0;
     if (rj_unlikely(publication->repairs.unsent_count > 0)) {
-        work += send_repairs(sender, publication);
+        work += send_repairs(publications, publication);
     }
     const struct rj_frame *next = rj_log_frame(&publication->plan.log, publication->position);
     entry->watched = next;
-    if (rj_load_relaxed(&next->length) > 0) {
-        work += send_data(sender, publication);
-        if (rj_unlikely(publication->flow.live_count == 0)) {
+    if (rj_load_relaxed(&next->length) > 0 && !is_busy(publication)) {
+        work += send_data(publications->context, publication);
+        if (rj_unlikely(publication->flow.live_count == 0) && !is_busy(publication)) {
             work += follow_spies(publication);
         }
     }
     /* Timers are not work: they must not keep an idle stream hot. */
-    if (rj_unlikely(sender->now.ns >= publication->timer_ns)) {
-        run_timers(sender, publication);
+    if (rj_unlikely(publications->context->now.ns >= publication->timer_ns)) {
+        run_timers(publications->context, publication);
+    }
+    if (is_busy(publication)) {
+        wait_for_room(publications, publication, work == 0);
     }
     return work;
 }
 
-int rj_tx_publications_work(struct rj_sender *sender)
+int rj_tx_publications_work(struct rj_tx_publications *publications)
 {
     const struct rj_poll_set_pace pace = {.pass_ns = 0, .cold_visit_ns = 256};
-    return rj_poll_set_pass(&sender->poll_set, pace, sender->now.ns, visit, sender);
+    struct rj_poll_set *poll_set = &publications->poll_set;
+    int work = rj_poll_set_pass(poll_set, pace, publications->context->now.ns, visit, publications);
+    if (rj_unlikely(publications->first_starved != NULL)) {
+        /* Moving the head of a circular list turns it, so each takes its turn at the front. */
+        rj_list_move_to_end(&publications->first_starved->poll_set.link, &poll_set->hot);
+        publications->first_starved = NULL;
+    }
+    return work;
 }

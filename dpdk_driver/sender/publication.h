@@ -1,27 +1,101 @@
-/* One publication's outgoing frames: data, repairs, heartbeats and SETUP. */
+/* Publications, and their outgoing frames: data, repairs, heartbeats and SETUP. */
 #pragma once
 
-#include "dpdk_driver/sender/state.h"
+#include "dpdk_driver/base/poll_set.h"
+#include "dpdk_driver/protocol/flow_control.h"
+#include "dpdk_driver/protocol/repairs.h"
+#include "dpdk_driver/sender/cast.h"
+#include "dpdk_driver/sender/endpoint.h"
 
-void rj_tx_publication_add(struct rj_sender *sender, struct rj_tx_endpoint *endpoint,
+struct rj_tx_publication {
+    struct rj_poll_set_entry poll_set;
+    int64_t position; /* the next byte to send */
+    int64_t timer_ns; /* the earliest of the three deadlines below */
+    struct rj_tx_endpoint *endpoint;
+    struct rj_tx_cast cast; /* while it is busy, nothing else is sent */
+    struct rj_publication_plan plan;
+    struct rj_flow_control flow;
+    struct rj_repairs repairs;
+
+    int64_t heartbeat_ns;
+    int64_t heartbeat_delay_ns; /* grows while the stream is quiet */
+    int64_t setup_ns;
+    int64_t expiry_ns;
+    int64_t last_setup_ns;
+    int64_t padding_position; /* of the last padding frame sent */
+    int64_t padding_end;
+    int64_t end_position; /* INT64_MAX until the publishers have gone */
+    int64_t end_ns;       /* heartbeats do not show the end before this */
+    bool has_had_receiver;
+    bool has_repeated_padding; /* for the heartbeat that is due */
+    bool is_held_back;         /* by flow control; counted once each time */
+    bool is_revoked;
+
+    struct rj_list link;               /* in the endpoint */
+    struct rj_tx_group response_group; /* empty, or just the next */
+    struct rj_tx_destination response;
+};
+
+struct rj_tx_publications {
+    struct rj_tx_context *context;
+    struct rj_poll_set poll_set;
+    struct rj_tx_publication *first_starved; /* set only during a pass */
+    const struct rj_tx_destinations *destinations;
+    struct rj_table *by_stream;
+    struct rj_pool pool;
+    struct rj_pool repairs;
+    struct rj_flow_control_store receivers;
+};
+
+/* False if memory is short. Destroy them in any case. */
+bool rj_tx_publications_init(struct rj_tx_publications *publications, struct rj_tx_context *context,
+                             const struct rj_tx_destinations *destinations,
+                             const struct rj_limits *limits, uint64_t seed);
+void rj_tx_publications_destroy(struct rj_tx_publications *publications);
+
+/* Gives every publication that is due its turn. Returns 0 if none had data or a repair to send. */
+int rj_tx_publications_work(struct rj_tx_publications *publications);
+
+/* The endpoint has a new destination: its publications that nobody receives yet announce
+ * themselves. */
+void rj_tx_publications_greet(struct rj_tx_publications *publications,
+                              struct rj_tx_endpoint *endpoint);
+
+/* Cannot fail: the conductor keeps within the limit. The plan's log, link and counters last until
+ * the removal. */
+void rj_tx_publication_add(struct rj_tx_publications *publications, struct rj_tx_endpoint *endpoint,
                            const struct rj_publication_plan *plan);
-void rj_tx_publication_end(struct rj_sender *sender, struct rj_tx_publication *publication,
-                           int64_t end_position, bool is_revoked);
-void rj_tx_publication_remove(struct rj_sender *sender, struct rj_tx_publication *publication);
+void rj_tx_publication_end(const struct rj_tx_context *context,
+                           struct rj_tx_publication *publication, int64_t end_position,
+                           bool is_revoked);
+void rj_tx_publication_remove(struct rj_tx_publications *publications,
+                              struct rj_tx_publication *publication);
 
-/* Gives every publication that is due its turn. Returns the number of datagrams sent. */
-int rj_tx_publications_work(struct rj_sender *sender);
+/* NULL if there is none. */
+static inline struct rj_tx_publication *
+rj_tx_publication_find(const struct rj_tx_publications *publications, int64_t endpoint_id,
+                       int32_t session_id, int32_t stream_id)
+{
+    return rj_table_get(publications->by_stream, rj_stream_key(endpoint_id, session_id, stream_id));
+}
 
-/* Sends one datagram to each destination. False if it should be tried again, none having room. */
-bool rj_tx_publication_cast(struct rj_sender *sender, struct rj_tx_publication *publication,
-                            const void *payload, int32_t length);
+/* Has it visited in every pass for a while. */
+static inline void rj_tx_publication_wake(struct rj_tx_publications *publications,
+                                          struct rj_tx_publication *publication)
+{
+    rj_poll_set_heat(&publications->poll_set, &publication->poll_set,
+                     publications->context->now.ns);
+}
 
-/* Has a SETUP sent as soon as the last one is a little behind. */
-void rj_tx_publication_hasten_setup(struct rj_sender *sender,
+/* The SETUP that joins a receiver at the present position. */
+struct rj_setup_frame rj_tx_publication_setup(const struct rj_tx_publication *publication);
+
+/* Has a SETUP sent to all as soon as the last one is a little behind. */
+void rj_tx_publication_hasten_setup(struct rj_tx_publications *publications,
                                     struct rj_tx_publication *publication);
 
 /* Starts the quick heartbeats that follow any change. */
-void rj_tx_publication_hasten_heartbeat(struct rj_sender *sender,
+void rj_tx_publication_hasten_heartbeat(const struct rj_tx_context *context,
                                         struct rj_tx_publication *publication);
 
 /* Shows the conductor and the counters what flow control now says. */

@@ -3,99 +3,104 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/sender/endpoint.h"
+#include "dpdk_driver/messages/queues.h"
 #include "dpdk_driver/sender/feedback.h"
-#include "dpdk_driver/sender/publication.h"
 
-#define REPAIRS_IN_ALL 8192
+struct rj_sender {
+    struct rj_tx_context context;
+    struct rj_tx_publications publications;
+    struct rj_tx_destinations destinations;
+    struct rj_tx_endpoints endpoints;
+};
 
 struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
 {
-    const struct rj_limits *limits = &parts->limits;
     struct rj_sender *sender = rj_allocate_lines(sizeof(*sender));
-    sender->config = parts->config;
-    sender->agent = parts->agent;
-    sender->queues = parts->queues;
-    sender->statistics = parts->statistics;
-    sender->loss = rj_loss_filter_create(&parts->loss);
-    sender->learnt_limit = limits->destinations;
-    rj_poll_set_init(&sender->poll_set);
-    rj_list_init(&sender->endpoints);
-    rj_pool_init(&sender->endpoint_pool, sizeof(struct rj_tx_endpoint), limits->sockets);
-    rj_pool_init(&sender->destination_pool, sizeof(struct rj_tx_destination),
-                 2 * limits->destinations);
-    rj_pool_init(&sender->publication_pool, sizeof(struct rj_tx_publication), limits->publications);
-    rj_pool_init(&sender->receiver_pool, sizeof(struct rj_flow_control_receiver),
-                 limits->receivers);
-    rj_pool_init(&sender->repair_pool, sizeof(struct rj_repair), REPAIRS_IN_ALL);
-    sender->endpoints_by_id = rj_table_create(limits->sockets, 0);
-    sender->destinations_by_id = rj_table_create(limits->destinations, 0);
-    sender->publications_by_stream = rj_table_create(limits->publications, 0);
+    if (sender == NULL) {
+        return NULL;
+    }
+    sender->context = (struct rj_tx_context){
+        .agent = parts->agent,
+        .queues = parts->queues,
+        .statistics = parts->statistics,
+        .loss = rj_loss_filter_create(&parts->loss),
+        .config = parts->config,
+    };
+    if ((sender->context.loss == NULL && rj_loss_is_on(&parts->loss)) ||
+        !rj_tx_destinations_init(&sender->destinations, &sender->context, &parts->limits,
+                                 parts->seed) ||
+        !rj_tx_endpoints_init(&sender->endpoints, &sender->destinations, &parts->limits) ||
+        !rj_tx_publications_init(&sender->publications, &sender->context, &sender->destinations,
+                                 &parts->limits, parts->seed)) {
+        rj_sender_destroy(sender);
+        return NULL;
+    }
     return sender;
 }
 
 void rj_sender_destroy(struct rj_sender *sender)
 {
-    if (sender == NULL) {
-        return;
+    if (sender != NULL) {
+        rj_tx_publications_destroy(&sender->publications);
+        rj_tx_endpoints_destroy(&sender->endpoints);
+        rj_tx_destinations_destroy(&sender->destinations);
+        free(sender->context.loss);
+        free(sender);
     }
-    rj_table_destroy(sender->endpoints_by_id);
-    rj_table_destroy(sender->destinations_by_id);
-    rj_table_destroy(sender->publications_by_stream);
-    rj_pool_destroy(&sender->endpoint_pool);
-    rj_pool_destroy(&sender->destination_pool);
-    rj_pool_destroy(&sender->publication_pool);
-    rj_pool_destroy(&sender->receiver_pool);
-    rj_pool_destroy(&sender->repair_pool);
-    free(sender->loss);
-    free(sender);
 }
 
 int32_t rj_sender_holdings(const struct rj_sender *sender)
 {
-    return sender->endpoint_pool.in_use + sender->destination_pool.in_use +
-           sender->publication_pool.in_use + sender->receiver_pool.in_use +
-           sender->repair_pool.in_use;
+    const struct rj_tx_destinations *destinations = &sender->destinations;
+    return sender->endpoints.pool.in_use + destinations->pool.in_use +
+           rj_table_count(destinations->by_address) + rj_table_count(destinations->by_receiver) +
+           sender->publications.pool.in_use + sender->publications.receivers.pool.in_use +
+           sender->publications.repairs.in_use;
 }
 
 static struct rj_tx_publication *publication_of(const struct rj_sender *sender,
                                                 const struct rj_sender_message *message)
 {
-    return rj_table_get(
-        sender->publications_by_stream,
-        rj_stream_key(message->endpoint_id, message->stream.session_id, message->stream.stream_id));
+    struct rj_tx_publication *publication =
+        rj_tx_publication_find(&sender->publications, message->endpoint_id,
+                               message->stream.session_id, message->stream.stream_id);
+    RJ_ASSERT(publication != NULL);
+    return publication;
 }
 
-static void obey(struct rj_sender *sender, const struct rj_sender_message *message)
+static void carry_out(struct rj_sender *sender, const struct rj_sender_message *message)
 {
-    struct rj_tx_endpoint *endpoint =
-        rj_table_get(sender->endpoints_by_id, rj_id_key(message->endpoint_id));
+    struct rj_tx_endpoint *endpoint = rj_tx_endpoint_find(&sender->endpoints, message->endpoint_id);
+    RJ_ASSERT((endpoint == NULL) == (message->kind == RJ_SEND_ADD_ENDPOINT));
     switch (message->kind) {
     case RJ_SEND_ADD_ENDPOINT:
-        rj_tx_endpoint_add(sender, message);
+        rj_tx_endpoint_add(&sender->endpoints, message);
         break;
     case RJ_SEND_ADD_SOCKET:
         endpoint->sockets[message->socket.path] = message->socket;
         break;
     case RJ_SEND_REMOVE_ENDPOINT:
-        rj_tx_endpoint_remove(sender, endpoint);
+        rj_tx_endpoint_remove(&sender->endpoints, endpoint);
         break;
     case RJ_SEND_SET_DESTINATION:
-        rj_tx_destination_set(sender, endpoint, message);
-        rj_tx_greet_destination(sender, endpoint);
+        rj_tx_destination_set(&sender->destinations, &endpoint->group,
+                              &endpoint->sockets[message->destination.path], message);
+        rj_tx_publications_greet(&sender->publications, endpoint);
         break;
     case RJ_SEND_REMOVE_DESTINATION:
-        rj_tx_destination_remove(sender, endpoint, message->destination.id);
+        rj_tx_destination_remove(
+            &sender->destinations,
+            rj_tx_destination_find(&sender->destinations, message->destination.id));
         break;
     case RJ_SEND_ADD_PUBLICATION:
-        rj_tx_publication_add(sender, endpoint, &message->publication);
+        rj_tx_publication_add(&sender->publications, endpoint, &message->publication);
         break;
     case RJ_SEND_END_PUBLICATION:
-        rj_tx_publication_end(sender, publication_of(sender, message), message->stream.end_position,
-                              message->stream.is_revoked);
+        rj_tx_publication_end(&sender->context, publication_of(sender, message),
+                              message->stream.end_position, message->stream.is_revoked);
         break;
     case RJ_SEND_REMOVE_PUBLICATION:
-        rj_tx_publication_remove(sender, publication_of(sender, message));
+        rj_tx_publication_remove(&sender->publications, publication_of(sender, message));
         break;
     }
 }
@@ -104,26 +109,34 @@ static __attribute__((noinline)) int take_messages(struct rj_sender *sender)
 {
     int work = 0;
     struct rj_sender_message message;
-    for (; work < RJ_MESSAGES_PER_CYCLE && rj_pipeline_take_message(sender->queues, &message);
+    for (;
+         work < RJ_MESSAGES_PER_CYCLE && rj_pipeline_take_message(sender->context.queues, &message);
          work++) {
-        obey(sender, &message);
-        rj_pipeline_message_done(sender->queues);
+        carry_out(sender, &message);
+        rj_pipeline_message_done(sender->context.queues);
     }
     return work;
 }
 
 int rj_sender_work(struct rj_sender *sender, struct rj_now now)
 {
-    sender->now = now;
-    int work = rj_pipeline_has_messages(sender->queues) ? take_messages(sender) : 0;
+    struct rj_tx_context *context = &sender->context;
+    context->now = now;
+    int work = rj_pipeline_has_messages(context->queues) ? take_messages(sender) : 0;
 
     const struct rj_datagram *datagrams;
-    int count = rj_net_receive(sender->agent, now, &datagrams);
+    int count = rj_net_receive(context->agent, now, &datagrams);
     for (int index = 0; index < count; index++) {
-        rj_tx_feedback(sender, &datagrams[index]);
+        rj_tx_feedback(&sender->endpoints, &sender->publications, &datagrams[index]);
     }
-    work += count + rj_tx_publications_work(sender);
-    work += rj_net_flush(sender->agent, now);
-    rj_tx_endpoints_sweep(sender);
+    work += count + rj_tx_publications_work(&sender->publications);
+    work += rj_net_flush(context->agent, now);
+    if (context->bytes_sent > 0) {
+        rj_tx_count(context, RJ_SYSTEM_BYTES_SENT, context->bytes_sent);
+        context->bytes_sent = 0;
+    }
+    if (rj_unlikely(now.ns >= sender->destinations.timer_ns)) {
+        rj_tx_destinations_run_timers(&sender->destinations);
+    }
     return work;
 }

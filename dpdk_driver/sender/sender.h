@@ -1,23 +1,19 @@
-/* The sender: reads publications' logs, and sends what flow control allows. */
+/* The sender: reads publications' logs, and sends what flow control allows.
+ *
+ * Each file of this folder includes only those before it: context, destination, cast, endpoint,
+ * publication, feedback, sender. Only the sender's thread touches any of their state. */
 #pragma once
 
 #include "dpdk_driver/base/limits.h"
 #include "dpdk_driver/base/now.h"
 #include "dpdk_driver/protocol/loss_filter.h"
+#include "dpdk_driver/sender/config.h"
 #include "shm/fault.h"
 #include "shm/system_counters.h"
 
 struct rj_net_agent;
 struct rj_pipeline_queues;
 struct rj_sender;
-
-struct rj_sender_config {
-    int64_t connection_timeout_ns; /* aeron.publication.connection.timeout */
-    int64_t retransmit_delay_ns;   /* aeron.retransmit.unicast.delay */
-    int64_t retransmit_linger_ns;  /* aeron.retransmit.unicast.linger */
-    int64_t first_heartbeat_ns;    /* ramjet.heartbeat.first.delay: after the last data; 200 us */
-    int64_t reresolution_interval_ns; /* aeron.driver.reresolution.check.interval; 0 for never */
-};
 
 /* All that it points to outlives the sender. */
 struct rj_sender_parts {
@@ -27,8 +23,10 @@ struct rj_sender_parts {
     struct rj_pipeline_queues *queues;
     struct rj_net_agent *agent;
     struct rj_statistics statistics;
+    uint64_t seed;
 };
 
+/* NULL if memory is short. */
 struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts);
 void rj_sender_destroy(struct rj_sender *sender);
 

@@ -1,4 +1,5 @@
 /* Flow control at the sender, and congestion control at the receiver. */
+#include "dpdk_driver/base/random.h"
 #include "dpdk_driver/protocol/congestion.h"
 #include "dpdk_driver/protocol/flow_control.h"
 #include "tests/support/check.h"
@@ -7,7 +8,7 @@
 #define TIMEOUT_NS 500
 #define POOLED_RECEIVERS 3
 
-static struct rj_pool pool;
+static struct rj_flow_control_store store;
 static struct rj_flow_control control;
 
 static void begin(enum rj_flow_control_strategy strategy, int32_t group_size)
@@ -16,16 +17,16 @@ static void begin(enum rj_flow_control_strategy strategy, int32_t group_size)
                                               .group_tag = 7,
                                               .group_size = group_size,
                                               .receiver_timeout_ns = TIMEOUT_NS};
-    rj_pool_init(&pool, sizeof(struct rj_flow_control_receiver), POOLED_RECEIVERS);
-    rj_flow_control_init(&control, &options, TIMEOUT_NS, 0, &pool);
+    assert_true(rj_flow_control_store_init(&store, POOLED_RECEIVERS, 1));
+    rj_flow_control_init(&control, &options, TIMEOUT_NS, 0, &store);
 }
 
 static int end(void **state)
 {
     (void)state;
     rj_flow_control_clear(&control);
-    int32_t left = pool.in_use;
-    rj_pool_destroy(&pool);
+    int32_t left = store.pool.in_use + rj_table_count(store.by_id);
+    rj_flow_control_store_destroy(&store);
     return left;
 }
 
@@ -120,6 +121,33 @@ static void tagged_waits_for_its_group_and_ignores_the_rest(void **state)
     assert_false(rj_flow_control_on_status(&control, &one_too_many, 1));
 }
 
+static void min_follows_the_slowest_of_many_in_any_order(void **state)
+{
+    (void)state;
+    enum {
+        MANY = 300
+    };
+    int64_t edges[MANY] = {0}; /* 0 for one that is not there */
+    struct rj_random random = {1};
+    struct rj_flow_control_options options = {.strategy = RJ_FLOW_CONTROL_MIN};
+    assert_true(rj_flow_control_store_init(&store, MANY, 1));
+    rj_flow_control_init(&control, &options, TIMEOUT_NS, 0, &store);
+    for (int step = 0; step < 20000; step++) {
+        int64_t id = (int64_t)(rj_random_next(&random) % MANY);
+        struct rj_flow_control_report report =
+            at(id, step + (int64_t)(rj_random_next(&random) % 500));
+        report.is_in_reach = true;
+        report.is_leaving = step > MANY && rj_random_next(&random) % 8 == 0;
+        edges[id] = report.is_leaving ? 0 : report.position + WINDOW;
+        int64_t nearest = INT64_MAX;
+        for (int other = 0; other < MANY; other++) {
+            nearest = edges[other] != 0 ? rj_min(nearest, edges[other]) : nearest;
+        }
+        assert_int_equal(limit_after(report, 1), nearest);
+        assert_int_equal(edges[rj_flow_control_pacemaker(&control)->id], nearest);
+    }
+}
+
 static void cubic_backs_off_on_loss_and_recovers(void **state)
 {
     (void)state;
@@ -155,6 +183,7 @@ int main(void)
         cmocka_unit_test_teardown(a_newcomer_outlives_the_one_whose_place_it_took, end),
         cmocka_unit_test_teardown(a_joining_receiver_holds_the_limit_for_a_bounded_time, end),
         cmocka_unit_test_teardown(tagged_waits_for_its_group_and_ignores_the_rest, end),
+        cmocka_unit_test_teardown(min_follows_the_slowest_of_many_in_any_order, end),
         cmocka_unit_test(cubic_backs_off_on_loss_and_recovers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,6 +90,11 @@ static void a_group_backs_off_by_three_quarters_on_average(void **state)
     assert_in_range(total_ns / 10000, 7200 * RJ_MICROSECOND, 7500 * RJ_MICROSECOND);
 }
 
+static struct rj_repair_request to_all(int64_t start, int64_t end)
+{
+    return (struct rj_repair_request){start, end, RJ_REPAIR_TO_ALL, 1};
+}
+
 static void send_due(struct rj_repairs *repairs, int64_t start, int64_t sent_to, int64_t now_ns)
 {
     struct rj_repair *repair = rj_repairs_due(repairs, now_ns);
@@ -107,14 +112,14 @@ static void a_repair_waits_is_sent_and_lingers(void **state)
     rj_pool_init(&pool, sizeof(struct rj_repair), 8);
     rj_repairs_init(&repairs,
                     &(struct rj_repair_policy){.delay_ns = 5, .linger_ns = 100, .slots = 4}, &pool);
-    assert_int_equal(rj_repairs_request(&repairs, 1000, 2000, 10), RJ_REPAIR_TAKEN);
-    assert_int_equal(rj_repairs_request(&repairs, 1999, 5000, 11), RJ_REPAIR_REPEATED);
+    assert_int_equal(rj_repairs_request(&repairs, to_all(1000, 2000), 10), RJ_REPAIR_TAKEN);
+    assert_int_equal(rj_repairs_request(&repairs, to_all(1999, 5000), 11), RJ_REPAIR_REPEATED);
     assert_null(rj_repairs_due(&repairs, 14));
     send_due(&repairs, 1000, 1500, 15);
-    assert_int_equal(rj_repairs_request(&repairs, 1000, 2000, 114), RJ_REPAIR_REPEATED);
+    assert_int_equal(rj_repairs_request(&repairs, to_all(1000, 2000), 114), RJ_REPAIR_REPEATED);
     /* That part was not sent. */
-    assert_int_equal(rj_repairs_request(&repairs, 1500, 2000, 114), RJ_REPAIR_TAKEN);
-    assert_int_equal(rj_repairs_request(&repairs, 1000, 1500, 115), RJ_REPAIR_TAKEN);
+    assert_int_equal(rj_repairs_request(&repairs, to_all(1500, 2000), 114), RJ_REPAIR_TAKEN);
+    assert_int_equal(rj_repairs_request(&repairs, to_all(1000, 1500), 115), RJ_REPAIR_TAKEN);
     assert_int_equal(repairs.unsent_count, 2);
     rj_repairs_clear(&repairs);
     assert_int_equal(pool.in_use, 0);
@@ -131,13 +136,41 @@ static void only_unicast_takes_a_lingering_slot(void **state)
         rj_repairs_init(
             &repairs,
             &(struct rj_repair_policy){.linger_ns = 100, .slots = 1, .is_group = is_group}, &pool);
-        assert_int_equal(rj_repairs_request(&repairs, 0, 32, 1), RJ_REPAIR_TAKEN);
-        assert_int_equal(rj_repairs_request(&repairs, 64, 96, 1), RJ_REPAIR_NO_SLOT);
+        assert_int_equal(rj_repairs_request(&repairs, to_all(0, 32), 1), RJ_REPAIR_TAKEN);
+        assert_int_equal(rj_repairs_request(&repairs, to_all(64, 96), 1), RJ_REPAIR_NO_SLOT);
         send_due(&repairs, 0, 32, 1);
-        assert_int_equal(rj_repairs_request(&repairs, 64, 96, 2),
+        assert_int_equal(rj_repairs_request(&repairs, to_all(64, 96), 2),
                          is_group ? RJ_REPAIR_NO_SLOT : RJ_REPAIR_TAKEN);
         rj_repairs_clear(&repairs);
     }
+    rj_pool_destroy(&pool);
+}
+
+static void each_destination_is_repaired_alone_until_many_ask(void **state)
+{
+    (void)state;
+    struct rj_pool pool;
+    struct rj_repairs repairs;
+    rj_pool_init(&pool, sizeof(struct rj_repair), 1024);
+    rj_repairs_init(&repairs,
+                    &(struct rj_repair_policy){.linger_ns = 100, .slots = 16, .is_group = true},
+                    &pool);
+    /* Far more losses than slots, within one linger. */
+    for (int64_t id = 0; id < 2000; id++) {
+        struct rj_repair_request request = {id * 32, id * 32 + 32, id, 2000};
+        assert_int_equal(rj_repairs_request(&repairs, request, 1), RJ_REPAIR_TAKEN);
+        assert_int_equal(rj_repairs_request(&repairs, request, 1), RJ_REPAIR_REPEATED);
+        assert_int_equal(rj_repairs_due(&repairs, 1)->destination_id, id);
+        send_due(&repairs, request.start, request.end, 1);
+    }
+    rj_repairs_clear(&repairs);
+    for (int64_t id = 0; id < 40; id++) {
+        assert_int_equal(rj_repairs_request(&repairs, (struct rj_repair_request){0, 32, id, 40}, 1),
+                         id <= 10 ? RJ_REPAIR_TAKEN : RJ_REPAIR_REPEATED);
+        assert_int_equal(repairs.unsent_count, id < 10 ? id + 1 : 1);
+    }
+    assert_int_equal(rj_repairs_due(&repairs, 1)->destination_id, RJ_REPAIR_TO_ALL);
+    rj_repairs_clear(&repairs);
     rj_pool_destroy(&pool);
 }
 
@@ -150,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_group_backs_off_by_three_quarters_on_average),
         cmocka_unit_test(a_repair_waits_is_sent_and_lingers),
         cmocka_unit_test(only_unicast_takes_a_lingering_slot),
+        cmocka_unit_test(each_destination_is_repaired_alone_until_many_ask),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
