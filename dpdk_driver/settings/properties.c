@@ -34,19 +34,19 @@ static int32_t put_utf16(char *output, uint32_t unit, uint32_t *high)
     return *high != 0 ? 0 : put_utf8(output, unit);
 }
 
-/* Windows saves "Unicode" as UTF-16. Gives NULL for anything else, or a copy to free. */
-static char *convert_utf16(struct rj_text *contents)
+/* Windows saves "Unicode" as UTF-16. That is converted into `converted`, which has room for twice
+ * its length. Anything else is left as it is. */
+static void convert_utf16(struct rj_text *contents, char *converted)
 {
     const uint8_t *bytes = (const uint8_t *)contents->bytes;
     if (contents->length < 2 || contents->length % 2 != 0) {
-        return NULL;
+        return;
     }
     bool is_little = (bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] != 0 && bytes[1] == 0);
     bool is_big = (bytes[0] == 0xfe && bytes[1] == 0xff) || (bytes[0] == 0 && bytes[1] != 0);
     if (!is_little && !is_big) {
-        return NULL;
+        return;
     }
-    char *converted = rj_allocate((size_t)contents->length * 2);
     int32_t length = 0;
     uint32_t high = 0;
     for (int32_t i = 0; i < contents->length; i += 2) {
@@ -54,7 +54,6 @@ static char *convert_utf16(struct rj_text *contents)
         length += put_utf16(converted + length, unit, &high);
     }
     *contents = (struct rj_text){converted, length};
-    return converted;
 }
 
 /* Lines end in LF, CRLF or CR. */
@@ -186,12 +185,17 @@ bool rj_properties_parse(const char *source, struct rj_text contents, rj_propert
     if (contents.length > RJ_PROPERTIES_MAX) {
         return rj_refuse(fault, "%s is over 1 MiB long, so it is not a properties file", source);
     }
-    char *converted = convert_utf16(&contents);
-    struct parser parser = {contents, 0, rj_allocate((size_t)contents.length + 1)};
+    /* One half is for the converted text, and one for its longest line. */
+    size_t half = (size_t)contents.length * 2 + 1;
+    char *converted = rj_allocate(2 * half);
+    if (converted == NULL) {
+        return rj_fail_memory(fault);
+    }
+    convert_utf16(&contents, converted);
+    struct parser parser = {contents, 0, converted + half};
     bool is_sound = memchr(contents.bytes, '\0', (size_t)contents.length) == NULL
                         ? parse_lines(&parser, source, handler, context, fault)
                         : rj_refuse(fault, "%s is not text; save it as UTF-8", source);
-    free(parser.joined);
     free(converted);
     return is_sound;
 }

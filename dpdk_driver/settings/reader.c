@@ -24,6 +24,7 @@ struct entry {
 
 struct texts {
     int32_t count;
+    bool has_lost_one; /* for lack of memory */
     char *items[MOST_NOTES];
 };
 
@@ -50,11 +51,17 @@ static void free_entry(struct entry *entry)
 static void add_text(struct texts *texts, struct rj_text text)
 {
     RJ_ASSERT(texts->count < MOST_NOTES);
-    texts->items[texts->count++] = rj_copy_text(text);
+    char *copy = rj_copy_text(text);
+    if (copy != NULL) {
+        texts->items[texts->count++] = copy;
+    } else {
+        texts->has_lost_one = true;
+    }
 }
 
 static void clear_texts(struct texts *texts)
 {
+    texts->has_lost_one = false;
     while (texts->count > 0) {
         free(texts->items[--texts->count]);
     }
@@ -84,7 +91,7 @@ static void note_unknown(struct rj_settings_reader *reader, struct rj_text name,
             return;
         }
     }
-    if (reader->unknown_notes.count < MOST_UNKNOWN_NAMES) {
+    if (rj_max(reader->unknown_names.count, reader->unknown_notes.count) < MOST_UNKNOWN_NAMES) {
         add_text(&reader->unknown_names, name);
         add_text(&reader->unknown_notes, rj_text_of(text));
     } else if (reader->unknown_notes.count == MOST_UNKNOWN_NAMES) {
@@ -151,6 +158,24 @@ static void forget(struct rj_settings_reader *reader, struct rj_setting_key key)
     }
 }
 
+static bool remember(struct rj_settings_reader *reader, struct rj_setting_key key,
+                     struct rj_text value, const char *origin)
+{
+    struct entry *entry = RJ_NEW(struct entry);
+    if (entry == NULL) {
+        return false;
+    }
+    *entry = (struct entry){key, rj_copy_text(value), rj_copy_text(rj_text_of(origin))};
+    if (entry->value == NULL || entry->origin == NULL) {
+        free_entry(entry);
+        return false;
+    }
+    forget(reader, key);
+    entry->next = reader->entries;
+    reader->entries = entry;
+    return true;
+}
+
 static bool apply(struct rj_draft *draft, struct rj_setting_key key, struct rj_text value,
                   struct rj_fault *fault)
 {
@@ -207,14 +232,11 @@ static bool take(void *context, const char *origin, struct rj_text name, struct 
         return rj_refuse(fault, "%s: %.*s=%.*s: %s%s", origin, RJ_EXCERPT(name), RJ_EXCERPT(value),
                          cause.text, has_comment ? "; a comment needs a line of its own" : "");
     }
-    forget(reader, key);
-    if (value.length > 0) {
-        struct entry *entry = RJ_NEW(struct entry);
-        *entry = (struct entry){key, rj_copy_text(value), rj_copy_text(rj_text_of(origin)),
-                                reader->entries};
-        reader->entries = entry;
+    if (value.length == 0) {
+        forget(reader, key);
+        return true;
     }
-    return true;
+    return remember(reader, key, value, origin) || rj_fail_memory(fault);
 }
 
 bool rj_settings_read_value(struct rj_settings_reader *reader, const char *name, const char *value,
@@ -259,6 +281,10 @@ bool rj_settings_read_file(struct rj_settings_reader *reader, const char *path,
         return rj_fail_os(fault, errno, "cannot open the properties file %s", path);
     }
     char *contents = rj_allocate(RJ_PROPERTIES_MAX + 1);
+    if (contents == NULL) {
+        fclose(file);
+        return rj_fail_memory(fault);
+    }
     struct rj_text text = {contents, (int32_t)fread(contents, 1, RJ_PROPERTIES_MAX + 1, file)};
     bool is_sound = ferror(file) == 0
                         ? rj_settings_read_text(reader, location.bytes, text, fault)
@@ -335,6 +361,9 @@ bool rj_settings_resolve(struct rj_settings_reader *reader, struct rj_settings *
         return false;
     }
     rj_draft_note_unused(&reader->draft, reader);
+    if (reader->unknown_notes.has_lost_one || reader->setting_notes.has_lost_one) {
+        return rj_fail_memory(fault);
+    }
     *settings = reader->draft.settings;
     return true;
 }

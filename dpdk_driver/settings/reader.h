@@ -12,6 +12,7 @@
 
 struct rj_settings_reader;
 
+/* NULL if memory is short. Any later call that can fail may fail for that too, with ENOMEM. */
 struct rj_settings_reader *rj_settings_reader_create(void);
 
 /* NULL is ignored. */
