@@ -8,7 +8,7 @@
 #define RJ_PATH_KERNEL RJ_MAX_PORTS
 #define RJ_PATH_COUNT (RJ_MAX_PORTS + 1)
 
-/* An agent is one agent's access to the network; see net/net.h. */
+/* The agents that use the network; see net/net.h. */
 enum rj_net_agent_id {
     RJ_NET_RECEIVER,
     RJ_NET_SENDER,
@@ -25,6 +25,7 @@ struct rj_socket_request {
     struct rj_address group; /* the multicast group and port to listen to; unset for unicast */
     struct rj_address peer;  /* for a sender to one unicast address, that address; else unset */
     bool uses_port_range;    /* a port of 0 comes from this agent's wildcard range, if one is set */
+    bool has_control; /* for a receiver: it hears from one control address, and so on one path */
     bool wants_timestamps;
     uint8_t ttl;         /* for multicast; 0 means 1 */
     int32_t send_buffer; /* the kernel's buffers; 0 leaves the system's default */

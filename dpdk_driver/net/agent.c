@@ -1,165 +1,26 @@
-/* An agent's duty cycle: ports, inboxes and timers, and then the flush. */
 #include "dpdk_driver/net/agent.h"
 
-#include "dpdk_driver/net/arp.h"
-#include "dpdk_driver/net/input.h"
-#include "dpdk_driver/net/reassembly.h"
+#define SHORTEST_SILENCE_NS RJ_SECOND
+#define LONGEST_SILENCE_NS (60 * RJ_SECOND)
 
-#define TICK_NS RJ_MILLISECOND
-#define WARNING_INTERVAL_NS RJ_SECOND
-/* So few mbufs wait for the next duty cycle, by when the application has had their messages and any
- * answer has left. More could leave the sender of a small pool with none. */
-#define MOST_FREED_LATE 2
-
-/* Declares `bit`, and runs it over the numbers of the bits that are set in `mask` now. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `bit` makes a declaration. */
-#define EACH_BIT(bit, mask)                                                    \
-    for (unsigned bit, bit##_rest = (mask);                                    \
-         bit##_rest != 0 && (bit = (unsigned)__builtin_ctz(bit##_rest), true); \
-         bit##_rest &= bit##_rest - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-bool rj_net_may_warn(struct rj_net_agent *agent)
+void rj_net_show_tap(const struct rj_net_agent *agent, int32_t path, bool is_sent,
+                     struct rte_mbuf *const *packets, int count)
 {
-    if (agent->now_ns < agent->quiet_until_ns) {
+    struct rj_tap *tap = rj_load_acquire(&agent->tap); /* pairs with rj_net_set_tap() */
+    if (tap != NULL && count > 0) {
+        tap->show(tap, &(struct rj_tap_burst){agent->id, path, is_sent, count, packets});
+    }
+}
+
+bool rj_net_may_warn(struct rj_net_agent *agent, enum rj_net_warning kind)
+{
+    int64_t overdue_ns = agent->now_ns - agent->silences[kind].until_ns;
+    if (overdue_ns < 0) {
         return false;
     }
-    agent->quiet_until_ns = agent->now_ns + WARNING_INTERVAL_NS;
+    int64_t doubled_ns = overdue_ns < LONGEST_SILENCE_NS ? 2 * agent->silences[kind].length_ns : 0;
+    int64_t length_ns = rj_min(rj_max(doubled_ns, SHORTEST_SILENCE_NS), LONGEST_SILENCE_NS);
+    agent->silences[kind].length_ns = length_ns;
+    agent->silences[kind].until_ns = agent->now_ns + length_ns;
     return true;
-}
-
-void rj_net_warn_of_limit(struct rj_net_agent *agent, const char *things, const char *setting)
-{
-    if (rj_net_may_warn(agent)) {
-        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
-                         "further %s are being turned away; look for a flood, or raise %s", things,
-                         setting);
-    }
-}
-
-static int room_for_datagrams(const struct rj_net_agent *agent)
-{
-    return (int)rj_min(RJ_NET_MOST_DATAGRAMS - agent->datagram_count, RJ_NET_BURST);
-}
-
-static void open_message(struct rj_net_agent *agent, const struct rj_net_message *message)
-{
-    const struct rj_path *path = &agent->net->paths[message->path];
-    switch (message->kind) {
-    case RJ_NET_MESSAGE_DATAGRAM:
-        *rj_net_next_datagram(agent) = message->datagram;
-        rj_net_keep(agent, message->packet);
-        break;
-    case RJ_NET_MESSAGE_NEIGHBOUR:
-        rj_neighbours_learn(agent, path, &message->neighbour);
-        break;
-    case RJ_NET_MESSAGE_TRANSMIT:
-        /* Leaving it in the inbox would let one port hold up the others. */
-        rj_tx_queue_add_or_drop(agent, &agent->tx_queues[path->id], message->packet);
-        break;
-    case RJ_NET_MESSAGE_TURN_ROUND:
-        rj_input_local(agent, path, message->packet);
-        break;
-    }
-}
-
-static __attribute__((noinline)) void read_inboxes(struct rj_net_agent *agent)
-{
-    EACH_BIT (from, agent->watched_inboxes) {
-        struct rj_net_message message;
-        for (int room = room_for_datagrams(agent); room > 0; room--) {
-            if (!rj_queue_pop(agent->inboxes[from], &message)) {
-                agent->watched_inboxes &= (uint8_t)(~(1U << from) | agent->always_watched);
-                break;
-            }
-            open_message(agent, &message);
-        }
-    }
-}
-
-static void tend_port(struct rj_net_agent *agent, const struct rj_path *path)
-{
-    uint32_t epoch = rj_load_acquire(&path->port->link_epoch);
-    bool has_come_up = epoch != agent->link_epochs[path->id] && (epoch & 1) != 0;
-    agent->link_epochs[path->id] = epoch;
-    if (has_come_up) {
-        rj_neighbours_link_up(agent, path);
-    }
-    if (agent->id != RJ_NET_RECEIVER) {
-        return;
-    }
-    struct rj_port_state *port_state = &agent->net->port_states[path->id];
-    if (has_come_up) {
-        rj_arp_link_up(agent, path);
-        rj_igmp_link_up(&port_state->igmp, agent->now_ns);
-    }
-    rj_arp_tick(agent, path);
-    rj_igmp_tick(&port_state->igmp, agent);
-    rj_reassembly_tick(port_state->reassembly, agent->now_ns);
-}
-
-static __attribute__((noinline)) void tick(struct rj_net_agent *agent)
-{
-    agent->tick_ns = agent->now_ns + TICK_NS;
-    if (agent->id == RJ_NET_RECEIVER) {
-        agent->watched_inboxes |= 1U << RJ_NET_NAMES;
-    }
-    EACH_BIT (id, agent->device_paths) {
-        tend_port(agent, &agent->net->paths[id]);
-    }
-    rj_neighbours_tick(agent);
-}
-
-static void free_carriers(struct rj_net_agent *agent)
-{
-    rte_pktmbuf_free_bulk(agent->carriers, (unsigned)agent->datagram_count);
-    agent->datagram_count = 0;
-}
-
-int rj_net_receive(struct rj_net_agent *agent, struct rj_now now,
-                   const struct rj_datagram **datagrams)
-{
-    if (agent->datagram_count > 0) {
-        free_carriers(agent);
-    }
-    *datagrams = agent->datagrams;
-    agent->now_ns = now.ns;
-    if (rj_unlikely(now.ns >= agent->tick_ns)) {
-        tick(agent);
-    }
-    EACH_BIT (id, agent->polled_paths) {
-        const struct rj_path *path = &agent->net->paths[id];
-        struct rte_mbuf *packets[RJ_NET_BURST];
-        int count = path->port->operations->receive(path->port, packets,
-                                                    (uint16_t)room_for_datagrams(agent));
-        if (count > 0) {
-            if (rj_net_is_tapped(agent)) {
-                rj_net_tap_received(agent, path, packets, count);
-            }
-            rj_input_burst(agent, path, packets, count);
-        }
-    }
-    if (agent->watched_inboxes != 0) {
-        read_inboxes(agent);
-    }
-    return agent->datagram_count;
-}
-
-static __attribute__((noinline)) int flush_busy(struct rj_net_agent *agent)
-{
-    EACH_BIT (index, agent->busy_tx_queues) {
-        rj_tx_queue_flush(agent, &agent->tx_queues[index]);
-    }
-    int moved = agent->moved;
-    agent->moved = 0;
-    return moved;
-}
-
-int rj_net_flush(struct rj_net_agent *agent, struct rj_now now)
-{
-    agent->now_ns = now.ns;
-    if (agent->datagram_count > MOST_FREED_LATE) {
-        free_carriers(agent);
-    }
-    return (agent->busy_tx_queues | agent->moved) != 0 ? flush_busy(agent) : 0;
 }

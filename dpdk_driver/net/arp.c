@@ -2,12 +2,8 @@
 
 #include <rte_arp.h>
 
-#include "dpdk_driver/net/agent.h"
 #include "dpdk_driver/net/packet.h"
-
-/* A switch may not forward for a moment after a link comes up. */
-#define ANNOUNCEMENTS 3
-#define ANNOUNCEMENT_INTERVAL_NS RJ_SECOND
+#include "dpdk_driver/net/tx_queue.h"
 
 static const uint8_t everyone[RJ_MAC_LENGTH] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 
@@ -36,7 +32,7 @@ static void send_arp(struct rj_net_agent *agent, const struct rj_path *path, uin
     memcpy(rj_packet_network(packet), &arp, sizeof(arp));
     rj_packet_seal(packet, path, sizeof(arp));
     rj_tx_queue_add_or_drop(agent, tx_queue, packet);
-    rj_path_count_shared(path, is_reply ? RJ_PORT_ARP_REPLIES_SENT : RJ_PORT_ARP_REQUESTS_SENT, 1);
+    rj_path_count(path, is_reply ? RJ_PORT_ARP_REPLIES_SENT : RJ_PORT_ARP_REQUESTS_SENT);
 }
 
 void rj_arp_request(struct rj_net_agent *agent, const struct rj_path *path, uint32_t address,
@@ -51,32 +47,13 @@ static void report_conflict(struct rj_net_agent *agent, const struct rj_path *pa
                             const struct rte_ether_addr *other)
 {
     rj_path_count(path, RJ_PORT_ADDRESS_CONFLICTS);
-    if (rj_net_may_warn(agent)) {
+    if (rj_net_may_warn(agent, RJ_NET_WARNING_ADDRESS_CONFLICT)) {
         struct rj_address address = rj_address_ipv4(path->interface.address, 0);
         rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d: " RTE_ETHER_ADDR_PRT_FMT " also claims %s; take the address from "
                          "that interface, or change ramjet.port.%d.address",
                          path->id, RTE_ETHER_ADDR_BYTES(other),
                          rj_address_format_host(&address).text, path->id);
-    }
-}
-
-/* A message that finds no room is no loss: that agent asks again. */
-static void tell_agents(struct rj_net_agent *agent, const struct rj_path *path,
-                        const struct rte_arp_ipv4 *arp)
-{
-    struct rj_net_message message = {
-        .kind = RJ_NET_MESSAGE_NEIGHBOUR,
-        .path = path->id,
-        .neighbour = {.address = arp->arp_sip},
-    };
-    memcpy(message.neighbour.mac, &arp->arp_sha, RJ_MAC_LENGTH);
-    for (enum rj_net_agent_id id = 0; id < RJ_NET_AGENT_COUNT; id++) {
-        if (id == agent->id) {
-            rj_neighbours_learn(agent, path, &message.neighbour);
-        } else if (rj_neighbours_may_want(&agent->net->agents[id].neighbours, path, arp->arp_sip)) {
-            rj_net_post(agent, id, &message);
-        }
     }
 }
 
@@ -90,42 +67,27 @@ static bool is_sound(const struct rte_arp_hdr *arp)
            rte_is_valid_assigned_ether_addr(&arp->arp_data.arp_sha);
 }
 
-void rj_arp_input(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
-                  size_t length)
+bool rj_arp_input(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
+                  size_t length, struct rj_static_neighbour *heard)
 {
     struct rte_arp_hdr arp;
     if (length < sizeof(arp) || !is_sound(memcpy(&arp, bytes, sizeof(arp)))) {
         rj_path_count(path, RJ_PORT_MALFORMED_PACKETS);
-        return;
+        return false;
     }
     const struct rte_arp_ipv4 *data = &arp.arp_data;
     if (memcmp(&data->arp_sha, path->port->mac, RJ_MAC_LENGTH) == 0) {
-        return; /* our own, reflected */
+        return false; /* our own, reflected */
     }
     if (data->arp_sip == path->interface.address) {
         report_conflict(agent, path, &data->arp_sha);
-        return;
+        return false;
     }
     if (arp.arp_opcode == RTE_BE16(RTE_ARP_OP_REQUEST) &&
         data->arp_tip == path->interface.address) {
         send_arp(agent, path, RTE_ARP_OP_REPLY, data->arp_sip, data->arp_sha.addr_bytes);
     }
-    tell_agents(agent, path, data);
-}
-
-void rj_arp_link_up(struct rj_net_agent *agent, const struct rj_path *path)
-{
-    struct rj_port_state *port_state = &agent->net->port_states[path->id];
-    port_state->announcements_left = ANNOUNCEMENTS;
-    port_state->announcement_ns = agent->now_ns;
-}
-
-void rj_arp_tick(struct rj_net_agent *agent, const struct rj_path *path)
-{
-    struct rj_port_state *port_state = &agent->net->port_states[path->id];
-    if (port_state->announcements_left > 0 && agent->now_ns >= port_state->announcement_ns) {
-        port_state->announcements_left--;
-        port_state->announcement_ns = agent->now_ns + ANNOUNCEMENT_INTERVAL_NS;
-        rj_arp_request(agent, path, path->interface.address, NULL);
-    }
+    heard->address = data->arp_sip;
+    memcpy(heard->mac, &data->arp_sha, RJ_MAC_LENGTH);
+    return true;
 }

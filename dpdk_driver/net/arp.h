@@ -1,16 +1,12 @@
-/* ARP's packets (RFC 826), with announcements and the detection of conflicts (RFC 5227). */
+/* ARP's packets (RFC 826), and the detection of conflicts (RFC 5227). For the receiver. */
 #pragma once
 
-#include "dpdk_driver/net/path.h"
+#include "dpdk_driver/net/agent.h"
 
-struct rj_net_agent;
-
-/* On any agent. A NULL `mac` asks everyone. */
+/* A NULL `mac` broadcasts it. With no link, mbuf or room, the request is lost. */
 void rj_arp_request(struct rj_net_agent *agent, const struct rj_path *path, uint32_t address,
                     const uint8_t *mac);
 
-/* The rest are for the receiver. */
-void rj_arp_input(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
-                  size_t length);
-void rj_arp_link_up(struct rj_net_agent *agent, const struct rj_path *path);
-void rj_arp_tick(struct rj_net_agent *agent, const struct rj_path *path);
+/* Answers a request for the port's address. True if the packet gave another host's MAC. */
+bool rj_arp_input(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
+                  size_t length, struct rj_static_neighbour *heard);

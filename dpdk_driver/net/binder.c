@@ -6,7 +6,6 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/base/random.h"
-#include "dpdk_driver/net/routing.h"
 #include "shm/list.h"
 
 #define WORD_BITS 64
@@ -39,11 +38,27 @@ struct rj_binder {
     struct slot slots[];
 };
 
+static void init_routing(struct rj_routing *routing, const struct rj_binder_config *config)
+{
+    memcpy(routing->ports, config->ports, sizeof(routing->ports));
+    routing->allows_kernel_path = config->allows_kernel_path;
+    routing->default_path = RJ_PATH_KERNEL;
+    for (int32_t path = 0; config->default_path != RJ_PATH_KERNEL && path < RJ_MAX_PORTS; path++) {
+        if (config->ports[path].is_present &&
+            (routing->default_path == RJ_PATH_KERNEL || path == config->default_path)) {
+            routing->default_path = path;
+        }
+    }
+}
+
 struct rj_binder *rj_binder_create(const struct rj_binder_config *config)
 {
     struct rj_binder *binder =
         rj_allocate_lines(sizeof(*binder) + sizeof(struct slot) * (size_t)config->socket_limit);
-    rj_routing_init(&binder->routing, config);
+    if (binder == NULL) {
+        return NULL;
+    }
+    init_routing(&binder->routing, config);
     binder->ranges[RJ_NET_SENDER].range = config->sender_range;
     binder->ranges[RJ_NET_RECEIVER].range = config->receiver_range;
     /* A restarted driver should not get the ports that its peers still send to. */

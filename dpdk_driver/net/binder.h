@@ -4,31 +4,17 @@
  * thread. It makes no system call, needs no EAL, and uses the heap only when it is created. */
 #pragma once
 
-#include "dpdk_driver/net/interface.h"
-#include "shm/fault.h"
+#include "dpdk_driver/net/routing.h"
 
 /* The longest datagram that a socket sends. On a DPDK port, one above the MTU is fragmented. */
 #define RJ_MAX_UDP_PAYLOAD 65504
-#define RJ_MAX_KERNEL_SUBNETS 256
 
 struct rj_binder;
-
-/* One address of a kernel interface that is up, and the length of its netmask. */
-struct rj_kernel_subnet {
-    struct rj_address address;
-    int32_t prefix;
-};
 
 /* Inclusive. A `low` of 0 means that there is no range. */
 struct rj_binder_range {
     uint16_t low;
     uint16_t high;
-};
-
-struct rj_binder_port {
-    bool is_present;
-    struct rj_interface interface;
-    int32_t receive_packets; /* rj_port.receive_ring */
 };
 
 struct rj_binder_config {
@@ -43,6 +29,7 @@ struct rj_binder_config {
     uint64_t seed;
 };
 
+/* NULL if memory is short. */
 struct rj_binder *rj_binder_create(const struct rj_binder_config *config);
 void rj_binder_destroy(struct rj_binder *binder);
 

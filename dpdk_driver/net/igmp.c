@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/net/agent.h"
 #include "dpdk_driver/net/packet.h"
+#include "dpdk_driver/net/tx_queue.h"
 
 #define ALL_HOSTS RTE_BE32(RTE_IPV4(224U, 0, 0, 1))
 #define ALL_ROUTERS RTE_BE32(RTE_IPV4(224U, 0, 0, 2))
@@ -56,7 +56,7 @@ struct report {
     struct record records[MOST_RECORDS];
 };
 
-void rj_igmp_init(struct rj_igmp *igmp, const struct rj_path *path, int32_t socket_limit,
+bool rj_igmp_init(struct rj_igmp *igmp, const struct rj_path *path, int32_t socket_limit,
                   uint64_t seed)
 {
     *igmp = (struct rj_igmp){
@@ -66,6 +66,7 @@ void rj_igmp_init(struct rj_igmp *igmp, const struct rj_path *path, int32_t sock
         .due_ns = RJ_NEVER,
         .random = {seed},
     };
+    return igmp->groups != NULL;
 }
 
 void rj_igmp_destroy(struct rj_igmp *igmp)
@@ -226,6 +227,7 @@ static struct rj_igmp_group *add(struct rj_igmp *igmp, uint32_t address)
     } else {
         while (group->sockets > 0) {
             group++;
+            RJ_ASSERT(group < igmp->groups + igmp->count);
         }
     }
     *group = (struct rj_igmp_group){.address = address, .due_ns = RJ_NEVER};

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "dpdk_driver/base/random.h"
-#include "dpdk_driver/net/path.h"
-
-struct rj_net_agent;
+#include "dpdk_driver/net/agent.h"
 
 struct rj_igmp_group {
     uint32_t address;
@@ -25,7 +23,8 @@ struct rj_igmp {
     struct rj_random random;
 };
 
-void rj_igmp_init(struct rj_igmp *igmp, const struct rj_path *path, int32_t socket_limit,
+/* False if memory is short. */
+bool rj_igmp_init(struct rj_igmp *igmp, const struct rj_path *path, int32_t socket_limit,
                   uint64_t seed);
 void rj_igmp_destroy(struct rj_igmp *igmp);
 

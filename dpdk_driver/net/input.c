@@ -3,10 +3,11 @@
 #include <rte_icmp.h>
 #include <rte_prefetch.h>
 
-#include "dpdk_driver/net/agent.h"
 #include "dpdk_driver/net/arp.h"
+#include "dpdk_driver/net/neighbours.h"
 #include "dpdk_driver/net/packet.h"
 #include "dpdk_driver/net/reassembly.h"
+#include "dpdk_driver/net/tx_queue.h"
 
 #define VLAN_ID_MASK 0xfff
 #define FRAGMENT_FIELDS RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
@@ -37,7 +38,8 @@ COLD void discard(const struct rj_path *path, struct rte_mbuf *packet, enum rj_p
     rte_pktmbuf_free(packet);
 }
 
-/* Warns once. On a virtual link the cause is usually a setting, and every datagram fails. */
+/* Warns of the first. On a virtual link the cause is usually a setting, and every datagram fails.
+ */
 COLD void discard_corrupt(struct rj_net_agent *agent, const struct rj_path *path,
                           struct rte_mbuf *packet, uint32_t source)
 {
@@ -52,13 +54,11 @@ COLD void discard_corrupt(struct rj_net_agent *agent, const struct rj_path *path
 }
 
 /* DPDK's af_packet driver cuts a packet to its frame size. Every try at such a datagram fails
- * alike, so it warns, once. */
+ * alike, so it warns. */
 COLD void discard_cut_short(struct rj_net_agent *agent, const struct rj_path *path,
                             struct rte_mbuf *packet, size_t length)
 {
-    struct rj_port_state *port_state = &agent->net->port_states[path->id];
-    if (packet->data_len > path->port->mtu && !port_state->has_warned_of_cutting) {
-        port_state->has_warned_of_cutting = true;
+    if (packet->data_len > path->port->mtu && rj_net_may_warn(agent, RJ_NET_WARNING_CUT_SHORT)) {
         rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d got only part of an IP packet of %zu bytes; lower the sender's "
                          "mtu, or with net_af_packet add a larger framesz to ramjet.port.%d.device",
@@ -75,7 +75,7 @@ RJ_INLINE void deliver(struct rj_net_agent *agent, const struct rj_path *path,
     datagram->tag = listener->tag;
     if (rj_likely(listener->agent == RJ_NET_RECEIVER)) {
         if (rj_likely(agent->datagram_count < RJ_NET_MOST_DATAGRAMS)) {
-            rj_net_keep(agent, packet);
+            rj_net_keep_datagram(agent, packet);
             return;
         }
     } else {
@@ -114,7 +114,7 @@ RJ_INLINE void input_udp(const struct arrival *in)
     }
     length -= sizeof(udp);
     uint64_t key = rj_path_key(path->id, in->ip->dst_addr, rte_be_to_cpu_16(udp.dst_port));
-    const struct rj_listener *listener = rj_listeners_find(&in->agent->net->listeners, key);
+    const struct rj_listener *listener = rj_listeners_find(in->agent->listeners, key);
     if (rj_unlikely(listener == NULL)) {
         bool is_group = rj_ipv4_is_multicast(in->ip->dst_addr);
         discard(path, in->packet, is_group ? RJ_PORT_IGNORED_PACKETS : RJ_PORT_NO_SOCKET_DROPS);
@@ -185,8 +185,7 @@ static void input_control(const struct arrival *in)
     } else if (!rj_checksum_holds(in->agent->checksummer.sum(in->bytes, in->length))) {
         rj_path_count(path, RJ_PORT_BAD_CHECKSUMS);
     } else if (protocol == IPPROTO_IGMP) {
-        rj_igmp_input(&in->agent->net->port_states[path->id].igmp, in->agent, in->bytes,
-                      in->length);
+        rj_igmp_input(&in->agent->input[path->id].igmp, in->agent, in->bytes, in->length);
     } else if (in->bytes[0] == ECHO_REQUEST && in->source_mac != NULL &&
                (in->source_mac[0] & RTE_ETHER_GROUP_ADDR) == 0 &&
                in->ip->dst_addr == path->interface.address) {
@@ -208,15 +207,15 @@ static void input_whole(const struct arrival *in)
 
 static void input_fragment(const struct arrival *in)
 {
-    struct rj_port_state *port_state = &in->agent->net->port_states[in->path->id];
+    struct rj_input *input = &in->agent->input[in->path->id];
     uint32_t destination = in->ip->dst_addr;
-    if (rj_ipv4_is_multicast(destination) && !rj_igmp_is_member(&port_state->igmp, destination)) {
+    if (rj_ipv4_is_multicast(destination) && !rj_igmp_is_member(&input->igmp, destination)) {
         discard(in->path, in->packet, RJ_PORT_IGNORED_PACKETS);
         return;
     }
     struct arrival whole = *in;
     whole.packet =
-        rj_reassembly_add(port_state->reassembly, in->ip, in->bytes, in->length, in->agent->now_ns);
+        rj_reassembly_add(input->reassembly, in->ip, in->bytes, in->length, in->agent->now_ns);
     if (whole.packet != NULL) {
         whole.bytes = rte_pktmbuf_mtod(whole.packet, const uint8_t *);
         whole.length = whole.packet->data_len;
@@ -295,6 +294,15 @@ RJ_INLINE void input_ipv4(struct arrival *in)
     }
 }
 
+COLD void input_arp(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
+                    size_t length)
+{
+    struct rj_static_neighbour heard;
+    if (rj_arp_input(agent, path, bytes, length, &heard)) {
+        rj_neighbours_learn(agent, path, &heard);
+    }
+}
+
 RJ_INLINE uint16_t read_16(const uint8_t *bytes)
 {
     return (uint16_t)(bytes[0] << 8 | bytes[1]);
@@ -339,7 +347,7 @@ RJ_INLINE void input_frame(struct rj_net_agent *agent, const struct rj_path *pat
             .epoch_ns = timestamp_of(path, packet),
         });
     } else if (is_ours && type == RTE_ETHER_TYPE_ARP) {
-        rj_arp_input(agent, path, frame + header_length, length - header_length);
+        input_arp(agent, path, frame + header_length, length - header_length);
         rte_pktmbuf_free(packet);
     } else {
         discard(path, packet, RJ_PORT_IGNORED_PACKETS);
@@ -350,8 +358,7 @@ static void input_from_kernel(struct rj_net_agent *agent, const struct rj_path *
                               struct rte_mbuf *packet)
 {
     const struct rj_packet_note *note = rj_note_of(packet);
-    const struct rj_listener *listener =
-        rj_listeners_at(&agent->net->listeners, note->socket_index);
+    const struct rj_listener *listener = rj_listeners_at(agent->listeners, note->socket_index);
     if (listener == NULL || listener->generation != note->socket_generation) {
         discard(path, packet, RJ_PORT_NO_SOCKET_DROPS);
         return;

@@ -1,14 +1,19 @@
-/* Checks and sorts what arrives, on the receiver. Each function takes over its packets. */
+/* The receiver's side of the net: it checks and sorts what arrives, and keeps each port's state. */
 #pragma once
 
-#include "dpdk_driver/net/path.h"
+#include "dpdk_driver/net/igmp.h"
 
-struct rj_net_agent;
+/* By DPDK port. */
+struct rj_input {
+    uint32_t link_epoch;
+    struct rj_igmp igmp;
+    struct rj_reassembly *reassembly;
+};
 
-/* Ethernet frames from a DPDK port, or noted payloads from the kernel. */
+/* Takes over Ethernet frames from a DPDK port, or noted payloads from the kernel. */
 void rj_input_burst(struct rj_net_agent *agent, const struct rj_path *path,
                     struct rte_mbuf **packets, int count);
 
-/* A frame that this driver made, for its own address or group on `path`. */
+/* Takes over a frame that this driver made, for its own address or group on `path`. */
 void rj_input_local(struct rj_net_agent *agent, const struct rj_path *path,
                     struct rte_mbuf *packet);

@@ -24,6 +24,7 @@ struct rj_interface {
     uint32_t gateway; /* 0 for none */
     int32_t vlan;     /* 0 for untagged */
     int32_t dscp;
+    int32_t arp_rate; /* the most broadcasts in a second */
     int32_t route_count;
     struct rj_route routes[RJ_MAX_ROUTES];
     int32_t neighbour_count;

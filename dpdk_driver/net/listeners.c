@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "shm/invariant.h"
 
-void rj_listeners_init(struct rj_listeners *listeners, int32_t socket_limit)
+bool rj_listeners_init(struct rj_listeners *listeners, int32_t socket_limit)
 {
     listeners->by_socket = rj_allocate_lines(sizeof(struct rj_listener) * (size_t)socket_limit);
     listeners->socket_limit = socket_limit;
+    return listeners->by_socket != NULL;
 }
 
 void rj_listeners_destroy(struct rj_listeners *listeners)
@@ -19,6 +21,7 @@ void rj_listeners_add(struct rj_listeners *listeners, const struct rj_path *path
                       const struct rj_socket *socket, uint64_t tag)
 {
     struct rj_listener *listener = &listeners->by_socket[socket->index];
+    RJ_ASSERT(socket->index < listeners->socket_limit && !listener->is_attached);
     *listener = (struct rj_listener){
         .tag = tag,
         .generation = socket->generation,
@@ -50,6 +53,7 @@ void rj_listeners_remove(struct rj_listeners *listeners, struct rj_listener *lis
     uint32_t bucket = rj_listeners_bucket(listener->key);
     struct rj_listener **link = &listeners->buckets[bucket];
     while (*link != listener) {
+        RJ_ASSERT(*link != NULL);
         link = &(*link)->next;
     }
     *link = listener->next;

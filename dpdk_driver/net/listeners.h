@@ -26,7 +26,8 @@ struct rj_listeners {
     uint32_t group_sockets[1 << RJ_LISTENER_INDEX_BITS];
 };
 
-void rj_listeners_init(struct rj_listeners *listeners, int32_t socket_limit);
+/* False if memory is short. */
+bool rj_listeners_init(struct rj_listeners *listeners, int32_t socket_limit);
 void rj_listeners_destroy(struct rj_listeners *listeners);
 
 /* The socket's index must be free. */

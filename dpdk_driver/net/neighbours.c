@@ -1,318 +1,476 @@
 #include "dpdk_driver/net/neighbours.h"
 
-#include "dpdk_driver/net/agent.h"
-#include "dpdk_driver/net/arp.h"
-#include "dpdk_driver/net/packet.h"
+#include <stdlib.h>
 
-/* An unknown neighbour is asked at doubling intervals. After this many, about a second and a
- * quarter, it is taken for dead: nothing is held for it, and it is asked once a second. */
+#include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/base/random.h"
+#include "dpdk_driver/net/arp.h"
+#include "shm/list.h"
+
+/* A new neighbour is asked at doubling intervals, and one that has failed once a second. */
 #define FIRST_RETRY_NS (10 * RJ_MILLISECOND)
-#define QUICK_REQUESTS 7
 #define RETRY_NS RJ_SECOND
 /* A known one is asked again after this long, and stays in use until it has ignored so many. */
 #define REFRESH_NS (10 * RJ_SECOND)
 #define REFRESH_REQUESTS 10
-/* Refreshes are put off to a multiple of this, so that one pass over the cache serves many. */
+/* Refreshes are put off to a multiple of this, so that one pass over the entries serves many. */
 #define REFRESH_GRAIN_NS (INT64_C(1) << 27)
-#define MOST_REQUESTS_IN_A_TICK 16
+/* A switch may not forward for a moment after a link comes up. */
+#define ANNOUNCEMENTS 3
+#define BURST_NS (RJ_SECOND / 4)
 
-/* Flows do not touch the cache when they send. This often they are made to look again, which
- * shows the entries that are in use. */
-#define CENSUS_NS RJ_SECOND
-#define IN_USE_NS (3 * CENSUS_NS)
+#define GENERATION_NS RJ_SECOND
+#define IN_USE_NS (3 * GENERATION_NS)
 #define KEEP_KNOWN_NS (60 * RJ_SECOND)
 
-#define MOST_HELD_FOR_ONE 64
+#define MOST_VISITS_IN_A_TICK 32
+#define MOST_REPLACEMENT_TRIES 16
+/* An agent may ask for all of its destinations before the receiver next runs. */
+#define REQUESTS_FOR_EACH_ENTRY 16
+#define MOST_REQUESTS 65535
 
-static struct rj_key key_of(const struct rj_path *path, uint32_t address)
+struct entry {
+    /* Any agent reads these two, and writes `used_ns`. */
+    union rj_neighbour_row row;
+    struct entry *next; /* in its bucket */
+    int64_t used_ns;
+
+    struct rj_list link; /* in its port's entries, or its share's free ones */
+    int64_t since_ns;    /* when the asking began */
+    int64_t due_ns;
+    int32_t unanswered; /* requests in a row */
+};
+
+struct request {
+    uint32_t path;
+    uint32_t address;
+};
+
+/* The entries that one agent may cause. */
+struct share {
+    struct rj_queue *requests;
+    struct entry *entries;
+    struct rj_list free;
+    int32_t never_used;
+    int32_t next_to_replace;
+    int64_t excess; /* requests that found it full; halved each second */
+    /* That agent's own. */
+    _Alignas(RJ_CACHE_LINE) uint64_t last_key;
+    int64_t last_request_ns;
+};
+
+struct port {
+    struct rj_list entries; /* the next to be visited is first */
+    int32_t count;
+    int32_t visits_left; /* in this pass */
+    int64_t due_ns;      /* of the next pass */
+    int announcements_left;
+    int64_t announcement_ns;
+    int64_t paid_ns;   /* when the broadcasts so far would end, at the port's rate */
+    int64_t waited_ns; /* when a request last had to wait for that rate */
+    int64_t waiting_since_ns;
+};
+
+struct table {
+    struct rj_neighbours shared;
+    struct entry **buckets;
+    int index_bits;
+    int32_t limit;
+
+    _Alignas(RJ_CACHE_LINE) struct entry *entries;
+    union rj_neighbour_row *rows;
+    int64_t generation_ns;
+    struct rj_random random;
+    struct port ports[RJ_MAX_PORTS];
+    struct share shares[RJ_NET_AGENT_COUNT];
+};
+
+static struct table *table_of(const struct rj_net_agent *agent)
 {
-    return (struct rj_key){path->id, address};
+    return RJ_CONTAINER(agent->neighbours, struct table, shared);
 }
 
-static uint32_t interest_index(const struct rj_path *path, uint32_t address)
+struct rj_neighbours *rj_neighbours_create(int32_t limit, union rj_neighbour_row *rows,
+                                           uint64_t seed)
 {
-    return rj_path_key_index(rj_path_key(path->id, address, 0), RJ_NEIGHBOURS_INTEREST_BITS);
-}
-
-void rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, uint64_t seed)
-{
-    rj_list_init(&neighbours->known);
-    rj_list_init(&neighbours->unknown);
-    neighbours->due_ns = RJ_NEVER;
-    rj_pool_init(&neighbours->pool, sizeof(struct rj_neighbour), limit);
-    neighbours->table = rj_table_create(limit, seed);
+    struct table *table = rj_allocate_lines(sizeof(*table));
+    if (table == NULL) {
+        return NULL;
+    }
+    table->shared.generation = 1;
+    table->limit = limit;
+    table->rows = rows;
+    table->random = (struct rj_random){seed};
+    table->index_bits = (int)rte_log2_u32((uint32_t)limit * RJ_NET_AGENT_COUNT);
+    table->buckets = rj_allocate(sizeof(struct entry *) << table->index_bits);
+    table->entries = rj_allocate_lines(sizeof(struct entry) * RJ_NET_AGENT_COUNT * (size_t)limit);
+    uint32_t requests = (uint32_t)rj_min(limit * REQUESTS_FOR_EACH_ENTRY - 1, MOST_REQUESTS);
+    bool is_whole = table->buckets != NULL && table->entries != NULL;
+    for (size_t id = 0; is_whole && id < RJ_NET_AGENT_COUNT; id++) {
+        struct share *share = &table->shares[id];
+        share->requests = rj_queue_create(sizeof(struct request), requests, RJ_ONE_WRITER);
+        share->entries = table->entries + id * (size_t)limit;
+        rj_list_init(&share->free);
+        is_whole = share->requests != NULL;
+    }
+    for (int id = 0; id < RJ_MAX_PORTS; id++) {
+        rj_list_init(&table->ports[id].entries);
+    }
+    if (!is_whole) {
+        rj_neighbours_destroy(&table->shared);
+        return NULL;
+    }
+    return &table->shared;
 }
 
 void rj_neighbours_destroy(struct rj_neighbours *neighbours)
 {
-    for (int32_t index = 0; index < neighbours->held_count; index++) {
-        rte_pktmbuf_free(neighbours->held[index].packet);
-    }
-    rj_table_destroy(neighbours->table);
-    rj_pool_destroy(&neighbours->pool);
-}
-
-bool rj_neighbours_can_hold(const struct rj_neighbours *neighbours,
-                            const struct rj_neighbour *neighbour, int count)
-{
-    if (neighbour->unanswered > QUICK_REQUESTS) {
-        return false;
-    }
-    /* Half of the room is kept for first datagrams, so that dead neighbours cannot use it all. */
-    if (neighbour->held_count == 0) {
-        return neighbours->held_count + count <= RJ_NEIGHBOURS_MOST_HELD;
-    }
-    return neighbour->held_count + count <= MOST_HELD_FOR_ONE &&
-           neighbours->held_count + count <= RJ_NEIGHBOURS_MOST_HELD / 2;
-}
-
-void rj_neighbours_hold(struct rj_neighbours *neighbours, struct rj_neighbour *neighbour,
-                        struct rte_mbuf *packet)
-{
-    neighbours->held[neighbours->held_count++] = (struct rj_held_packet){neighbour, packet};
-    neighbour->held_count++;
-}
-
-/* Sends what is held for a neighbour if it is known, and drops it if not. */
-static void release_held(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
-{
-    if (neighbour->held_count == 0) {
+    if (neighbours == NULL) {
         return;
     }
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    const struct rj_path *path = neighbour->path;
-    int32_t kept = 0;
-    for (int32_t index = 0; index < neighbours->held_count; index++) {
-        struct rj_held_packet held = neighbours->held[index];
-        if (held.neighbour != neighbour) {
-            neighbours->held[kept++] = held;
-        } else if (neighbour->is_known) {
-            rj_headers_set_mac(rj_packet_headers(held.packet), path, neighbour->mac);
-            rj_tx_queue_add_or_drop(agent, &agent->tx_queues[path->id], held.packet);
-        } else {
-            rj_path_count_shared(path, RJ_PORT_UNRESOLVED_DROPS, 1);
-            rte_pktmbuf_free(held.packet);
+    struct table *table = RJ_CONTAINER(neighbours, struct table, shared);
+    for (int id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+        rj_queue_destroy(table->shares[id].requests);
+    }
+    free(table->entries);
+    free((void *)table->buckets);
+    free(table);
+}
+
+static struct entry **bucket_of(const struct table *table, uint32_t path, uint32_t address)
+{
+    uint64_t key = rj_path_key((int32_t)path, rte_be_to_cpu_32(address), 0);
+    return &table->buckets[rj_path_key_index(key, table->index_bits)];
+}
+
+/* An entry that is used again may lead another agent into the wrong bucket, where it finds nothing.
+ * The acquires pair with the releases in add() and forget(). */
+static struct entry *find(const struct table *table, uint32_t path, uint32_t address,
+                          union rj_neighbour_row *row)
+{
+    struct entry *entry = rj_load_acquire(bucket_of(table, path, address));
+    for (; entry != NULL; entry = rj_load_acquire(&entry->next)) {
+        if (rj_neighbour_row_read(&entry->row, row) && row->address == address &&
+            row->port == path) {
+            break;
         }
     }
-    neighbours->held_count = kept;
-    neighbour->held_count = 0;
+    return entry;
 }
 
-static void add_interest(struct rj_neighbours *neighbours, const struct rj_neighbour *neighbour,
-                         int32_t change)
+union rj_neighbour_row rj_neighbours_look_up(const struct rj_net_agent *agent, uint8_t path,
+                                             uint32_t address)
 {
-    uint32_t *interest = &neighbours->interest[interest_index(neighbour->path, neighbour->address)];
-    rj_store_relaxed(interest, *interest + (uint32_t)change);
-}
-
-bool rj_neighbours_may_want(const struct rj_neighbours *neighbours, const struct rj_path *path,
-                            uint32_t address)
-{
-    return rj_load_relaxed(&neighbours->interest[interest_index(path, address)]) != 0;
-}
-
-static enum rj_neighbour_state state_of(const struct rj_neighbour *neighbour)
-{
-    if (neighbour->is_known) {
-        /* The latest request may still be on its way. */
-        return neighbour->unanswered > 1 ? RJ_NEIGHBOUR_SILENT : RJ_NEIGHBOUR_REACHABLE;
+    union rj_neighbour_row row;
+    struct entry *entry = find(table_of(agent), path, address, &row);
+    if (entry == NULL) {
+        return (union rj_neighbour_row){.state = RJ_NEIGHBOUR_UNUSED};
     }
-    return neighbour->unanswered > QUICK_REQUESTS ? RJ_NEIGHBOUR_FAILED : RJ_NEIGHBOUR_ASKING;
+    rj_store_relaxed(&entry->used_ns, agent->now_ns);
+    return row;
 }
 
-static void show(const struct rj_neighbours *neighbours, const struct rj_neighbour *neighbour,
-                 enum rj_neighbour_state state)
+void rj_neighbours_request(const struct rj_net_agent *agent, uint8_t path, uint32_t address)
 {
-    if (neighbours->rows != NULL) {
-        const struct rj_pool *pool = &neighbours->pool;
-        size_t index = (size_t)((const uint8_t *)neighbour - pool->objects) / pool->object_size;
-        union rj_neighbour_row row = {
-            {neighbour->address, neighbour->path->id, .state = (uint16_t)state}};
-        memcpy(row.mac, neighbour->mac, RJ_MAC_LENGTH);
-        rj_neighbour_row_write(&neighbours->rows[index], row);
+    struct share *share = &table_of(agent)->shares[agent->id];
+    uint64_t key = rj_path_key(path, address, 0);
+    if (key != share->last_key || agent->now_ns != share->last_request_ns) {
+        share->last_key = key;
+        share->last_request_ns = agent->now_ns;
+        rj_queue_push(share->requests, &(struct request){path, address});
+        /* Pairs with the exchange in rj_neighbours_serve_requests(). */
+        rj_store_release(&agent->neighbours->has_requests, true);
     }
 }
 
-/* No route has its MAC: it is unknown, or has not been used since the last census. */
-static void forget(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
+/* Pairs with the acquire in each agent's duty cycle. */
+static void raise_generation(struct table *table)
 {
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    release_held(agent, neighbour);
-    add_interest(neighbours, neighbour, -1);
-    show(neighbours, neighbour, RJ_NEIGHBOUR_UNUSED);
-    rj_table_remove(neighbours->table, key_of(neighbour->path, neighbour->address));
-    rj_list_remove(&neighbour->link);
-    rj_pool_give(&neighbours->pool, neighbour);
+    rj_store_release(&table->shared.generation, table->shared.generation + 1);
 }
 
-static void schedule(struct rj_neighbours *neighbours, struct rj_neighbour *neighbour,
-                     int64_t due_ns)
+static void write_row(struct table *table, struct entry *entry, union rj_neighbour_row row)
 {
-    neighbour->due_ns = due_ns;
-    neighbours->due_ns = rj_min(neighbours->due_ns, due_ns);
-}
-
-static void give_up(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
-{
-    release_held(agent, neighbour);
-    if (rj_path_is_up(neighbour->path) && rj_net_may_warn(agent)) {
-        struct rj_address address = rj_address_ipv4(neighbour->address, 0);
-        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
-                         "port%d: %s does not answer ARP, so datagrams for it are dropped; check "
-                         "that it is up, and on this link and VLAN",
-                         neighbour->path->id, rj_address_format_host(&address).text);
+    rj_neighbour_row_write(&entry->row, row);
+    if (table->rows != NULL) {
+        rj_neighbour_row_write(&table->rows[entry - table->entries], row);
     }
 }
 
-static void ask(struct rj_net_agent *agent, struct rj_neighbour *neighbour)
+static void set_state(struct table *table, struct entry *entry, enum rj_neighbour_state state)
 {
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    if (neighbour->is_known && neighbour->unanswered == REFRESH_REQUESTS) {
-        neighbour->is_known = false;
-        neighbour->unanswered = QUICK_REQUESTS;
-        rj_list_move_to_end(&neighbours->unknown, &neighbour->link);
-        agent->generation++;
+    union rj_neighbour_row row = entry->row;
+    row.state = (uint16_t)state;
+    write_row(table, entry, row);
+}
+
+static void schedule(struct table *table, struct entry *entry, int64_t due_ns)
+{
+    struct port *port = &table->ports[entry->row.port];
+    entry->due_ns = due_ns;
+    port->due_ns = rj_min(port->due_ns, due_ns);
+}
+
+static int64_t idle_ns(const struct rj_net_agent *agent, const struct entry *entry)
+{
+    return agent->now_ns - rj_load_relaxed(&entry->used_ns);
+}
+
+/* A route that has its MAC looks again in the next generation. */
+static void forget(struct table *table, struct entry *entry)
+{
+    struct entry **link = bucket_of(table, entry->row.port, entry->row.address);
+    while (*link != entry) {
+        RJ_ASSERT(*link != NULL);
+        link = &(*link)->next;
+    }
+    rj_store_release(link, entry->next);
+    set_state(table, entry, RJ_NEIGHBOUR_UNUSED);
+    table->ports[entry->row.port].count--;
+    rj_list_move_to_end(&table->shares[(entry - table->entries) / table->limit].free, &entry->link);
+}
+
+/* False if the port is more than `burst_ns` ahead of its rate. */
+static bool broadcast(struct rj_net_agent *agent, const struct rj_path *path, uint32_t address,
+                      int64_t burst_ns)
+{
+    struct port *port = &table_of(agent)->ports[path->id];
+    if (port->paid_ns - agent->now_ns >= burst_ns) {
+        return false;
+    }
+    port->paid_ns = rj_max(port->paid_ns, agent->now_ns) + RJ_SECOND / path->interface.arp_rate;
+    rj_arp_request(agent, path, address, NULL);
+    return true;
+}
+
+/* False, with nothing changed, if the request has to wait for the port's rate. */
+static bool ask(struct rj_net_agent *agent, struct entry *entry, int64_t burst_ns)
+{
+    struct table *table = table_of(agent);
+    const struct rj_path *path = &agent->paths[entry->row.port];
+    /* The first refresh troubles only the neighbour. The rest would find one with a new MAC. */
+    if (rj_neighbour_has_mac(entry->row) && entry->unanswered == 0) {
+        rj_arp_request(agent, path, entry->row.address, entry->row.mac);
+    } else if (!broadcast(agent, path, entry->row.address, burst_ns)) {
+        return false;
     }
     int64_t wait_ns = RETRY_NS;
-    if (!neighbour->is_known && neighbour->unanswered < QUICK_REQUESTS) {
-        wait_ns = FIRST_RETRY_NS << neighbour->unanswered;
-    } else if (!neighbour->is_known && neighbour->unanswered == QUICK_REQUESTS) {
-        give_up(agent, neighbour);
+    if (entry->row.state == RJ_NEIGHBOUR_ASKING) {
+        entry->since_ns = entry->unanswered == 0 ? agent->now_ns : entry->since_ns;
+        wait_ns = rj_min(agent->now_ns - entry->since_ns + FIRST_RETRY_NS, RETRY_NS);
+    } else if (entry->row.state == RJ_NEIGHBOUR_REACHABLE && entry->unanswered > 0) {
+        set_state(table, entry, RJ_NEIGHBOUR_SILENT);
     }
-    /* The first refresh troubles only the neighbour. The rest would find one with a new MAC. */
-    bool is_direct = neighbour->is_known && neighbour->unanswered == 0;
-    rj_arp_request(agent, neighbour->path, neighbour->address, is_direct ? neighbour->mac : NULL);
-    if (neighbour->unanswered < UINT8_MAX) {
-        neighbour->unanswered++;
-    }
-    show(neighbours, neighbour, state_of(neighbour));
-    schedule(neighbours, neighbour, agent->now_ns + wait_ns);
+    entry->unanswered = (int32_t)rj_min(entry->unanswered + 1, REFRESH_REQUESTS);
+    schedule(table, entry, agent->now_ns + wait_ns);
+    return true;
 }
 
-static void make_room(struct rj_net_agent *agent)
+/* Frees an entry that is idle or has failed, if it finds one. The more requests there are for a
+ * full share, the fewer get to look, or those that come first would take every entry that fails. */
+static void make_room(struct rj_net_agent *agent, struct share *share, const struct rj_path *path)
 {
-    struct rj_neighbour *oldest =
-        RJ_LIST_FIRST(&agent->neighbours.known, struct rj_neighbour, link);
-    if (oldest == NULL || agent->now_ns - oldest->used_ns < IN_USE_NS) {
-        oldest = RJ_LIST_FIRST(&agent->neighbours.unknown, struct rj_neighbour, link);
-    }
-    if (oldest != NULL) {
-        forget(agent, oldest);
-    }
-}
-
-static struct rj_neighbour *add(struct rj_net_agent *agent, const struct rj_path *path,
-                                uint32_t address)
-{
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    if (neighbours->pool.in_use == neighbours->pool.capacity) {
-        make_room(agent);
-    }
-    struct rj_neighbour *neighbour = rj_pool_take(&neighbours->pool);
-    if (neighbour == NULL) {
-        rj_path_count_shared(path, RJ_PORT_NEIGHBOUR_REFUSALS, 1);
-        if (rj_net_may_warn(agent)) {
-            rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
-                             "all %d ARP entries are in use, so datagrams for further hosts are "
-                             "dropped; raise ramjet.limit.neighbours",
-                             neighbours->pool.capacity);
+    struct table *table = table_of(agent);
+    bool may_look = rj_random_next(&table->random) % (uint64_t)(table->limit + share->excess) <
+                    (uint64_t)table->limit;
+    for (int tries = 0; may_look && tries < MOST_REPLACEMENT_TRIES; tries++) {
+        struct entry *entry = &share->entries[share->next_to_replace];
+        share->next_to_replace = (share->next_to_replace + 1) % table->limit;
+        if (idle_ns(agent, entry) >= IN_USE_NS) {
+            forget(table, entry);
+            return;
         }
-        return NULL;
+        if (entry->row.state == RJ_NEIGHBOUR_FAILED) {
+            forget(table, entry);
+            break;
+        }
     }
-    neighbour->path = path;
-    neighbour->address = address;
-    rj_list_append(&neighbours->unknown, &neighbour->link);
-    /* The table holds as many as the pool. */
-    rj_table_put(neighbours->table, key_of(path, address), neighbour);
-    add_interest(neighbours, neighbour, 1);
-    ask(agent, neighbour);
-    return neighbour;
+    share->excess++;
+    rj_path_count(path, RJ_PORT_NEIGHBOUR_REFUSALS);
+    if (rj_net_may_warn(agent, RJ_NET_WARNING_ARP_TABLE_FULL)) {
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
+                         "all %d ARP entries are in use, so datagrams for further hosts are "
+                         "dropped; raise ramjet.limit.neighbours",
+                         table->limit);
+    }
 }
 
-struct rj_neighbour *rj_neighbours_need(struct rj_net_agent *agent, const struct rj_path *path,
-                                        uint32_t address)
+static void add(struct rj_net_agent *agent, struct share *share, struct request request)
 {
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    struct rj_neighbour *neighbour = rj_table_get(neighbours->table, key_of(path, address));
-    if (neighbour == NULL) {
-        neighbour = add(agent, path, address);
+    struct table *table = table_of(agent);
+    if (rj_list_is_empty(&share->free) && share->never_used < table->limit) {
+        rj_list_append(&share->free, &share->entries[share->never_used++].link);
+    } else if (rj_list_is_empty(&share->free)) {
+        make_room(agent, share, &agent->paths[request.path]);
     }
-    if (neighbour != NULL) {
-        neighbour->used_ns = agent->now_ns;
-        rj_list_move_to_end(neighbour->is_known ? &neighbours->known : &neighbours->unknown,
-                            &neighbour->link);
+    struct entry *entry = RJ_LIST_FIRST(&share->free, struct entry, link);
+    if (entry == NULL) {
+        return;
     }
-    return neighbour;
+    RJ_ASSERT(entry->row.state == RJ_NEIGHBOUR_UNUSED);
+    struct entry **bucket = bucket_of(table, request.path, request.address);
+    entry->unanswered = 0;
+    rj_store_relaxed(&entry->used_ns, agent->now_ns);
+    write_row(
+        table, entry,
+        (union rj_neighbour_row){{request.address, request.path, .state = RJ_NEIGHBOUR_ASKING}});
+    rj_store_release(&entry->next, *bucket);
+    rj_store_release(bucket, entry);
+    rj_list_move_to_end(&table->ports[request.path].entries, &entry->link);
+    table->ports[request.path].count++;
+    if (!ask(agent, entry, BURST_NS)) {
+        schedule(table, entry, agent->now_ns);
+    }
+}
+
+void rj_neighbours_serve_requests(struct rj_net_agent *agent)
+{
+    struct table *table = table_of(agent);
+    (void)__atomic_exchange_n(&table->shared.has_requests, false, __ATOMIC_ACQUIRE);
+    for (struct share *share = table->shares; share < table->shares + RJ_NET_AGENT_COUNT; share++) {
+        struct request request;
+        union rj_neighbour_row row;
+        for (int count = 0; count < RJ_NET_BURST && rj_queue_pop(share->requests, &request);
+             count++) {
+            agent->moved++;
+            if (find(table, request.path, request.address, &row) == NULL) {
+                add(agent, share, request);
+            }
+        }
+        if (rj_queue_count(share->requests) > 0) {
+            rj_store_release(&table->shared.has_requests, true);
+        }
+    }
 }
 
 void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_path *path,
                          const struct rj_static_neighbour *heard)
 {
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    if (!rj_neighbours_may_want(neighbours, path, heard->address)) {
+    struct table *table = table_of(agent);
+    union rj_neighbour_row row;
+    struct entry *entry = find(table, path->id, heard->address, &row);
+    if (entry == NULL) {
         return;
     }
-    struct rj_neighbour *neighbour = rj_table_get(neighbours->table, key_of(path, heard->address));
-    if (neighbour == NULL) {
-        return;
+    bool had_mac = rj_neighbour_has_mac(row);
+    bool is_news = !had_mac || memcmp(row.mac, heard->mac, RJ_MAC_LENGTH) != 0;
+    memcpy(row.mac, heard->mac, RJ_MAC_LENGTH);
+    row.state = RJ_NEIGHBOUR_REACHABLE;
+    write_row(table, entry, row);
+    entry->unanswered = 0;
+    schedule(table, entry, rj_align(agent->now_ns + REFRESH_NS, REFRESH_GRAIN_NS));
+    if (is_news) {
+        raise_generation(table);
     }
-    if (!neighbour->is_known) {
-        neighbour->is_known = true;
-        rj_list_move_to_end(&neighbours->known, &neighbour->link);
-    } else if (memcmp(neighbour->mac, heard->mac, RJ_MAC_LENGTH) != 0) {
-        rj_path_count_shared(path, RJ_PORT_MAC_CHANGES, 1);
-        agent->generation++;
-    }
-    memcpy(neighbour->mac, heard->mac, RJ_MAC_LENGTH);
-    neighbour->unanswered = 0;
-    show(neighbours, neighbour, RJ_NEIGHBOUR_REACHABLE);
-    schedule(neighbours, neighbour, rj_align(agent->now_ns + REFRESH_NS, REFRESH_GRAIN_NS));
-    release_held(agent, neighbour);
-}
-
-static void restart_all(struct rj_net_agent *agent, struct rj_list *list,
-                        const struct rj_path *path)
-{
-    RJ_LIST_EACH (neighbour, list, struct rj_neighbour, link) {
-        if (neighbour->path == path) {
-            neighbour->unanswered = neighbour->is_known ? 1 : 0; /* either way, a broadcast */
-            schedule(&agent->neighbours, neighbour, agent->now_ns);
-        }
+    if (is_news && had_mac) {
+        rj_path_count(path, RJ_PORT_MAC_CHANGES);
     }
 }
 
 void rj_neighbours_link_up(struct rj_net_agent *agent, const struct rj_path *path)
 {
-    if (agent->neighbours.table != NULL) {
-        restart_all(agent, &agent->neighbours.known, path);
-        restart_all(agent, &agent->neighbours.unknown, path);
+    struct table *table = table_of(agent);
+    struct port *port = &table->ports[path->id];
+    port->announcements_left = ANNOUNCEMENTS;
+    port->announcement_ns = agent->now_ns;
+    RJ_LIST_EACH (entry, &port->entries, struct entry, link) {
+        entry->unanswered = rj_neighbour_has_mac(entry->row); /* either way, a broadcast */
+        if (entry->row.state == RJ_NEIGHBOUR_FAILED) {
+            set_state(table, entry, RJ_NEIGHBOUR_ASKING);
+        }
+        schedule(table, entry, agent->now_ns);
     }
 }
 
-static void tend_all(struct rj_net_agent *agent, struct rj_list *list, int64_t keep_ns)
+static void fail_if_unanswered(struct rj_net_agent *agent, const struct rj_path *path,
+                               struct entry *entry)
 {
-    int allowance = MOST_REQUESTS_IN_A_TICK;
-    RJ_LIST_EACH (neighbour, list, struct rj_neighbour, link) {
-        if (agent->now_ns < neighbour->due_ns || allowance-- <= 0) {
-            schedule(&agent->neighbours, neighbour, neighbour->due_ns);
-        } else if (agent->now_ns - neighbour->used_ns >= keep_ns) {
-            forget(agent, neighbour);
-        } else {
-            ask(agent, neighbour);
+    bool has_failed = rj_neighbour_has_mac(entry->row)
+                          ? entry->unanswered == REFRESH_REQUESTS
+                          : entry->row.state == RJ_NEIGHBOUR_ASKING && entry->unanswered > 0 &&
+                                agent->now_ns - entry->since_ns >= RJ_ARP_TIMEOUT_NS;
+    if (!has_failed) {
+        return;
+    }
+    set_state(table_of(agent), entry, RJ_NEIGHBOUR_FAILED);
+    raise_generation(table_of(agent));
+    /* A neighbour that has gone after its streams ended loses nothing. */
+    if (idle_ns(agent, entry) < IN_USE_NS && rj_path_is_up(path) &&
+        rj_net_may_warn(agent, RJ_NET_WARNING_NO_ARP_ANSWER)) {
+        struct rj_address address = rj_address_ipv4(entry->row.address, 0);
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
+                         "port%d: %s does not answer ARP, so datagrams for it are dropped; check "
+                         "that it is up, and on this link and VLAN",
+                         path->id, rj_address_format_host(&address).text);
+    }
+}
+
+/* False if the entry has to wait for the port's rate. It then keeps its turn. */
+static bool visit(struct rj_net_agent *agent, const struct rj_path *path, struct entry *entry)
+{
+    struct table *table = table_of(agent);
+    if (agent->now_ns >= entry->due_ns) {
+        if (idle_ns(agent, entry) >=
+            (rj_neighbour_has_mac(entry->row) ? KEEP_KNOWN_NS : IN_USE_NS)) {
+            forget(table, entry);
+            return true;
+        }
+        fail_if_unanswered(agent, path, entry);
+        if (!ask(agent, entry, BURST_NS / 2)) {
+            return false;
         }
     }
+    schedule(table, entry, entry->due_ns);
+    rj_list_move_to_end(&table->ports[path->id].entries, &entry->link);
+    return true;
 }
 
-void rj_neighbours_tick(struct rj_net_agent *agent)
+/* False if it stopped for the port's rate. */
+static bool continue_pass(struct rj_net_agent *agent, const struct rj_path *path, struct port *port)
 {
-    struct rj_neighbours *neighbours = &agent->neighbours;
-    if (agent->now_ns >= neighbours->census_ns) {
-        neighbours->census_ns = agent->now_ns + CENSUS_NS;
-        agent->generation++;
+    if (port->visits_left == 0 && agent->now_ns >= port->due_ns) {
+        port->visits_left = port->count;
+        port->due_ns = RJ_NEVER;
     }
-    if (neighbours->table != NULL && agent->now_ns >= neighbours->due_ns) {
-        neighbours->due_ns = RJ_NEVER;
-        tend_all(agent, &neighbours->unknown, IN_USE_NS);
-        tend_all(agent, &neighbours->known, KEEP_KNOWN_NS);
+    port->visits_left = (int32_t)rj_min(port->visits_left, port->count);
+    for (int visits = 0; visits < MOST_VISITS_IN_A_TICK && port->visits_left > 0; visits++) {
+        if (!visit(agent, path, RJ_LIST_FIRST(&port->entries, struct entry, link))) {
+            return false;
+        }
+        port->visits_left--;
+    }
+    return true;
+}
+
+void rj_neighbours_tick(struct rj_net_agent *agent, const struct rj_path *path)
+{
+    struct table *table = table_of(agent);
+    struct port *port = &table->ports[path->id];
+    if (agent->now_ns >= table->generation_ns) {
+        table->generation_ns = agent->now_ns + GENERATION_NS;
+        raise_generation(table);
+        for (int id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+            table->shares[id].excess /= 2;
+        }
+    }
+    if (port->announcements_left > 0 && agent->now_ns >= port->announcement_ns &&
+        broadcast(agent, path, path->interface.address, BURST_NS)) {
+        port->announcements_left--;
+        port->announcement_ns = agent->now_ns + RETRY_NS;
+    }
+    if (continue_pass(agent, path, port)) {
+        return;
+    }
+    if (agent->now_ns - port->waited_ns > BURST_NS) {
+        port->waiting_since_ns = agent->now_ns;
+    }
+    port->waited_ns = agent->now_ns;
+    if (agent->now_ns - port->waiting_since_ns >= RJ_ARP_TIMEOUT_NS &&
+        rj_net_may_warn(agent, RJ_NET_WARNING_ARP_RATE)) {
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
+                         "port%d is at its limit of %d ARP broadcasts a second, so datagrams for "
+                         "new hosts may be dropped; remove the destinations that `ramjet "
+                         "neighbours` shows as failed, or raise ramjet.port.%d.arp.rate",
+                         path->id, path->interface.arp_rate, path->id);
     }
 }

@@ -1,76 +1,61 @@
-/* One agent's ARP cache.
+/* The driver's ARP table, and every ARP request that it sends.
  *
- * Each agent asks for the next hops that it sends to, and keeps them fresh; the receiver
- * passes on what it hears. Only sending makes an entry, so a flood of ARP can fill nothing. */
+ * The receiver owns it: it alone adds, asks, refreshes and forgets. Any agent looks up without a
+ * lock, and asks the receiver for what is missing. Only sending makes an entry, so a flood of ARP
+ * can fill nothing. Each agent may cause `limit` entries, so none can push out another's.
+ *
+ * A port broadcasts at most its `arp_rate` of requests a second, after a burst of a quarter of
+ * that. Its entries take turns, and half of the burst is kept for first requests.
+ *
+ * The index is not an rj_table, which only one thread may use. */
 #pragma once
 
-#include "dpdk_driver/base/pool.h"
-#include "dpdk_driver/base/table.h"
-#include "dpdk_driver/net/path.h"
-#include "shm/list.h"
+#include "dpdk_driver/net/agent.h"
 #include "shm/neighbour_table.h"
 
-#define RJ_NEIGHBOURS_MOST_HELD 256
-#define RJ_NEIGHBOURS_INTEREST_BITS 10
+/* A new neighbour that has not answered in this time has failed. */
+#define RJ_ARP_TIMEOUT_NS (1270 * RJ_MILLISECOND)
 
-struct rj_net_agent;
-
-struct rj_neighbour {
-    struct rj_list link;
-    const struct rj_path *path;
-    uint32_t address;
-    uint8_t mac[RJ_MAC_LENGTH];
-    bool is_known;
-    uint8_t unanswered; /* requests in a row */
-    int32_t held_count;
-    int64_t used_ns;
-    int64_t due_ns;
-};
-
-struct rj_held_packet {
-    struct rj_neighbour *neighbour;
-    struct rte_mbuf *packet;
-};
-
+/* The part that agents read in every duty cycle. */
 struct rj_neighbours {
-    struct rj_table *table;
-    struct rj_pool pool;
-    union rj_neighbour_row *rows; /* for tools: one for each object of the pool, or NULL */
-    /* The least lately used is first in each. */
-    struct rj_list known;
-    struct rj_list unknown;
-    int64_t due_ns;
-    int64_t census_ns;
-    int32_t held_count;
-    struct rj_held_packet held[RJ_NEIGHBOURS_MOST_HELD];
-    /* The entries for each index of a key. The receiver reads it, and passes on only what
-     * may be wanted. */
-    _Alignas(RJ_CACHE_LINE) uint32_t interest[1 << RJ_NEIGHBOURS_INTEREST_BITS];
+    /* Never 0. It rises when a MAC is learnt, changes or fails, and once a second, so that the
+     * look-ups which follow show what is in use. */
+    uint64_t generation;
+    bool has_requests;
 };
 
-void rj_neighbours_init(struct rj_neighbours *neighbours, int32_t limit, uint64_t seed);
+/* `rows` is where tools see the table: `limit` for each agent. It may be NULL. Returns NULL if
+ * memory is short. */
+struct rj_neighbours *rj_neighbours_create(int32_t limit, union rj_neighbour_row *rows,
+                                           uint64_t seed);
 
-/* Also safe on one that is all zeros. */
+/* NULL is ignored. */
 void rj_neighbours_destroy(struct rj_neighbours *neighbours);
 
-/* Finds a next hop, or adds it and asks for it. NULL if every entry is known and in use. */
-struct rj_neighbour *rj_neighbours_need(struct rj_net_agent *agent, const struct rj_path *path,
-                                        uint32_t address);
+/* On any agent: a next hop's entry, which it marks as in use. RJ_NEIGHBOUR_UNUSED means that there
+ * is none, or that the receiver was moving entries at that moment. */
+union rj_neighbour_row rj_neighbours_look_up(const struct rj_net_agent *agent, uint8_t path,
+                                             uint32_t address);
 
-/* Packets for a neighbour that is not known yet wait for its answer, within bounds. */
-bool rj_neighbours_can_hold(const struct rj_neighbours *neighbours,
-                            const struct rj_neighbour *neighbour, int count);
-void rj_neighbours_hold(struct rj_neighbours *neighbours, struct rj_neighbour *neighbour,
-                        struct rte_mbuf *packet);
+static inline bool rj_neighbour_has_mac(union rj_neighbour_row row)
+{
+    return row.state >= RJ_NEIGHBOUR_SILENT;
+}
 
-/* The one function here that another agent may call. It errs towards true. */
-bool rj_neighbours_may_want(const struct rj_neighbours *neighbours, const struct rj_path *path,
-                            uint32_t address);
+/* On any agent: asks for an entry. That may be refused or lost, so ask with each datagram. */
+void rj_neighbours_request(const struct rj_net_agent *agent, uint8_t path, uint32_t address);
+
+/* The rest are for the receiver. */
+
+/* Call it when `has_requests` is set. */
+void rj_neighbours_serve_requests(struct rj_net_agent *agent);
 
 void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_path *path,
                          const struct rj_static_neighbour *heard);
 
-/* Asks again for all of a port's neighbours: the cable may now lead somewhere else. */
+/* Announces the port's address, and asks again for its neighbours: the cable may now lead somewhere
+ * else. */
 void rj_neighbours_link_up(struct rj_net_agent *agent, const struct rj_path *path);
 
-void rj_neighbours_tick(struct rj_net_agent *agent);
+/* Every millisecond. The work of one call does not grow with the table. */
+void rj_neighbours_tick(struct rj_net_agent *agent, const struct rj_path *path);

@@ -3,15 +3,27 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/net/agent.h"
+#include "dpdk_driver/net/arp_queue.h"
+#include "dpdk_driver/net/input.h"
+#include "dpdk_driver/net/neighbours.h"
 #include "dpdk_driver/net/packet.h"
 #include "dpdk_driver/net/reassembly.h"
+#include "dpdk_driver/net/tx_queue.h"
 
 /* A message may hold an mbuf, and the name resolver may never come for it. */
 #define AGENT_INBOX 255
 #define NAMES_INBOX 63
 
 #define AGENT_BIT(id) ((uint8_t)(1U << (id)))
+
+struct rj_net {
+    struct rj_path paths[RJ_PATH_COUNT];
+    struct rj_net_agent agents[RJ_NET_AGENT_COUNT];
+    struct rj_arp_queue arp_queues[RJ_NET_AGENT_COUNT];
+    struct rj_listeners listeners;
+    struct rj_neighbours *neighbours;
+    struct rj_input input[RJ_MAX_PORTS];
+};
 
 static bool check_device(const struct rj_path *path, struct rj_fault *fault)
 {
@@ -39,13 +51,17 @@ static bool init_path(struct rj_net *net, uint8_t id, const struct rj_net_config
     if (path->port == NULL || id == RJ_PATH_KERNEL) {
         return true;
     }
-    rj_igmp_init(&net->port_states[id].igmp, path, config->socket_limit, rj_random_next(random));
-    net->port_states[id].reassembly = rj_reassembly_create(path);
+    RJ_ASSERT(path->interface.arp_rate > 0);
+    net->input[id].reassembly = rj_reassembly_create(path);
+    if (net->input[id].reassembly == NULL ||
+        !rj_igmp_init(&net->input[id].igmp, path, config->socket_limit, rj_random_next(random))) {
+        return rj_fail_memory(fault);
+    }
     return check_device(path, fault);
 }
 
-/* All post goes to or from the receiver. */
-static void init_inboxes(struct rj_net_agent *agent, bool agents_share_thread)
+/* Every message goes to or from the receiver. */
+static bool init_inboxes(struct rj_net_agent *agent, bool agents_share_thread)
 {
     for (enum rj_net_agent_id from = 0; from < RJ_NET_AGENT_COUNT; from++) {
         bool is_with_names = from == RJ_NET_NAMES || agent->id == RJ_NET_NAMES;
@@ -55,28 +71,36 @@ static void init_inboxes(struct rj_net_agent *agent, bool agents_share_thread)
         agent->inboxes[from] =
             rj_queue_create(sizeof(struct rj_net_message),
                             is_with_names ? NAMES_INBOX : AGENT_INBOX, RJ_ONE_WRITER);
+        if (agent->inboxes[from] == NULL) {
+            return false;
+        }
         if (from == agent->id || (agents_share_thread && !is_with_names)) {
-            agent->thread_mates |= AGENT_BIT(from);
+            agent->same_thread |= AGENT_BIT(from);
         } else if (from != RJ_NET_NAMES) {
             agent->always_watched |= AGENT_BIT(from);
         }
     }
     agent->watched_inboxes = agent->always_watched;
+    return true;
 }
 
-static void init_agent(struct rj_net *net, enum rj_net_agent_id id,
+static bool init_agent(struct rj_net *net, enum rj_net_agent_id id,
                        const struct rj_net_config *config, struct rj_random *random)
 {
     struct rj_net_agent *agent = &net->agents[id];
-    agent->net = net;
+    agent->paths = net->paths;
+    agent->listeners = &net->listeners;
+    agent->neighbours = net->neighbours;
+    agent->agents = net->agents;
+    agent->input = id == RJ_NET_RECEIVER ? net->input : NULL;
+    agent->arp_queue = &net->arp_queues[id];
     agent->id = id;
     agent->checksummer = *rj_checksummer(0);
-    agent->generation = 1;
+    agent->generation = net->neighbours->generation;
     agent->journal = config->journals[id];
     /* The sender has the odd ids, and the other two share the even ones. */
     agent->ip_id = (uint16_t)(rj_random_next(random) * 4 + id);
     agent->ip_id_step = id == RJ_NET_SENDER ? 2 : 4;
-    init_inboxes(agent, config->agents_share_thread);
     rj_tx_queue_init(agent, RJ_TX_QUEUE_LOCAL, config->agents_share_thread);
     uint16_t paths = 0;
     for (int path = 0; path < RJ_PATH_COUNT; path++) {
@@ -86,27 +110,27 @@ static void init_agent(struct rj_net *net, enum rj_net_agent_id id,
         }
     }
     agent->polled_paths = id == RJ_NET_RECEIVER ? paths : 0;
-    agent->device_paths = paths & (uint16_t) ~(1U << RJ_PATH_KERNEL);
-    if (config->neighbour_rows != NULL) {
-        agent->neighbours.rows =
-            config->neighbour_rows + (size_t)id * (size_t)config->neighbour_limit;
-    }
-    if (agent->device_paths != 0) {
-        rj_neighbours_init(&agent->neighbours, config->neighbour_limit, rj_random_next(random));
-    }
+    return init_inboxes(agent, config->agents_share_thread);
 }
 
 struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault *fault)
 {
     struct rj_net *net = rj_allocate_lines(sizeof(*net));
+    if (net == NULL) {
+        rj_fail_memory(fault);
+        return NULL;
+    }
     struct rj_random random = {config->seed};
-    rj_listeners_init(&net->listeners, config->socket_limit);
-    bool is_sound = true;
+    net->neighbours =
+        rj_neighbours_create(config->neighbour_limit, config->neighbour_rows, config->seed);
+    bool is_sound =
+        (net->neighbours != NULL && rj_listeners_init(&net->listeners, config->socket_limit)) ||
+        rj_fail_memory(fault);
     for (uint8_t id = 0; is_sound && id < RJ_PATH_COUNT; id++) {
         is_sound = init_path(net, id, config, &random, fault);
     }
     for (enum rj_net_agent_id id = 0; is_sound && id < RJ_NET_AGENT_COUNT; id++) {
-        init_agent(net, id, config, &random);
+        is_sound = init_agent(net, id, config, &random) || rj_fail_memory(fault);
     }
     if (!is_sound) {
         rj_net_destroy(net);
@@ -127,8 +151,7 @@ static void destroy_agent(struct rj_net_agent *agent)
     for (int index = 0; index < RJ_TX_QUEUE_COUNT; index++) {
         rj_tx_queue_destroy(&agent->tx_queues[index]);
     }
-    rte_pktmbuf_free_bulk(agent->carriers, (unsigned)agent->datagram_count);
-    rj_neighbours_destroy(&agent->neighbours);
+    rte_pktmbuf_free_bulk(agent->datagram_mbufs, (unsigned)agent->datagram_count);
 }
 
 void rj_net_destroy(struct rj_net *net)
@@ -138,11 +161,15 @@ void rj_net_destroy(struct rj_net *net)
     }
     for (int id = 0; id < RJ_NET_AGENT_COUNT; id++) {
         destroy_agent(&net->agents[id]);
+        for (int32_t index = 0; index < net->arp_queues[id].count; index++) {
+            rte_pktmbuf_free(net->arp_queues[id].packets[index].packet);
+        }
     }
     for (int id = 0; id < RJ_MAX_PORTS; id++) {
-        rj_igmp_destroy(&net->port_states[id].igmp);
-        rj_reassembly_destroy(net->port_states[id].reassembly);
+        rj_igmp_destroy(&net->input[id].igmp);
+        rj_reassembly_destroy(net->input[id].reassembly);
     }
+    rj_neighbours_destroy(net->neighbours);
     rj_listeners_destroy(&net->listeners);
     free(net);
 }
@@ -152,11 +179,18 @@ struct rj_net_agent *rj_net_agent_of(struct rj_net *net, enum rj_net_agent_id id
     return &net->agents[id];
 }
 
+void rj_net_set_tap(struct rj_net *net, struct rj_tap *tap)
+{
+    for (int id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+        rj_store_release(&net->agents[id].tap, tap);
+    }
+}
+
 static void remove_listener(struct rj_net *net, struct rj_listener *listener)
 {
     rj_listeners_remove(&net->listeners, listener);
     if (listener->group != 0) {
-        rj_igmp_leave(&net->port_states[listener->path].igmp, &net->agents[RJ_NET_RECEIVER],
+        rj_igmp_leave(&net->input[listener->path].igmp, &net->agents[RJ_NET_RECEIVER],
                       listener->group);
     }
 }
@@ -172,7 +206,7 @@ void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t 
     }
     rj_listeners_add(&net->listeners, &net->paths[socket->path], socket, tag);
     if (socket->path != RJ_PATH_KERNEL && socket->group.ipv4 != 0) {
-        rj_igmp_join(&net->port_states[socket->path].igmp, agent, socket->group.ipv4);
+        rj_igmp_join(&net->input[socket->path].igmp, agent, socket->group.ipv4);
     }
 }
 

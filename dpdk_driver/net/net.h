@@ -1,6 +1,6 @@
 /* UDP for the agents, over any mix of DPDK ports and the kernel side path.
  *
- * Each agent has an agent, which only its thread uses. The receiver reads every port, answers
+ * Each agent has an rj_net_agent, which only its thread uses. The receiver reads every port, speaks
  * ARP, ICMP and IGMP, and hands the other agents what is theirs. Nothing here reads a clock, waits
  * or uses the heap once it is created. */
 #pragma once
@@ -25,11 +25,12 @@ struct rj_net_config {
     struct rj_net_path paths[RJ_PATH_COUNT];
     int32_t socket_limit;
     int32_t neighbour_limit;
-    /* Where the agents show their ARP caches: neighbour_limit rows for each. It may be NULL. */
+    /* Where tools see the ARP table: neighbour_limit rows for each agent. It may be NULL. */
     union rj_neighbour_row *neighbour_rows;
     /* The sender and the receiver run on one thread, so they can share a TX queue directly. */
     bool agents_share_thread;
     uint64_t seed;
+    /* Each agent's warnings, all of which mean that traffic is being lost. Any may be NULL. */
     struct rj_journal *journals[RJ_NET_AGENT_COUNT];
 };
 
@@ -77,5 +78,5 @@ bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const v
  * take is kept, in order, for the next time. Returns the number of packets moved. */
 int rj_net_flush(struct rj_net_agent *agent, struct rj_now now);
 
-/* Logs, at most once a second, that `things` from the network are being refused by a setting. */
+/* Warns, at most once a second, that `things` from the network are being refused by a setting. */
 void rj_net_warn_of_limit(struct rj_net_agent *agent, const char *things, const char *setting);

@@ -64,10 +64,16 @@ static enum state state_of(const struct assembly *assembly)
 struct rj_reassembly *rj_reassembly_create(const struct rj_path *path)
 {
     struct rj_reassembly *reassembly = rj_allocate_lines(sizeof(*reassembly));
+    /* Left untouched, since most ports never see a fragment. */
+    uint8_t *buffers = rj_allocate_reserve((size_t)RJ_REASSEMBLY_BUFFERS * BUFFER_SIZE);
+    if (reassembly == NULL || buffers == NULL) {
+        free(reassembly);
+        free(buffers);
+        return NULL;
+    }
     reassembly->path = path;
     reassembly->due_ns = RJ_NEVER;
-    /* Left untouched, since most ports never see a fragment. */
-    reassembly->buffers = rj_allocate_reserve((size_t)RJ_REASSEMBLY_BUFFERS * BUFFER_SIZE);
+    reassembly->buffers = buffers;
     for (size_t index = 0; index < RJ_REASSEMBLY_BUFFERS; index++) {
         struct assembly *assembly = &reassembly->assemblies[index];
         assembly->buffer = reassembly->buffers + index * BUFFER_SIZE;

@@ -12,6 +12,7 @@
 struct rte_ipv4_hdr;
 struct rj_reassembly;
 
+/* NULL if memory is short. */
 struct rj_reassembly *rj_reassembly_create(const struct rj_path *path);
 
 /* Every mbuf that it gave out has been freed. NULL is ignored. */

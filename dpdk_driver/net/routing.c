@@ -7,23 +7,6 @@
 /* Beats any subnet. */
 #define OWN_ADDRESS_MATCH 129
 
-void rj_routing_init(struct rj_routing *routing, const struct rj_binder_config *config)
-{
-    memcpy(routing->ports, config->ports, sizeof(routing->ports));
-    routing->allows_kernel_path = config->allows_kernel_path;
-    routing->kernel_subnet_count = 0;
-    routing->default_path = RJ_PATH_KERNEL;
-    if (config->default_path == RJ_PATH_KERNEL) {
-        return;
-    }
-    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        if (config->ports[path].is_present &&
-            (routing->default_path == RJ_PATH_KERNEL || path == config->default_path)) {
-            routing->default_path = path;
-        }
-    }
-}
-
 int32_t rj_routing_owner(const struct rj_routing *routing, const struct rj_address *address)
 {
     for (int32_t path = 0; address->family == RJ_FAMILY_IPV4 && path < RJ_MAX_PORTS; path++) {

@@ -1,7 +1,22 @@
 /* The binder's choice of a path. It changes nothing. */
 #pragma once
 
-#include "dpdk_driver/net/binder.h"
+#include "dpdk_driver/net/interface.h"
+#include "shm/fault.h"
+
+#define RJ_MAX_KERNEL_SUBNETS 256
+
+/* One address of a kernel interface that is up, and the length of its netmask. */
+struct rj_kernel_subnet {
+    struct rj_address address;
+    int32_t prefix;
+};
+
+struct rj_binder_port {
+    bool is_present;
+    struct rj_interface interface;
+    int32_t receive_packets; /* rj_port.receive_ring */
+};
 
 struct rj_routing {
     struct rj_binder_port ports[RJ_MAX_PORTS];
@@ -10,8 +25,6 @@ struct rj_routing {
     int32_t kernel_subnet_count;
     struct rj_kernel_subnet kernel_subnets[RJ_MAX_KERNEL_SUBNETS];
 };
-
-void rj_routing_init(struct rj_routing *routing, const struct rj_binder_config *config);
 
 /* As rj_host.route. */
 int32_t rj_routing_choose(const struct rj_routing *routing, const struct rj_address *local,

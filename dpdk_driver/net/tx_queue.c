@@ -1,11 +1,13 @@
 #include "dpdk_driver/net/tx_queue.h"
 
-#include "dpdk_driver/net/agent.h"
 #include "dpdk_driver/net/packet.h"
 
 /* Of a small pool, one TX queue queues at most a quarter, and keeps a sixty-fourth spare. */
 #define QUEUED_SHARE 4
 #define SPARE_SHARE 64
+/* A port that takes nothing for this long stops holding up its senders: what it refuses is then
+ * dropped, until it takes something again. */
+#define STALL_NS (100 * RJ_MILLISECOND)
 
 static void post_to(struct rj_tx_queue *tx_queue, enum rj_net_agent_id owner)
 {
@@ -36,7 +38,7 @@ void rj_tx_queue_init(struct rj_net_agent *agent, int index, bool agents_share_t
         post_to(tx_queue, RJ_NET_RECEIVER);
         return;
     }
-    tx_queue->path = &agent->net->paths[index];
+    tx_queue->path = &agent->paths[index];
     uint32_t pool_size = tx_queue->path->port->pool->size;
     int64_t least = index == RJ_PATH_KERNEL ? 1 : RJ_MOST_FRAGMENTS;
     tx_queue->capacity =
@@ -83,7 +85,7 @@ bool rj_tx_queue_take_many(struct rj_tx_queue *tx_queue, struct rte_mbuf **packe
 
 static void drop(struct rj_net_agent *agent, struct rte_mbuf *packet, enum rj_port_counter counter)
 {
-    rj_path_count_shared(&agent->net->paths[packet->port], counter, 1);
+    rj_path_count_shared(&agent->paths[packet->port], counter, 1);
     rte_pktmbuf_free(packet);
 }
 
@@ -134,14 +136,31 @@ static void keep_the_rest(struct rj_net_agent *agent, struct rj_tx_queue *tx_que
         tx_queue->progress_ns = agent->now_ns;
     }
     tx_queue->is_stalled =
-        taken == 0 &&
-        (tx_queue->is_stalled || agent->now_ns - tx_queue->progress_ns >= RJ_TX_QUEUE_STALL_NS);
+        taken == 0 && (tx_queue->is_stalled || agent->now_ns - tx_queue->progress_ns >= STALL_NS);
     if (tx_queue->is_stalled) {
         drop_all(agent, tx_queue, RJ_PORT_STALLED_DROPS);
     } else if (!tx_queue->is_behind) {
         tx_queue->is_behind = true;
-        rj_path_count_shared(&agent->net->paths[tx_queue->packets[0]->port], RJ_PORT_TRANSMIT_FULL,
-                             1);
+        rj_path_count_shared(&agent->paths[tx_queue->packets[0]->port], RJ_PORT_TRANSMIT_FULL, 1);
+    }
+}
+
+/* A port owns what it takes, so packets are shown when they are first offered. */
+static __attribute__((cold, noinline)) void show_tap(const struct rj_net_agent *agent,
+                                                     const struct rj_tx_queue *tx_queue)
+{
+    int first = tx_queue->is_behind ? tx_queue->refused : 0;
+    if (tx_queue->path == NULL) {
+        for (int index = first; index < tx_queue->count; index++) {
+            struct rte_mbuf *const *packet = &tx_queue->packets[index];
+            /* One for a group is a copy, whose original leaves by the port. */
+            if (!rj_ipv4_is_multicast(rj_packet_headers(*packet)->ip.dst_addr)) {
+                rj_net_show_tap(agent, (*packet)->port, true, packet, 1);
+            }
+        }
+    } else if (!tx_queue->is_posted) { /* else the queue's owner will show them */
+        rj_net_show_tap(agent, tx_queue->path->id, true, &tx_queue->packets[first],
+                        tx_queue->count - first);
     }
 }
 
@@ -154,7 +173,7 @@ void rj_tx_queue_drain(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue)
         return;
     }
     if (rj_net_is_tapped(agent)) {
-        rj_net_tap_tx_queue(agent, tx_queue);
+        show_tap(agent, tx_queue);
     }
     if (path == NULL || tx_queue->is_posted) {
         taken = post_packets(agent, tx_queue);
@@ -180,7 +199,7 @@ void rj_tx_queue_flush(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue)
     if (tx_queue->count == 0) {
         agent->busy_tx_queues &= (uint16_t)~tx_queue->bit;
     }
-    /* The packets have left, so the chores below delay none of them. */
+    /* The packets have left, so the work below delays none of them. */
     if (tx_queue->uncounted_datagrams > 0) {
         rj_path_count_shared(tx_queue->path, RJ_PORT_SENT_DATAGRAMS, tx_queue->uncounted_datagrams);
         tx_queue->uncounted_datagrams = 0;

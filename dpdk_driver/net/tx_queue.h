@@ -1,40 +1,10 @@
 /* One agent's packets on their way out by one path, in order, and its spare mbufs for that path.
  *
- * A TX queue has a TX queue of the port, or else posts its packets to the agent that has one. Each
- * agent has one more, for what turns round inside the driver. An mbuf's `port` holds its path. */
+ * It transmits on one of the port's queues, or else posts its packets to the agent that has one. An
+ * mbuf's `port` holds its path. */
 #pragma once
 
-#include "dpdk_driver/net/path.h"
-
-#define RJ_NET_BURST 32
-#define RJ_TX_QUEUE_MOST_PACKETS 512
-#define RJ_TX_QUEUE_LOCAL RJ_PATH_COUNT
-#define RJ_TX_QUEUE_COUNT (RJ_PATH_COUNT + 1)
-
-/* A port that takes nothing for this long stops holding up its senders: what it refuses is then
- * dropped, until it takes something again. */
-#define RJ_TX_QUEUE_STALL_NS (100 * RJ_MILLISECOND)
-
-struct rj_net_agent;
-
-struct rj_tx_queue {
-    const struct rj_path *path; /* NULL for RJ_TX_QUEUE_LOCAL */
-    uint16_t count;
-    uint16_t capacity;
-    uint16_t spare_count;
-    uint16_t spare_batch;
-    uint16_t queue;
-    uint16_t refused; /* how many were left over, while `is_behind` */
-    uint16_t bit;     /* in rj_net_agent.busy_outlets */
-    bool is_posted;   /* to `owner`, rather than transmitted on `queue` */
-    bool is_behind;   /* some packets were left over last time */
-    bool is_stalled;  /* see RJ_TX_QUEUE_STALL_NS */
-    enum rj_net_agent_id owner;
-    int64_t uncounted_datagrams;
-    int64_t progress_ns;
-    struct rte_mbuf *spares[RJ_NET_BURST];
-    struct rte_mbuf *packets[RJ_TX_QUEUE_MOST_PACKETS];
-};
+#include "dpdk_driver/net/agent.h"
 
 /* `index` is a path that exists, or RJ_TX_QUEUE_LOCAL. */
 void rj_tx_queue_init(struct rj_net_agent *agent, int index, bool agents_share_thread);
@@ -59,4 +29,27 @@ void rj_tx_queue_add_or_drop(struct rj_net_agent *agent, struct rj_tx_queue *tx_
 static inline bool rj_tx_queue_has_room(const struct rj_tx_queue *tx_queue, int count)
 {
     return tx_queue->count + count <= tx_queue->capacity;
+}
+
+/* An empty mbuf for the TX queue's path, or NULL. */
+static inline struct rte_mbuf *rj_tx_queue_take(struct rj_tx_queue *tx_queue)
+{
+    if (rj_unlikely(tx_queue->spare_count == 0) && !rj_tx_queue_restock(tx_queue)) {
+        return NULL;
+    }
+    struct rte_mbuf *packet = tx_queue->spares[--tx_queue->spare_count];
+    packet->port = tx_queue->path->id;
+    return packet;
+}
+
+/* There must be room. A full burst leaves at once, so the port works while the next is built. */
+static inline void rj_tx_queue_add(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue,
+                                   struct rte_mbuf *packet)
+{
+    RJ_ASSERT_DATA_PATH(rj_tx_queue_has_room(tx_queue, 1));
+    tx_queue->packets[tx_queue->count++] = packet;
+    agent->busy_tx_queues |= tx_queue->bit;
+    if (tx_queue->count % RJ_NET_BURST == 0) {
+        rj_tx_queue_drain(agent, tx_queue);
+    }
 }

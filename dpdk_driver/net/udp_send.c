@@ -1,7 +1,10 @@
 /* Sending. A route holds finished headers, so a datagram costs one copy and a few stores. */
-#include "dpdk_driver/net/agent.h"
+#include "dpdk_driver/net/arp_queue.h"
 #include "dpdk_driver/net/binder.h"
+#include "dpdk_driver/net/neighbours.h"
+#include "dpdk_driver/net/net.h"
 #include "dpdk_driver/net/packet.h"
+#include "dpdk_driver/net/tx_queue.h"
 
 enum way {
     NO_WAY,
@@ -30,7 +33,7 @@ struct route_state {
     bool has_warned;
 };
 _Static_assert(sizeof(struct route_state) <= sizeof(((struct rj_udp_route *)NULL)->opaque),
-               "rj_flow.opaque is too small");
+               "rj_udp_route.opaque is too small");
 
 static struct route_state *state_of(struct rj_udp_route *route)
 {
@@ -43,7 +46,7 @@ static uint64_t offloads_of(bool of_ipv4, bool of_udp)
            (of_udp ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_UDP_CKSUM : 0);
 }
 
-static enum way find_way(const struct rj_net *net, const struct rj_path *path,
+static enum way find_way(const struct rj_path *paths, const struct rj_path *path,
                          const struct rj_address *remote, struct route_state *state)
 {
     if (rj_ipv4_is_multicast(remote->ipv4)) {
@@ -51,7 +54,7 @@ static enum way find_way(const struct rj_net *net, const struct rj_path *path,
         return TO_GROUP;
     }
     for (uint8_t id = 0; id < RJ_MAX_PORTS; id++) {
-        if (net->paths[id].port != NULL && net->paths[id].interface.address == remote->ipv4) {
+        if (paths[id].port != NULL && paths[id].interface.address == remote->ipv4) {
             state->tx_queue = RJ_TX_QUEUE_LOCAL;
             state->arrival_path = id;
             state->offloads = offloads_of(true, true); /* memory needs no checksum */
@@ -78,7 +81,7 @@ void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
     const struct rj_address peer = *remote;
     *route = (struct rj_udp_route){.remote = peer, .path = socket->path};
     struct route_state *state = state_of(route);
-    const struct rj_path *path = &agent->net->paths[socket->path];
+    const struct rj_path *path = &agent->paths[socket->path];
     state->tx_queue = path->id;
     state->arrival_path = path->id;
     if (socket->path == RJ_PATH_KERNEL) {
@@ -100,13 +103,13 @@ void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
     state->longest_whole = path->port->mtu - (uint32_t)RJ_IP_AND_TRANSPORT_LENGTH;
     state->offloads =
         offloads_of(path->port->offloads_ipv4_checksum, path->port->offloads_udp_checksum);
-    state->way = (uint8_t)find_way(agent->net, path, &peer, state);
+    state->way = (uint8_t)find_way(agent->paths, path, &peer, state);
 }
 
 static bool may_turn_round(const struct rj_net_agent *agent, const struct route_state *state)
 {
     return state->way == TO_GROUP &&
-           rj_load_relaxed(&agent->net->listeners.group_sockets[state->bucket]) != 0;
+           rj_load_relaxed(&agent->listeners->group_sockets[state->bucket]) != 0;
 }
 
 bool rj_net_is_ready(const struct rj_net_agent *agent, const struct rj_udp_route *route)
@@ -223,30 +226,26 @@ static bool send_by_kernel(struct rj_net_agent *agent, struct rj_udp_route *rout
 
 static void drop_unroutable(struct rj_net_agent *agent, struct rj_udp_route *route)
 {
-    rj_path_count_shared(&agent->net->paths[route->path], RJ_PORT_NO_ROUTE_DROPS, 1);
-    if (!state_of(route)->has_warned && rj_net_may_warn(agent)) {
+    rj_path_count_shared(&agent->paths[route->path], RJ_PORT_NO_ROUTE_DROPS, 1);
+    if (!state_of(route)->has_warned && rj_net_may_warn(agent, RJ_NET_WARNING_NO_ROUTE)) {
         state_of(route)->has_warned = true;
         rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
                          "port%d has no route to %s, so datagrams for it are dropped; set "
                          "ramjet.port.%d.gateway, or give the channel another local address",
-                         route->path, rj_address_format(&route->remote).text, route->path);
+                         route->path, rj_address_format_host(&route->remote).text, route->path);
     }
 }
 
-/* To a DPDK port or round to ourselves, in any number of frames. With `awaited` they are held. */
-static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route,
-                        struct rj_neighbour *awaited, const void *payload, uint32_t length)
+/* To a DPDK port or round to ourselves, in any number of frames. They may have to wait for ARP. */
+static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route, bool waits,
+                        const void *payload, uint32_t length)
 {
     struct route_state *state = state_of(route);
     struct rj_tx_queue *source = &agent->tx_queues[route->path];
     struct rj_tx_queue *tx_queue = &agent->tx_queues[state->tx_queue];
     int count = rj_packet_count(source->path, length);
-    if (awaited != NULL && !rj_neighbours_can_hold(&agent->neighbours, awaited, count)) {
-        rj_path_count_shared(source->path, RJ_PORT_UNRESOLVED_DROPS, count);
-        return true;
-    }
     struct rte_mbuf *packets[RJ_MOST_FRAGMENTS];
-    if ((awaited == NULL && !make_room(agent, tx_queue, count)) ||
+    if ((!waits && !make_room(agent, tx_queue, count)) ||
         !rj_tx_queue_take_many(source, packets, count)) {
         return false;
     }
@@ -262,12 +261,30 @@ static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route,
         if (turns_round) {
             turn_round_a_copy(agent, source, packets[index]);
         }
-        if (awaited != NULL) {
-            rj_neighbours_hold(&agent->neighbours, awaited, packets[index]);
+        if (waits) {
+            rj_arp_queue_add(agent, state->next_hop, packets[index]);
         } else {
             rj_tx_queue_add(agent, tx_queue, packets[index]);
         }
     }
+    return true;
+}
+
+static bool send_unresolved(struct rj_net_agent *agent, struct rj_udp_route *route,
+                            enum rj_neighbour_state neighbour, const void *payload, uint32_t length)
+{
+    const struct rj_path *path = &agent->paths[route->path];
+    uint32_t next_hop = state_of(route)->next_hop;
+    int count = rj_packet_count(path, length);
+    bool is_new = neighbour == RJ_NEIGHBOUR_UNUSED;
+    if (is_new) {
+        rj_neighbours_request(agent, path->id, next_hop);
+    }
+    if (neighbour != RJ_NEIGHBOUR_FAILED &&
+        rj_arp_queue_has_room(agent->arp_queue, next_hop, is_new, count)) {
+        return send_frames(agent, route, true, payload, length);
+    }
+    rj_path_count_shared(path, RJ_PORT_UNRESOLVED_DROPS, count);
     return true;
 }
 
@@ -287,19 +304,19 @@ static __attribute__((noinline)) bool send_slowly(struct rj_net_agent *agent,
         return true;
     }
     if (state->way == BY_ARP && state->generation != agent->generation) {
-        const struct rj_path *path = &agent->net->paths[route->path];
-        struct rj_neighbour *neighbour = rj_neighbours_need(agent, path, state->next_hop);
-        if (neighbour == NULL) {
-            rj_path_count_shared(path, RJ_PORT_UNRESOLVED_DROPS, rj_packet_count(path, length));
-            return true;
+        const struct rj_path *path = &agent->paths[route->path];
+        union rj_neighbour_row neighbour = rj_neighbours_look_up(agent, path->id, state->next_hop);
+        if (!rj_neighbour_has_mac(neighbour)) {
+            return send_unresolved(agent, route, neighbour.state, payload, length);
         }
-        if (!neighbour->is_known) {
-            return send_frames(agent, route, neighbour, payload, length);
+        rj_headers_set_mac(&state->headers, path, neighbour.mac);
+        /* An answer that came during this duty cycle must not let this datagram overtake. */
+        if (rj_load_relaxed(&agent->neighbours->generation) != agent->generation) {
+            rj_arp_queue_release(agent);
         }
-        rj_headers_set_mac(&state->headers, path, neighbour->mac);
     }
     state->generation = agent->generation;
-    return send_frames(agent, route, NULL, payload, length);
+    return send_frames(agent, route, false, payload, length);
 }
 
 bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const void *payload,

@@ -4,7 +4,7 @@
 
 #include "tests/interop/c/task.h"
 
-#define MAX_TASKS 32
+#define MAX_TASKS 512
 #define MAX_WORDS 8
 
 struct peer {

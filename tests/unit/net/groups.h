@@ -9,4 +9,5 @@ int run_input_tests(void);
 int run_agent_tests(void);
 int run_multicast_tests(void);
 int run_sending_tests(void);
+int run_limit_tests(void);
 int run_watching_tests(void);

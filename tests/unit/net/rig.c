@@ -84,6 +84,7 @@ int rig_set_up(void **state)
         path->counters = rig->ports[id]->counters;
         path->interface.address = htonl(IP(10, 0, id, 1));
         path->interface.prefix = 24;
+        path->interface.arp_rate = 1000;
         path->interface.neighbour_count = 1;
         path->interface.neighbours[0].address = htonl(IP(10, 0, id, 9));
         wire_put(path->interface.neighbours[0].mac, 6, wire_mac(IP(10, 0, id, 9)));
@@ -198,8 +199,8 @@ struct rj_socket rig_socket(struct rig *rig, enum rj_net_agent_id agent, int pat
     return socket;
 }
 
-struct rj_udp_route rig_flow(struct rig *rig, const struct rj_socket *socket, uint32_t address,
-                             uint16_t port)
+struct rj_udp_route rig_route(struct rig *rig, const struct rj_socket *socket, uint32_t address,
+                              uint16_t port)
 {
     struct rj_address remote = rj_address_ipv4(htonl(address), port);
     struct rj_udp_route route;
@@ -207,10 +208,10 @@ struct rj_udp_route rig_flow(struct rig *rig, const struct rj_socket *socket, ui
     return route;
 }
 
-struct rj_udp_route rig_sender_flow(struct rig *rig, int path, uint32_t address)
+struct rj_udp_route rig_sender_route(struct rig *rig, int path, uint32_t address)
 {
     struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, path, 3000, 0);
-    return rig_flow(rig, &socket, address, 4000);
+    return rig_route(rig, &socket, address, 4000);
 }
 
 void rig_send(struct rig *rig, struct rj_udp_route *route, int32_t length)

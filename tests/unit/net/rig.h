@@ -67,10 +67,10 @@ void rig_forget(struct rig *rig);
 /* An attached socket. Its tag is 100 more than its index. `group` is 0 for unicast. */
 struct rj_socket rig_socket(struct rig *rig, enum rj_net_agent_id agent, int path, uint16_t port,
                             uint32_t group);
-struct rj_udp_route rig_flow(struct rig *rig, const struct rj_socket *socket, uint32_t address,
-                             uint16_t port);
+struct rj_udp_route rig_route(struct rig *rig, const struct rj_socket *socket, uint32_t address,
+                              uint16_t port);
 /* From a new socket of the sender's, on port 3000, to port 4000. */
-struct rj_udp_route rig_sender_flow(struct rig *rig, int path, uint32_t address);
+struct rj_udp_route rig_sender_route(struct rig *rig, int path, uint32_t address);
 
 /* Sends the pattern from the sender, which must take it. */
 void rig_send(struct rig *rig, struct rj_udp_route *route, int32_t length);

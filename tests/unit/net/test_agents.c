@@ -93,7 +93,7 @@ static void check_queues(void **state, uint16_t count, const int *queues,
     for (enum rj_net_agent_id agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
         rig_forget(rig);
         struct rj_socket socket = rig_socket(rig, agent, 0, (uint16_t)(3000 + agent), 0);
-        struct rj_udp_route route = rig_flow(rig, &socket, STATIC_PEER, 4000);
+        struct rj_udp_route route = rig_route(rig, &socket, STATIC_PEER, 4000);
         assert_true(rj_net_send(rig->agents[agent], &route, wire_pattern(), 32));
         rig->now.ns += RJ_MILLISECOND;
         for (enum rj_net_agent_id step = 0; step < RJ_NET_AGENT_COUNT; step++) {
@@ -140,14 +140,14 @@ static void a_stuck_port_does_not_block_the_inbox(void **state)
     rig->ports[1]->port.transmit_queues = 1;
     rig_start(state);
     rig->ports[0]->transmit_room = 0;
-    struct rj_udp_route flows[2];
+    struct rj_udp_route routes[2];
     for (int path = 0; path < 2; path++) {
         struct rj_socket socket = rig_socket(rig, RJ_NET_RECEIVER, path, 3000, 0);
-        flows[path] = rig_flow(rig, &socket, IP(10, 0, path, 9), 4000);
+        routes[path] = rig_route(rig, &socket, IP(10, 0, path, 9), 4000);
     }
     for (int index = 0; index < 2000; index++) {
         assert_true(
-            rj_net_send(rig->agents[RJ_NET_RECEIVER], &flows[index % 2], wire_pattern(), 8));
+            rj_net_send(rig->agents[RJ_NET_RECEIVER], &routes[index % 2], wire_pattern(), 8));
         rig_settle(rig);
     }
     assert_int_equal(rig->ports[1]->sent_count, 1000);
@@ -164,8 +164,8 @@ static void local_addresses_turn_round_with_no_link(void **state)
     for (int path = 0; path < 2; path++) {
         rig_forget(rig);
         struct rj_socket listener = rig_socket(rig, RJ_NET_RECEIVER, path, 4000, 0);
-        struct rj_udp_route there = rig_sender_flow(rig, 0, IP(10, 0, path, 1));
-        struct rj_udp_route back = rig_flow(rig, &listener, OURS, 3000);
+        struct rj_udp_route there = rig_sender_route(rig, 0, IP(10, 0, path, 1));
+        struct rj_udp_route back = rig_route(rig, &listener, OURS, 3000);
         rig_send(rig, &there, 1);
         rig_send(rig, &there, 65504);
         assert_true(rj_net_send(rig->agents[RJ_NET_RECEIVER], &back, wire_pattern(), 36));
@@ -186,7 +186,7 @@ static void turning_round_pushes_back_rather_than_drops(void **state)
 {
     struct rig *rig = rig_start(state);
     rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, OURS);
+    struct rj_udp_route route = rig_sender_route(rig, 0, OURS);
     int32_t taken = 0;
     while (rj_net_send(rig->agents[RJ_NET_SENDER], &route, wire_pattern(), taken)) {
         assert_true(++taken < 1000);
@@ -206,7 +206,7 @@ static void a_net_destroyed_in_mid_cycle_frees_everything(void **state)
     static const uint32_t hosts[] = {OURS, PEER, STATIC_PEER};
     rig->ports[0]->transmit_room = 0;
     for (size_t index = 0; index < RJ_COUNT_OF(hosts); index++) {
-        struct rj_udp_route route = rig_sender_flow(rig, 0, hosts[index]);
+        struct rj_udp_route route = rig_sender_route(rig, 0, hosts[index]);
         for (int count = 0; count < 50; count++) {
             rig_send(rig, &route, 3000);
         }
@@ -246,8 +246,8 @@ static void two_threads_keep_order(void **state)
 {
     struct rig *rig = rig_start(state);
     struct rj_socket listener = rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, OURS);
-    struct echo echo = {rig, rig_flow(rig, &listener, OURS, 3000)};
+    struct rj_udp_route route = rig_sender_route(rig, 0, OURS);
+    struct echo echo = {rig, rig_route(rig, &listener, OURS, 3000)};
     struct rj_net_agent *agent = rig->agents[RJ_NET_SENDER];
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, run_echo, &echo), 0);
@@ -285,5 +285,5 @@ int run_agent_tests(void)
         RIG_TEST(a_net_destroyed_in_mid_cycle_frees_everything),
         RIG_TEST(two_threads_keep_order),
     };
-    return cmocka_run_group_tests_name("lanes", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("agents", tests, NULL, NULL);
 }

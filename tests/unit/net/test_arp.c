@@ -30,9 +30,9 @@ static void answer(struct rig *rig, uint32_t host)
     rig_arrive(rig, wire_arp(ARP_REPLY, wire_mac(host), host, OURS));
 }
 
-static struct rj_udp_route resolved_flow(struct rig *rig, uint32_t host)
+static struct rj_udp_route resolved_route(struct rig *rig, uint32_t host)
 {
-    struct rj_udp_route route = rig_sender_flow(rig, 0, host);
+    struct rj_udp_route route = rig_sender_route(rig, 0, host);
     rig_send(rig, &route, 32);
     answer(rig, host);
     rig_forget(rig);
@@ -83,7 +83,7 @@ static void the_first_packets_wait_for_the_answer_on_every_agent(void **state)
     for (enum rj_net_agent_id agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
         rig_forget(rig);
         struct rj_socket socket = rig_socket(rig, agent, 0, (uint16_t)(3000 + agent), 0);
-        struct rj_udp_route route = rig_flow(rig, &socket, PEER + agent, 4000);
+        struct rj_udp_route route = rig_route(rig, &socket, PEER + agent, 4000);
         for (int32_t length = 1; length <= 10; length++) {
             assert_true(rj_net_send(rig->agents[agent], &route, wire_pattern(), length));
         }
@@ -102,7 +102,7 @@ static void the_first_packets_wait_for_the_answer_on_every_agent(void **state)
 static void a_lost_request_is_soon_repeated(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &route, 32);
     rig_advance(rig, 31);
     assert_int_equal(count_sent(rig, TYPE_ARP), 3);
@@ -114,21 +114,21 @@ static void dead_neighbours_never_delay_live_ones(void **state)
 {
     struct rig *rig = rig_start(state);
     for (uint32_t host = 20; host < 40; host++) {
-        struct rj_udp_route dead = rig_sender_flow(rig, 0, IP(10, 0, 0, host));
+        struct rj_udp_route dead = rig_sender_route(rig, 0, IP(10, 0, 0, host));
         for (int index = 0; index < 500; index++) {
             assert_true(rj_net_is_ready(rig->agents[RJ_NET_SENDER], &dead));
             rig_send(rig, &dead, 32);
         }
     }
     assert_in_range(rig_mbufs_in_use(rig, 0), 20, 400);
-    struct rj_udp_route live = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route live = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &live, 32);
     answer(rig, PEER);
     assert_int_equal(count_sent(rig, TYPE_IPV4), 1);
 
     rig_advance(rig, 1500);
     assert_int_equal(rig_counter(rig, 0, RJ_PORT_UNRESOLVED_DROPS), 20 * 500);
-    rig_check_warning(rig, RJ_NET_SENDER, "10.0.0.20 does not answer ARP");
+    rig_check_warning(rig, RJ_NET_RECEIVER, "10.0.0.20 does not answer ARP");
     rig_advance(rig, 4000);
     rig_forget(rig);
     rig_advance(rig, 3000);
@@ -138,7 +138,7 @@ static void dead_neighbours_never_delay_live_ones(void **state)
 static void a_dead_neighbour_is_asked_each_second_until_it_wakes(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     for (int second = 0; second < 300; second++) {
         assert_int_equal(mac_in_use(rig, &route), 0);
         rig_advance(rig, 1000);
@@ -151,7 +151,7 @@ static void a_dead_neighbour_is_asked_each_second_until_it_wakes(void **state)
 static void an_entry_in_use_is_refreshed_with_no_gap(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = resolved_flow(rig, PEER);
+    struct rj_udp_route route = resolved_route(rig, PEER);
     int refreshes = 0;
     for (int step = 0; step < 1000; step++) {
         assert_int_equal(mac_in_use(rig, &route), wire_mac(PEER));
@@ -168,7 +168,7 @@ static void an_entry_in_use_is_refreshed_with_no_gap(void **state)
 static void a_changed_mac_is_followed(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = resolved_flow(rig, PEER);
+    struct rj_udp_route route = resolved_route(rig, PEER);
     assert_int_equal(mac_in_use(rig, &route), wire_mac(PEER));
     rig_arrive(rig, wire_arp(ARP_REQUEST, NEW_MAC, PEER, PEER));
     assert_int_equal(mac_in_use(rig, &route), NEW_MAC);
@@ -184,7 +184,7 @@ static void a_changed_mac_is_followed(void **state)
 static void a_silent_neighbour_expires(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = resolved_flow(rig, PEER);
+    struct rj_udp_route route = resolved_route(rig, PEER);
     rig_advance(rig, 19900);
     assert_int_equal(mac_in_use(rig, &route), wire_mac(PEER));
     rig_advance(rig, 400);
@@ -197,7 +197,7 @@ static void link_up_asks_at_once(void **state)
 {
     struct rig *rig = rig_start(state);
     rig->ports[0]->port.link_epoch++;
-    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &route, 32);
     rig_advance(rig, 700);
     rig->ports[0]->port.link_epoch++;
@@ -210,7 +210,7 @@ static void link_up_asks_at_once(void **state)
 static void a_static_entry_cannot_be_changed(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     rig_send(rig, &route, 32);
     rig_arrive(rig, wire_arp(ARP_REPLY, NEW_MAC, STATIC_PEER, OURS));
     rig_advance(rig, 30000);
@@ -223,17 +223,18 @@ static void floods_leave_working_entries_alone(void **state)
     struct rig *rig = *state;
     rig->config.paths[0].interface.prefix = 16;
     rig_start(state);
-    struct rj_udp_route route = resolved_flow(rig, PEER);
+    struct rj_udp_route route = resolved_route(rig, PEER);
     struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, 0, 3001, 0);
     for (uint32_t host = IP(10, 0, 2, 0); host < IP(10, 0, 22, 0); host++) {
         rig_arrive(rig, wire_arp(ARP_REQUEST, wire_mac(host), host, OURS));
-        struct rj_udp_route reply = rig_flow(rig, &socket, host + 0x4000, 4000);
+        struct rj_udp_route reply = rig_route(rig, &socket, host + 0x4000, 4000);
         rig_send(rig, &reply, 32);
         rig_advance(rig, 1);
         assert_int_equal(mac_in_use(rig, &route), wire_mac(PEER));
     }
-    assert_in_range(rig_mbufs_in_use(rig, 0), 0, 150);
-    struct rj_udp_route newcomer = resolved_flow(rig, PEER + 1);
+    assert_in_range(rig_mbufs_in_use(rig, 0), 0, 256 + 2 * 32); /* waiting, and spare */
+    rig_advance(rig, 10000);
+    struct rj_udp_route newcomer = resolved_route(rig, PEER + 1);
     assert_int_equal(mac_in_use(rig, &newcomer), wire_mac(PEER + 1));
 }
 
@@ -242,15 +243,15 @@ static void a_full_cache_gives_up_only_idle_entries(void **state)
     struct rig *rig = *state;
     rig->config.neighbour_limit = 2;
     rig_start(state);
-    struct rj_udp_route busy = resolved_flow(rig, PEER);
-    resolved_flow(rig, PEER + 1);
-    struct rj_udp_route third = resolved_flow(rig, PEER + 2);
+    struct rj_udp_route busy = resolved_route(rig, PEER);
+    resolved_route(rig, PEER + 1);
+    struct rj_udp_route third = resolved_route(rig, PEER + 2);
     assert_int_equal(mac_in_use(rig, &third), 0);
-    rig_check_warning(rig, RJ_NET_SENDER, "ramjet.limit.neighbours");
+    rig_check_warning(rig, RJ_NET_RECEIVER, "ramjet.limit.neighbours");
     assert_true(rig_counter(rig, 0, RJ_PORT_NEIGHBOUR_REFUSALS) > 0);
     rig_advance(rig, 3500);
     assert_int_equal(mac_in_use(rig, &busy), wire_mac(PEER));
-    third = resolved_flow(rig, PEER + 2);
+    third = resolved_route(rig, PEER + 2);
     assert_int_equal(mac_in_use(rig, &third), wire_mac(PEER + 2));
     assert_int_equal(mac_in_use(rig, &busy), wire_mac(PEER));
 }
@@ -269,7 +270,7 @@ static void a_rival_for_our_address_is_reported(void **state)
 static void malformed_arp_teaches_nothing(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = resolved_flow(rig, PEER);
+    struct rj_udp_route route = resolved_route(rig, PEER);
     for (int offset = AT_IP; offset <= AT_ARP_SENDER_MAC; offset++) {
         struct frame frame = wire_arp(ARP_REPLY, NEW_MAC, PEER, OURS);
         frame.bytes[offset] ^= 0x11;

@@ -69,7 +69,7 @@ static void a_datagram_above_the_mtu_is_sent_in_fragments(void **state)
     rig->ports[0]->port.offloads_udp_checksum = true;
     rig_start(state);
     struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, 0, 5000, 0);
-    struct rj_udp_route route = rig_flow(rig, &socket, STATIC_PEER, 4000);
+    struct rj_udp_route route = rig_route(rig, &socket, STATIC_PEER, 4000);
     static const size_t lengths[] = {549, 1096, 1097, 8192, 65504};
     static uint8_t whole[sizeof(body)];
     for (size_t index = 0; index < RJ_COUNT_OF(lengths); index++) {
@@ -87,7 +87,7 @@ static void a_datagram_above_the_mtu_is_sent_in_fragments(void **state)
 static void all_of_a_first_datagram_waits_for_arp(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &route, 65504);
     rig_settle(rig);
     rig_forget(rig);

@@ -122,14 +122,14 @@ static void a_group_send_turns_round_only_while_it_is_joined_here(void **state)
     rig->ports[0]->port.offloads_udp_checksum = true;
     rig_start(state);
     struct rj_socket socket = join_quietly(rig, RJ_NET_SENDER, GROUP + 1);
-    struct rj_udp_route route = rig_flow(rig, &socket, GROUP, 4000);
+    struct rj_udp_route route = rig_route(rig, &socket, GROUP, 4000);
     rig_send(rig, &route, 32);
     rig_settle(rig);
     assert_int_equal(FIELD(&rig->ports[0]->sent[0], 0, 6), UINT64_C(0x01005e010203));
     assert_int_equal(rig->ports[0]->sent[0].bytes[AT_TTL], 1);
 
     socket.ttl = 8;
-    route = rig_flow(rig, &socket, GROUP, 4000);
+    route = rig_route(rig, &socket, GROUP, 4000);
     struct rj_socket member = join_quietly(rig, RJ_NET_RECEIVER, GROUP);
     rig_send(rig, &route, 3);
     rig_send(rig, &route, 2000);

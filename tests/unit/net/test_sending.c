@@ -14,7 +14,7 @@ static void a_lone_datagram_of_any_length_leaves_at_the_flush(void **state)
     struct rig *rig = *state;
     rig->config.paths[0].interface.dscp = 46;
     rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     uint64_t last_id = UINT64_MAX;
     for (int32_t length = 0; length <= 1472; length++) {
         const struct frame *frame = send_one(rig, &route, length);
@@ -36,7 +36,7 @@ static void a_lone_datagram_of_any_length_leaves_at_the_flush(void **state)
 static void a_checksum_of_zero_is_sent_as_all_ones(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     uint8_t payload[2] = {0};
     for (int round = 0; round < 2; round++) {
         assert_true(rj_net_send(rig->agents[RJ_NET_SENDER], &route, payload, sizeof(payload)));
@@ -54,7 +54,7 @@ static void offloaded_checksums_are_seeded(void **state)
     rig->ports[1]->port.offloads_udp_checksum = true;
     rig_start(state);
     for (int path = 0; path < 2; path++) {
-        struct rj_udp_route route = rig_sender_flow(rig, path, IP(10, 0, path, 9));
+        struct rj_udp_route route = rig_sender_route(rig, path, IP(10, 0, path, 9));
         struct frame frame = *send_one(rig, &route, 333);
         assert_int_equal(frame.flags,
                          mbuf_flags.offload_udp | (path == 0 ? mbuf_flags.offload_ipv4 : 0));
@@ -76,7 +76,7 @@ static void a_vlan_port_tags_everything(void **state)
     struct rig *rig = *state;
     rig->config.paths[0].interface.vlan = 300;
     rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &route, 4);
     struct frame answer = wire_arp(ARP_REPLY, wire_mac(PEER), PEER, OURS);
     wire_tag(&answer, 300);
@@ -108,8 +108,12 @@ static void the_longest_route_names_the_next_hop(void **state)
     };
     for (size_t index = 0; index < RJ_COUNT_OF(hops); index++) {
         uint32_t hop = hops[index][1];
-        struct rj_udp_route route = rig_sender_flow(rig, 0, hops[index][0]);
-        assert_int_equal(FIELD(send_one(rig, &route, 32), AT_ARP_TARGET, 4), hop);
+        struct rj_udp_route route = rig_sender_route(rig, 0, hops[index][0]);
+        rig_forget(rig);
+        rig_send(rig, &route, 32);
+        rig_settle(rig);
+        assert_int_equal(rig->ports[0]->sent_count, 1);
+        assert_int_equal(FIELD(&rig->ports[0]->sent[0], AT_ARP_TARGET, 4), hop);
         rig_arrive(rig, wire_arp(ARP_REPLY, wire_mac(hop), hop, OURS));
         assert_int_equal(FIELD(&rig->ports[0]->sent[1], 0, 6), wire_mac(hop));
         assert_int_equal(FIELD(&rig->ports[0]->sent[1], AT_DESTINATION, 4), hops[index][0]);
@@ -121,7 +125,7 @@ static void no_route_is_counted_and_explained(void **state)
     struct rig *rig = rig_start(state);
     static const uint32_t nowhere[] = {IP(198, 51, 100, 1), IP(10, 0, 0, 255), IP(127, 0, 0, 1), 0};
     for (size_t index = 0; index < RJ_COUNT_OF(nowhere); index++) {
-        struct rj_udp_route route = rig_sender_flow(rig, 0, nowhere[index]);
+        struct rj_udp_route route = rig_sender_route(rig, 0, nowhere[index]);
         rig_send(rig, &route, 32);
         rig_send(rig, &route, 0);
     }
@@ -135,7 +139,7 @@ static void what_a_full_ring_refuses_is_kept_in_order(void **state)
 {
     struct rig *rig = rig_start(state);
     struct rj_net_agent *agent = rig->agents[RJ_NET_SENDER];
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     rig->ports[0]->transmit_room = 5;
     int32_t taken = 0;
     while (rj_net_send(agent, &route, wire_pattern(), taken)) {
@@ -158,8 +162,8 @@ static void a_port_that_never_drains_stops_holding_up_its_senders(void **state)
 {
     struct rig *rig = rig_start(state);
     struct rj_net_agent *agent = rig->agents[RJ_NET_SENDER];
-    struct rj_udp_route stuck = rig_sender_flow(rig, 0, STATIC_PEER);
-    struct rj_udp_route other = rig_sender_flow(rig, 1, STATIC_PEER_ON_PORT_1);
+    struct rj_udp_route stuck = rig_sender_route(rig, 0, STATIC_PEER);
+    struct rj_udp_route other = rig_sender_route(rig, 1, STATIC_PEER_ON_PORT_1);
     rig->ports[0]->transmit_room = 0;
     rig_send(rig, &stuck, 32);
     rig_advance(rig, 50);
@@ -184,7 +188,7 @@ static void a_port_that_never_drains_stops_holding_up_its_senders(void **state)
 static void a_link_that_is_down_drops_at_once(void **state)
 {
     struct rig *rig = rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     rig->ports[0]->port.link_epoch++;
     for (int index = 0; index < 3000; index++) {
         rig_send(rig, &route, 32);
@@ -201,7 +205,7 @@ static void an_empty_pool_is_counted_and_survived(void **state)
 {
     struct rig *rig = rig_start(state);
     struct rj_net_agent *agent = rig->agents[RJ_NET_SENDER];
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     rig_empty_pool(rig, 0, 2);
     assert_false(rj_net_send(agent, &route, wire_pattern(), 4000)); /* it needs three */
     rig_send(rig, &route, 1);
@@ -217,7 +221,7 @@ static void the_kernel_path_takes_bare_payloads(void **state)
 {
     struct rig *rig = rig_start(state);
     rig->socket_count = 5;
-    struct rj_udp_route route = rig_sender_flow(rig, RJ_PATH_KERNEL, IP(127, 0, 0, 1));
+    struct rj_udp_route route = rig_sender_route(rig, RJ_PATH_KERNEL, IP(127, 0, 0, 1));
     const struct frame *frame = send_one(rig, &route, 65504);
     assert_int_equal(frame->length, 65504);
     assert_memory_equal(frame->bytes, wire_pattern(), LONGEST_FRAME);

@@ -1,4 +1,4 @@
-/* What tools are shown: the tap, and the copy of the ARP caches. */
+/* What tools are shown: the tap, and the copy of the ARP table. */
 #include "dpdk_driver/net/tap.h"
 #include "shm/neighbour_table.h"
 #include "tests/unit/net/rig.h"
@@ -19,7 +19,7 @@ static void a_packet_is_shown_once_however_often_it_is_refused(void **state)
 {
     struct rig *rig = rig_start(state);
     struct tally tally = {{count_burst}};
-    struct rj_udp_route route = rig_sender_flow(rig, 0, STATIC_PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     rj_net_set_tap(rig->net, &tally.tap);
     for (int index = 0; index < 100; index++) {
         rig->ports[0]->transmit_room = index % 3 == 0;
@@ -42,7 +42,7 @@ static void so_is_one_that_changes_agents_or_is_copied_for_a_group(void **state)
     rig->ports[0]->port.transmit_queues = 1;
     rig_start(state);
     rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, IP(239, 1, 1, 1));
-    struct rj_udp_route route = rig_sender_flow(rig, 0, IP(239, 1, 1, 1));
+    struct rj_udp_route route = rig_sender_route(rig, 0, IP(239, 1, 1, 1));
     rig_advance(rig, 5000);
     rig_forget(rig);
     struct tally tally = {{count_burst}};
@@ -63,8 +63,9 @@ static void a_row_follows_its_neighbour(void **state)
     rig->config.neighbour_limit = NEIGHBOURS;
     rig->config.neighbour_rows = rows[0];
     rig_start(state);
-    struct rj_udp_route route = rig_sender_flow(rig, 0, PEER);
+    struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &route, 32);
+    rig_settle(rig);
     assert_int_equal(ntohl(row->address), PEER);
     assert_int_equal(row->state, RJ_NEIGHBOUR_ASKING);
     rig_arrive(rig, wire_arp(ARP_REPLY, wire_mac(PEER), PEER, OURS));
