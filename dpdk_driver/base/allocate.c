@@ -1,15 +1,13 @@
 #include "dpdk_driver/base/allocate.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "shm/mapping.h"
 
 /* Neighbouring lines are fetched in pairs. */
 #define LINE_PAIR (2 * RJ_CACHE_LINE)
 /* glibc serves malloc() of up to this from a cache of the thread's own, but never calloc(). */
 #define LONGEST_CACHED 1024
-#define LEAST_RESERVE ((size_t)512 * 1024)
-#define READY_SHARE 8
 
 void *rj_allocate(size_t size)
 {
@@ -23,14 +21,7 @@ void *rj_allocate(size_t size)
 
 void *rj_allocate_reserve(size_t size)
 {
-    uint8_t *memory = rj_allocate(size);
-    if (memory != NULL && size >= LEAST_RESERVE) {
-        /* This also keeps the first use of the rest from clearing 2 MiB at once. */
-        uintptr_t rest =
-            (uintptr_t)rj_align((intptr_t)(memory + size / READY_SHARE), getpagesize());
-        madvise((void *)rest, (uintptr_t)(memory + size) - rest, MADV_NOHUGEPAGE);
-    }
-    return memory;
+    return rj_reserve(size);
 }
 
 void *rj_allocate_lines(size_t size)

@@ -74,11 +74,14 @@ static void label_timings(const struct rj_counters *counters, const struct rj_se
     label_threshold(counters, RJ_SYSTEM_RESOLVER_SLOW_LOOKUPS, settings->names.threshold_ns, "");
 }
 
-void rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cnc *cnc,
+bool rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cnc *cnc,
                            const struct rj_settings *settings)
 {
     *counters = (struct rj_core_counters){0};
     struct rj_counter_rest *rests = rj_allocate((size_t)cnc->counters.capacity * sizeof(*rests));
+    if (rests == NULL) {
+        return false;
+    }
     rj_counter_store_init(&counters->store, &cnc->counters, rests, settings->files.counter_rest_ns);
     counters->statistics = rj_statistics_allocate(&counters->store);
     label_timings(&cnc->counters, settings);
@@ -88,6 +91,7 @@ void rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cn
             counters->paths[path] = allocate_path_counters(&counters->store, path);
         }
     }
+    return true;
 }
 
 void rj_core_counters_destroy(struct rj_core_counters *counters)
@@ -173,6 +177,9 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
 {
     struct rj_random random = {parts->seed};
     *core = (struct rj_core){.agent_queues = rj_agent_queues_create(QUEUE_CAPACITY)};
+    if (core->agent_queues == NULL) {
+        return rj_fail_memory(fault);
+    }
     if (!create_net(core, parts, &random, fault)) {
         rj_core_destroy(core);
         return false;
@@ -180,6 +187,10 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
     create_receiver(core, parts, &random);
     create_sender(core, parts, &random);
     create_conductor(core, parts, &random, now);
+    if (core->receiver == NULL || core->sender == NULL || core->conductor == NULL) {
+        rj_core_destroy(core);
+        return rj_fail_memory(fault);
+    }
     return true;
 }
 

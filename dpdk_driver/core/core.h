@@ -19,8 +19,8 @@ struct rj_core_counters {
     struct rj_counter *paths[RJ_PATH_COUNT]; /* NULL for a path that the settings do not have */
 };
 
-/* `cnc` is freshly formatted. */
-void rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cnc *cnc,
+/* `cnc` is freshly formatted. False if memory is short. */
+bool rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cnc *cnc,
                            const struct rj_settings *settings);
 
 /* Harmless on zeroed ones. */

@@ -5,7 +5,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 
-void rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *settings,
+bool rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *settings,
                          struct rj_port *const *ports, uint64_t seed)
 {
     const struct rj_network_settings *network = &settings->network;
@@ -33,6 +33,7 @@ void rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *
         .ranges[RJ_NET_RECEIVER] = network->receiver_ports,
         .ports_tried = rj_allocate_lines(tried_size),
     };
+    return jobs->binder != NULL && jobs->ports_tried != NULL;
 }
 
 void rj_socket_jobs_destroy(struct rj_socket_jobs *jobs)

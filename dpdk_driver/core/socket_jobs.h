@@ -25,8 +25,9 @@ enum rj_socket_step {
     RJ_SOCKET_KERNEL_CLOSE, /* close it in the kernel, ahead of any later open */
 };
 
-/* `ports` is by path, with NULL where there is none. */
-void rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *settings,
+/* `ports` is by path, with NULL where there is none. False if memory is short; destroy them either
+ * way. */
+bool rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *settings,
                          struct rj_port *const *ports, uint64_t seed);
 
 /* Harmless on zeroed ones. */

@@ -27,12 +27,16 @@ static bool touch_more_counters(struct rj_control_files *files)
     return is_done;
 }
 
+bool rj_control_files_need_pages(const struct rj_control_files *files)
+{
+    int32_t allocated = rj_load_relaxed(&files->counter_pages.allocated);
+    return allocated < files->cnc.counters.capacity &&
+           rj_load_relaxed(&files->counter_pages.wanted) > allocated - COUNTERS_AT_ONCE / 2;
+}
+
 void rj_control_files_tend(struct rj_control_files *files)
 {
-    const struct rj_counter_pages *pages = &files->counter_pages;
-    if (pages->allocated < files->cnc.counters.capacity &&
-        rj_load_relaxed(&pages->wanted) > pages->allocated - COUNTERS_AT_ONCE / 2) {
-        touch_more_counters(files);
+    while (rj_control_files_need_pages(files) && touch_more_counters(files)) {
     }
 }
 

@@ -23,6 +23,9 @@ bool rj_control_files_add_neighbours(struct rj_control_files *files,
                                      const struct rj_directory *directory,
                                      const struct rj_settings *settings, struct rj_fault *fault);
 
+/* Whether rj_control_files_tend() has work. Any thread may ask. */
+bool rj_control_files_need_pages(const struct rj_control_files *files);
+
 /* Keeps the counters faulted in well ahead of those in use. */
 void rj_control_files_tend(struct rj_control_files *files);
 

@@ -53,6 +53,9 @@ bool rj_access_init(struct rj_access *access, unsigned file_mode, const char *gr
     struct group entry;
     struct group *found = NULL;
     char *buffer = rj_allocate(GROUP_ENTRY_SIZE);
+    if (buffer == NULL) {
+        return rj_fail_memory(fault);
+    }
     getgrnam_r(group, &entry, buffer, GROUP_ENTRY_SIZE, &found);
     free(buffer);
     if (found == NULL) {

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/base/wakeup.h"
-#include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/threads/clock.h"
+#include "shm/invariant.h"
 #include "shm/log.h"
 
 #define DEFAULT_POOLED_LOGS 2
@@ -35,10 +34,6 @@ struct rj_log_store {
     int64_t next_serial;
     int64_t refill_ns; /* not before this, after a failure */
     bool has_warned;
-    struct rj_queue *chores;
-    struct rj_thread thread;
-    struct rj_wakeup wakeup;
-    bool is_stopping;
 };
 
 struct name {
@@ -135,7 +130,9 @@ static bool add_to_shelf(struct rj_log_store *store, struct shelf *shelf, struct
     if (!make(store, &request, &file, fault)) {
         return false;
     }
-    rj_queue_push(shelf->logs, &(struct pooled_log){file.mapping, serial, file.page_size});
+    bool had_room =
+        rj_queue_push(shelf->logs, &(struct pooled_log){file.mapping, serial, file.page_size});
+    RJ_ASSERT(had_room);
     rj_counter_add_shared(&store->parts.statistics.driver[RJ_DRIVER_LOGS_POOLED], 1);
     return true;
 }
@@ -151,19 +148,20 @@ static void put_off_refilling(struct rj_log_store *store, const struct rj_fault 
     }
 }
 
-/* Adds one log. False if the pool is full, or has to wait. */
-static bool refill(struct rj_log_store *store)
+/* Adds one log at a time, so that a job waits for no more than one. */
+static int64_t refill(void *context)
 {
+    struct rj_log_store *store = context;
     struct shelf *shelf = short_shelf(store);
     struct rj_fault fault;
-    if (shelf == NULL || rj_system_ns(CLOCK_MONOTONIC) < store->refill_ns) {
-        return false;
+    if (shelf == NULL) {
+        return RJ_NEVER;
     }
-    if (!add_to_shelf(store, shelf, &fault)) {
+    int64_t wait_ns = store->refill_ns - rj_system_ns(CLOCK_MONOTONIC);
+    if (wait_ns <= 0 && !add_to_shelf(store, shelf, &fault)) {
         put_off_refilling(store, &fault);
-        return false;
     }
-    return true;
+    return wait_ns;
 }
 
 static struct shelf *find_shelf(struct rj_log_store *store, int32_t term_length, int numa_node)
@@ -177,54 +175,7 @@ static struct shelf *find_shelf(struct rj_log_store *store, int32_t term_length,
     return NULL;
 }
 
-static void add_shelves(struct rj_log_store *store, int32_t term_length, int32_t wanted)
-{
-    for (int32_t path = 0; path < RJ_PATH_COUNT && wanted > 0; path++) {
-        int numa_node = store->parts.numa_nodes[path];
-        if (find_shelf(store, term_length, numa_node) == NULL) {
-            store->shelves[store->shelf_count++] = (struct shelf){
-                .logs = rj_queue_create(sizeof(struct pooled_log), (uint32_t)wanted, RJ_ONE_WRITER),
-                .term_length = term_length,
-                .wanted = wanted,
-                .numa_node = numa_node,
-            };
-        }
-    }
-}
-
-struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
-                                         struct rj_fault *fault)
-{
-    const struct rj_memory_settings *memory = &parts->settings->memory;
-    struct rj_log_store *store = RJ_NEW(struct rj_log_store);
-    store->parts = *parts;
-    store->chores = rj_queue_create(sizeof(struct rj_chore), RJ_MOST_CHORES, RJ_ONE_WRITER);
-    rj_wakeup_init(&store->wakeup);
-    int32_t usual_term = parts->settings->conductor.channel.options.term_length;
-    if (memory->log_pool.is_automatic && parts->has_huge_pages &&
-        usual_term <= LONGEST_DEFAULT_POOLED_TERM) {
-        add_shelves(store, usual_term, DEFAULT_POOLED_LOGS);
-    }
-    for (int32_t index = 0; index < memory->log_pool.count; index++) {
-        add_shelves(store, memory->log_pool.sizes[index].term_length,
-                    memory->log_pool.sizes[index].logs);
-    }
-    struct shelf *shelf;
-    while ((shelf = short_shelf(store)) != NULL && add_to_shelf(store, shelf, fault)) {
-    }
-    if (shelf != NULL && memory->hugepages == RJ_HUGEPAGES_REQUIRE &&
-        !memory->log_pool.is_automatic) {
-        rj_fault_append(fault, "; or make ramjet.log.pool smaller");
-        rj_log_store_destroy(store);
-        return NULL;
-    }
-    if (shelf != NULL) {
-        put_off_refilling(store, fault);
-    }
-    return store;
-}
-
-bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_chore *listing)
+bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job)
 {
     struct shelf *shelf =
         find_shelf(store, job->log.term_length, store->parts.numa_nodes[job->log.path]);
@@ -233,15 +184,16 @@ bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj
         return false;
     }
     unshelve(store, &log, &job->log.file);
-    *listing = (struct rj_chore){
-        .kind = RJ_CHORE_LIST_LOG,
+    struct rj_helper_message listing = {
+        .kind = RJ_HELPER_LIST_LOG,
         .log = {.serial = log.serial, .id = job->log.id, .is_image = job->log.is_image},
     };
+    rj_helper_send(store->parts.helper, &listing);
     return true;
 }
 
 /* The part may run off the end of the last term, into the first. */
-static bool allocate_part(const struct rj_log_store *store, struct rj_job *job)
+bool rj_log_store_extend(const struct rj_log_store *store, struct rj_job *job)
 {
     const struct rj_log_file *file = &job->log.file;
     int64_t ring = RJ_LOG_PARTITIONS * (int64_t)job->log.term_length;
@@ -259,7 +211,7 @@ static bool allocate_part(const struct rj_log_store *store, struct rj_job *job)
 
 static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const char *name)
 {
-    if (rj_load_relaxed(&store->is_stopping)) {
+    if (rj_load_relaxed(&store->parts.helper->is_stopping)) {
         return rj_fail(&job->fault, RJ_FAULT_TRY_AGAIN, "the driver is shutting down");
     }
     struct rj_storage_request request = {
@@ -275,7 +227,7 @@ static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const
     struct rj_log_file *file = &job->log.file;
     file->has_holes =
         request.is_sparse && request.is_checked && !rj_storage_is_huge(store->parts.storage, file);
-    if (file->has_holes && !allocate_part(store, job)) {
+    if (file->has_holes && !rj_log_store_extend(store, job)) {
         release(store, file, name);
         return false;
     }
@@ -283,77 +235,104 @@ static bool make_on_demand(struct rj_log_store *store, struct rj_job *job, const
     return true;
 }
 
-static void list(struct rj_log_store *store, const struct rj_chore *chore)
+static void list(struct rj_log_store *store, const struct rj_helper_message *message)
 {
     char path[RJ_LOG_PATH_SIZE];
     struct rj_fault fault;
-    pooled_path(store, chore->log.serial, path);
+    pooled_path(store, message->log.serial, path);
     if (!rj_storage_list(store->parts.storage, path,
-                         listed_name(chore->log.id, chore->log.is_image).text, &fault)) {
+                         listed_name(message->log.id, message->log.is_image).text, &fault)) {
         rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING, "%s", fault.text);
     }
 }
 
-static void carry_out(struct rj_log_store *store, const struct rj_chore *chore)
+static void take(void *context, const struct rj_helper_message *message)
 {
-    if (chore->kind == RJ_CHORE_LIST_LOG) {
-        list(store, chore);
+    struct rj_log_store *store = context;
+    if (message->kind == RJ_HELPER_LIST_LOG) {
+        list(store, message);
         return;
     }
-    struct rj_job *job = chore->job;
+    struct rj_job *job = message->job;
     struct name name = listed_name(job->log.id, job->log.is_image);
     if (job->kind == RJ_JOB_MAKE_LOG) {
         job->has_failed = !make_on_demand(store, job, name.text);
-    } else if (job->kind == RJ_JOB_EXTEND_LOG) {
-        job->has_failed = !allocate_part(store, job);
     } else {
+        RJ_ASSERT(job->kind == RJ_JOB_FREE_LOG);
         release(store, &job->log.file, name.text);
     }
-    rj_chores_finish(store->parts.chores, job);
+    rj_helper_finish(store->parts.helper, job);
 }
 
-static void carry_out_all(struct rj_log_store *store)
+static bool add_shelves(struct rj_log_store *store, int32_t term_length, int32_t wanted)
 {
-    struct rj_chore chore;
-    while (rj_queue_pop(store->chores, &chore)) {
-        carry_out(store, &chore);
+    for (int32_t path = 0; path < RJ_PATH_COUNT && wanted > 0; path++) {
+        int numa_node = store->parts.numa_nodes[path];
+        if (find_shelf(store, term_length, numa_node) != NULL) {
+            continue;
+        }
+        struct rj_queue *logs =
+            rj_queue_create(sizeof(struct pooled_log), (uint32_t)wanted, RJ_ONE_WRITER);
+        if (logs == NULL) {
+            return false;
+        }
+        RJ_ASSERT(store->shelf_count < (int32_t)RJ_COUNT_OF(store->shelves));
+        store->shelves[store->shelf_count++] = (struct shelf){logs, term_length, wanted, numa_node};
     }
+    return true;
 }
 
-static void *run(void *argument)
+/* False if memory is short. */
+static bool plan_pool(struct rj_log_store *store)
 {
-    struct rj_log_store *store = argument;
-    while (!rj_load_acquire(&store->is_stopping)) {
-        carry_out_all(store);
-        if (!refill(store)) {
-            rj_wakeup_wait(&store->wakeup, REFILL_RETRY_NS);
+    const struct rj_settings *settings = store->parts.settings;
+    const struct rj_memory_settings *memory = &settings->memory;
+    int32_t usual_term = settings->conductor.channel.options.term_length;
+    if (memory->log_pool.is_automatic) {
+        return !store->parts.has_huge_pages || usual_term > LONGEST_DEFAULT_POOLED_TERM ||
+               add_shelves(store, usual_term, DEFAULT_POOLED_LOGS);
+    }
+    for (int32_t index = 0; index < memory->log_pool.count; index++) {
+        if (!add_shelves(store, memory->log_pool.sizes[index].term_length,
+                         memory->log_pool.sizes[index].logs)) {
+            return false;
         }
     }
-    return NULL;
+    return true;
 }
 
-bool rj_log_store_start(struct rj_log_store *store, const cpu_set_t *cpus, struct rj_fault *fault)
+static bool fill_pool(struct rj_log_store *store, struct rj_fault *fault)
 {
-    return rj_thread_start(&store->thread, "rj-logs", cpus, run, store, fault);
-}
-
-bool rj_log_store_submit(struct rj_log_store *store, const struct rj_chore *chore)
-{
-    if (!store->thread.is_started) {
-        carry_out(store, chore);
-        return true;
+    const struct rj_memory_settings *memory = &store->parts.settings->memory;
+    struct shelf *shelf;
+    while ((shelf = short_shelf(store)) != NULL && add_to_shelf(store, shelf, fault)) {
     }
-    bool is_queued = rj_queue_push(store->chores, chore);
-    rj_wakeup_signal(&store->wakeup);
-    return is_queued;
+    if (shelf != NULL && memory->hugepages == RJ_HUGEPAGES_REQUIRE &&
+        !memory->log_pool.is_automatic) {
+        rj_fault_append(fault, "; or make ramjet.log.pool smaller");
+        return false;
+    }
+    if (shelf != NULL) {
+        put_off_refilling(store, fault);
+    }
+    return true;
 }
 
-void rj_log_store_stop(struct rj_log_store *store)
+struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
+                                         struct rj_fault *fault)
 {
-    rj_store_release(&store->is_stopping, true);
-    rj_wakeup_signal(&store->wakeup);
-    rj_thread_join(&store->thread);
-    carry_out_all(store);
+    struct rj_log_store *store = RJ_NEW(struct rj_log_store);
+    if (store != NULL) {
+        store->parts = *parts;
+    }
+    struct rj_helper_role role = {"rj-logs", store, take, refill};
+    if (store == NULL || !rj_helper_init(parts->helper, role) || !plan_pool(store)) {
+        rj_fail_memory(fault);
+    } else if (fill_pool(store, fault)) {
+        return store;
+    }
+    rj_log_store_destroy(store);
+    return NULL;
 }
 
 void rj_log_store_destroy(struct rj_log_store *store)
@@ -361,7 +340,6 @@ void rj_log_store_destroy(struct rj_log_store *store)
     if (store == NULL) {
         return;
     }
-    rj_log_store_stop(store);
     for (int32_t index = 0; index < store->shelf_count; index++) {
         struct pooled_log log;
         struct rj_log_file file;
@@ -371,6 +349,5 @@ void rj_log_store_destroy(struct rj_log_store *store)
         }
         rj_queue_destroy(store->shelves[index].logs);
     }
-    rj_queue_destroy(store->chores);
     free(store);
 }

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "dpdk_driver/directory/storage.h"
-#include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/threads/chores.h"
+#include "dpdk_driver/threads/helper.h"
 
 struct rj_log_store;
 
@@ -14,28 +13,27 @@ struct rj_log_store;
 struct rj_log_store_parts {
     const struct rj_settings *settings;
     struct rj_storage *storage;
-    struct rj_chores *chores;
+    struct rj_helper *helper; /* zeroed; the store gives it its role */
     struct rj_statistics statistics;
     int numa_nodes[RJ_PATH_COUNT]; /* where each path's logs should lie, or RJ_ANY_NODE */
     bool has_huge_pages;           /* cnc.dat got some */
 };
 
-/* Fills the pool. NULL if huge pages are required, and too few are free for ramjet.log.pool. */
+/* Fills the pool. NULL if memory is short, or if huge pages are required and too few are free for
+ * ramjet.log.pool.
+ *
+ * The helper takes listings, and jobs to make or free a log. Once it is stopping, logs that were
+ * still to be made fail. */
 struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
                                          struct rj_fault *fault);
 
-bool rj_log_store_start(struct rj_log_store *store, const cpu_set_t *cpus, struct rj_fault *fault);
-
-/* Ends the thread. Logs that were still to be made fail from now on; all else is done. */
-void rj_log_store_stop(struct rj_log_store *store);
-
-/* Stops it and empties the pool. NULL is ignored. */
+/* Empties the pool. The helper must have stopped. NULL is ignored. */
 void rj_log_store_destroy(struct rj_log_store *store);
 
-/* On the conductor's thread, with no system call: finishes an RJ_JOB_MAKE_LOG from the pool, if it
- * can. `listing` must then come back through rj_log_store_submit(). */
-bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job, struct rj_chore *listing);
+/* On the conductor's thread: finishes an RJ_JOB_MAKE_LOG from the pool, if it can. The helper must
+ * have room for a message. */
+bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job);
 
-/* From the housekeeper: a listing, or a job to make, extend or free a log. False if there is no
- * room yet. While the thread is not running, the chore is done before this returns. */
-bool rj_log_store_submit(struct rj_log_store *store, const struct rj_chore *chore);
+/* Allocates the part of a sparse log that the job names; false with the job's fault if there is no
+ * room. Any thread that may make system calls, so that a stream need not wait for the helper. */
+bool rj_log_store_extend(const struct rj_log_store *store, struct rj_job *job);

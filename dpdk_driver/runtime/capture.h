@@ -19,10 +19,12 @@ struct rj_capture_parts {
     const struct rj_counter *requests;
 };
 
+/* NULL if memory is short. */
 struct rj_capture *rj_capture_create(const struct rj_capture_parts *parts);
 
-/* Starts and ends captures. For the housekeeper, every few milliseconds. */
-void rj_capture_tend(struct rj_capture *capture);
+/* Starts and ends captures, and may block. Call it when `requests` has changed, and within the time
+ * that it returns. */
+int64_t rj_capture_tend(struct rj_capture *capture);
 
 /* No agent may be running, and the net must still be there. NULL is ignored. */
 void rj_capture_destroy(struct rj_capture *capture);

@@ -55,39 +55,49 @@ bool rj_driver_link_is_up(const struct rj_driver *driver, int port)
 
 int64_t rj_driver_stalled_ns(const struct rj_driver *driver)
 {
-    int64_t last_ns = rj_min(rj_agents_last_cycle_ns(&driver->agents),
-                             rj_housekeeper_last_round_ns(driver->housekeeper));
-    return rj_max(0, rj_clock_read(&driver->clock).ns - last_ns);
+    return rj_max(rj_helper_busy_ns(&driver->helpers[RJ_HOUSEKEEPER]),
+                  rj_clock_read(&driver->clock).ns - rj_agents_last_cycle_ns(&driver->agents));
 }
 
-void rj_driver_print_journals(struct rj_driver *driver)
+void rj_driver_poll(void *context)
 {
-    rj_logger_drain(&driver->logger, driver->paths.eal_journal);
-    rj_logger_drain(&driver->logger, driver->paths.device_journal);
-    for (int index = 0; index < RJ_AGENT_JOURNALS; index++) {
-        rj_logger_drain(&driver->logger, driver->journals[index]);
+    struct rj_driver *driver = context;
+    rj_clock_follow_wall(&driver->clock);
+    rj_housekeeper_poll(&driver->housekeeper);
+    rj_network_jobs_poll(driver->network);
+    rj_logger_poll_agents(&driver->logger);
+    rj_counter_set(&driver->counters.statistics.driver[RJ_DRIVER_JOURNAL_DROPS],
+                   rj_counter_get(&driver->logger.lost));
+    if (driver->terminating != NULL && rj_driver_is_terminating(driver)) {
+        rj_wakeup_signal(driver->terminating);
     }
 }
 
-static void close_core(struct rj_driver *driver)
+static void stop_threads(struct rj_driver *driver)
 {
     rj_agents_stop(&driver->agents);
     if (driver->files.cnc.header != NULL) {
         rj_store_release(&driver->files.cnc.commands.trailer->heartbeat_epoch_ms,
                          RJ_HEARTBEAT_SHUT_DOWN);
     }
-    if (driver->housekeeper != NULL) {
-        rj_housekeeper_stop(driver->housekeeper);
-        rj_real_host_wind_down(&driver->host, driver->housekeeper);
-        rj_capture_destroy(driver->capture);
-        rj_core_destroy(&driver->core);
-        free(driver->housekeeper);
-        rj_network_jobs_destroy(driver->network);
+    for (int index = 0; index < RJ_HELPER_COUNT; index++) {
+        rj_helper_stop(&driver->helpers[index]);
     }
-    rj_log_store_destroy(driver->logs);
-    rj_chores_destroy(&driver->chores);
+    rj_network_jobs_stop(driver->network);
+}
+
+static void close_core(struct rj_driver *driver)
+{
+    rj_real_host_wind_down(&driver->host);
+    rj_capture_destroy(driver->capture);
+    rj_core_destroy(&driver->core);
+    rj_network_jobs_destroy(driver->network);
     rj_socket_jobs_destroy(&driver->sockets);
     rj_names_destroy(driver->names);
+    rj_log_store_destroy(driver->logs);
+    for (int index = 0; index < RJ_HELPER_COUNT; index++) {
+        rj_helper_destroy(&driver->helpers[index]);
+    }
 }
 
 static void close_files(struct rj_driver *driver)
@@ -109,13 +119,9 @@ void rj_driver_close(struct rj_driver *driver)
         return;
     }
     rj_telemetry_remove(&driver->telemetry);
+    stop_threads(driver);
     close_core(driver);
     rj_paths_close(&driver->paths);
-    rj_driver_print_journals(driver);
-    rj_paths_destroy(&driver->paths);
-    for (int index = 0; index < RJ_AGENT_JOURNALS; index++) {
-        rj_journal_destroy(driver->journals[index]);
-    }
     close_files(driver);
     if (driver->is_published) {
         rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "stopped");

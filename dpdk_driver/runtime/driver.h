@@ -3,6 +3,8 @@
 #pragma once
 
 #include "dpdk_driver/runtime/host.h"
+#include "dpdk_driver/runtime/housekeeper.h"
+#include "dpdk_driver/runtime/network_jobs.h"
 #include "dpdk_driver/runtime/telemetry.h"
 #include "dpdk_driver/threads/agents.h"
 
@@ -16,21 +18,22 @@ struct rj_driver {
     struct rj_paths paths;
     struct rj_control_files files;
     struct rj_core_counters counters;
-    struct rj_journal *journals[RJ_AGENT_JOURNALS]; /* each agent's, then the conductor's */
+    struct rj_helper helpers[RJ_HELPER_COUNT];
+    struct rj_log_store *logs;
     struct rj_names *names;
     struct rj_socket_jobs sockets;
-    _Alignas(2 * RJ_CACHE_LINE) struct rj_chores chores;
-    struct rj_log_store *logs;
-    struct rj_network_jobs *network;
     struct rj_capture *capture;
-    struct rj_housekeeper *housekeeper;
+    struct rj_network_jobs *network;
+    struct rj_housekeeper housekeeper;
     _Alignas(2 * RJ_CACHE_LINE) struct rj_real_host host;
     struct rj_core core;
     struct rj_agents agents;
     struct rj_telemetry telemetry;
     struct rj_runner *invoked; /* the runner that the application drives, once it has begun to */
+    struct rj_wakeup *terminating; /* as in the options */
     bool is_published;
 };
 
-/* Prints what the journals hold. Only while the housekeeper is not running. */
-void rj_driver_print_journals(struct rj_driver *driver);
+/* The conductor's timer. Pipelines and clients leave work in memory and wake nobody, so this looks
+ * there and wakes the helper that has some. It also follows the wall clock. */
+void rj_driver_poll(void *context);

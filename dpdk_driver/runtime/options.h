@@ -10,8 +10,12 @@ struct rj_driver_options {
     struct rj_eal_choice eal;
     rj_driver_log_function *log;
     void *log_context;
+    struct rj_wakeup
+        *terminating;  /* or NULL; signalled once a client has asked the driver to end */
+    bool lacks_memory; /* a setter that cannot fail did; the start reports it */
 };
 
-/* Copies a fault into `error`, which may be NULL. Always false. */
+/* Copies a fault into `error`, which may be NULL. A lack of memory overrides `code`. Always false.
+ */
 bool rj_driver_report(struct rj_driver_error *error, enum rj_driver_error_code code,
                       const struct rj_fault *fault);

@@ -30,7 +30,7 @@ static bool start_eal(struct rj_paths *paths, const struct rj_settings *settings
         .has_pdump = settings->dpdk.has_pdump,
         .huge_directory = eal->huge_directory,
         .log = journal_eal_line,
-        .log_context = paths->eal_journal,
+        .log_context = paths->journal,
     };
     for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
         if (settings->network.ports[path].is_used) {
@@ -44,8 +44,6 @@ bool rj_paths_open_devices(struct rj_paths *paths, const struct rj_settings *set
                            const struct rj_eal_choice *eal, const struct rj_placement *placement,
                            struct rj_fault *fault)
 {
-    paths->eal_journal = rj_journal_create(&paths->journal_drops);
-    paths->device_journal = rj_journal_create(&paths->journal_drops);
     if (!start_eal(paths, settings, eal, placement, fault)) {
         return false;
     }
@@ -54,7 +52,7 @@ bool rj_paths_open_devices(struct rj_paths *paths, const struct rj_settings *set
         if (!port->is_used) {
             continue;
         }
-        paths->devices[path] = rj_device_open(&port->device, paths->device_journal, fault);
+        paths->devices[path] = rj_device_open(&port->device, paths->journal, fault);
         if (paths->devices[path] == NULL) {
             return false;
         }
@@ -101,20 +99,11 @@ int rj_paths_numa_node(const struct rj_paths *paths, const struct rj_settings *s
 void rj_paths_close(struct rj_paths *paths)
 {
     rj_kernel_destroy(paths->kernel);
-    paths->kernel = NULL;
     for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
         rj_device_close(paths->devices[path]);
-        paths->devices[path] = NULL;
     }
-    memset(paths->ports, 0, sizeof(paths->ports));
-    if (paths->eal_journal != NULL) {
-        rj_eal_forget_logger(paths->eal_journal);
+    if (paths->journal != NULL) {
+        rj_eal_forget_logger(paths->journal);
     }
-}
-
-void rj_paths_destroy(struct rj_paths *paths)
-{
-    rj_journal_destroy(paths->eal_journal);
-    rj_journal_destroy(paths->device_journal);
     *paths = (struct rj_paths){0};
 }

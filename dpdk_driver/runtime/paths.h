@@ -10,9 +10,7 @@ struct rj_paths {
     struct rj_device *devices[RJ_MAX_PORTS];
     struct rj_kernel *kernel;
     struct rj_port *ports[RJ_PATH_COUNT]; /* NULL where there is no such path */
-    struct rj_journal *eal_journal;       /* written by whichever thread DPDK logs on */
-    struct rj_journal *device_journal;
-    struct rj_counter journal_drops; /* of those two, which are older than cnc.dat */
+    struct rj_journal *journal; /* a shared one, for DPDK and the devices; set it before opening */
 };
 
 struct rj_eal_choice {
@@ -35,8 +33,5 @@ bool rj_paths_open_kernel(struct rj_paths *paths, const struct rj_settings *sett
 int rj_paths_numa_node(const struct rj_paths *paths, const struct rj_settings *settings,
                        int32_t path);
 
-/* Closes devices and sockets, which may still write to the journals. */
+/* Closes devices and sockets. Harmless on zeroed paths. */
 void rj_paths_close(struct rj_paths *paths);
-
-/* Both are harmless on zeroed paths. */
-void rj_paths_destroy(struct rj_paths *paths);

@@ -8,12 +8,12 @@
 #include "dpdk_driver/runtime/options.h"
 #include "dpdk_driver/runtime/service.h"
 
-#define CHECK_INTERVAL_NS (10 * RJ_MILLISECOND)
 #define CYCLES_BETWEEN_CHECKS 16
 #define FEEDS_PER_WATCHDOG_PERIOD 4
 #define EXIT_USAGE 2
 
 static volatile sig_atomic_t stop_signal;
+static struct rj_wakeup stopping;
 
 static void print_help(void)
 {
@@ -87,6 +87,7 @@ static int check_settings(struct rj_settings_reader *reader)
 static void on_signal(int number)
 {
     stop_signal = number;
+    rj_wakeup_signal(&stopping);
 }
 
 static void catch_signals(void)
@@ -103,10 +104,10 @@ static void catch_signals(void)
     }
 }
 
-static void pass_time(struct rj_driver *driver)
+static void pass_time(struct rj_driver *driver, int64_t most_ns)
 {
     if (!rj_driver_needs_invoking(driver)) {
-        rj_sleep(CHECK_INTERVAL_NS);
+        rj_wakeup_wait(&stopping, most_ns);
         return;
     }
     for (int cycle = 0; cycle < CYCLES_BETWEEN_CHECKS; cycle++) {
@@ -123,7 +124,7 @@ static void serve(struct rj_driver *driver)
                                                        : &driver->placement.helper_cpus);
     rj_service_notify("READY=1");
     while (stop_signal == 0 && !rj_driver_is_terminating(driver)) {
-        pass_time(driver);
+        pass_time(driver, feed_interval_ns > 0 ? feed_interval_ns : RJ_NEVER);
         int64_t now_ns = feed_interval_ns > 0 ? rj_system_ns(CLOCK_MONOTONIC) : -1;
         if (now_ns >= next_feed_ns && rj_driver_stalled_ns(driver) < feed_interval_ns) {
             next_feed_ns = now_ns + feed_interval_ns;
@@ -165,6 +166,8 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
     if (only_checks) {
         return check_settings(options->reader);
     }
+    rj_wakeup_init(&stopping);
+    options->terminating = &stopping;
     catch_signals();
     struct rj_driver *driver = rj_driver_start(options, &error);
     if (driver == NULL) {
@@ -179,7 +182,8 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
 int main(int count, char **arguments)
 {
     struct rj_driver_options *options = rj_driver_options_create();
-    int status = run(options, count - 1, arguments + 1);
+    int status = options != NULL ? run(options, count - 1, arguments + 1)
+                                 : refuse(EXIT_FAILURE, strerror(ENOMEM));
     rj_driver_options_destroy(options);
     return status;
 }

@@ -8,22 +8,27 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/thread.h"
-#include "dpdk_driver/threads/chores.h"
 #include "dpdk_driver/threads/clock.h"
+#include "dpdk_driver/threads/helper.h"
 #include "shm/list.h"
 
-/* Hung look-ups must leave room among the chores for sockets and logs. */
-#define MOST_WAITERS (RJ_MOST_CHORES / 2)
+/* Hung look-ups must leave room among the jobs for sockets and logs. */
+#define MOST_WAITERS (RJ_MOST_JOBS / 2)
+/* For a look-up that got no thread or no memory. */
+#define RETRY_INTERVAL_NS (100 * RJ_MILLISECOND)
 
 /* Shared by the resolver and a thread; whichever lets go last frees it. */
 struct look_up {
     char host[RJ_NAME_SIZE];
     struct rj_address address;
-    int error;         /* getaddrinfo()'s */
-    bool is_done;      /* released by the thread, after the two above */
-    bool is_seen_done; /* the resolver's copy, which holds still for a round */
-    int32_t holders;
+    int error;                /* getaddrinfo()'s */
+    bool is_done;             /* released by the thread, after the two above */
+    bool is_seen_done;        /* the resolver's copy, which holds still for a round */
+    struct rj_wakeup *wakeup; /* NULL once either has let go */
 };
+
+/* Guards every look-up's `wakeup`, since a hung thread may outlive its driver. */
+static pthread_mutex_t letting_go = PTHREAD_MUTEX_INITIALIZER;
 
 struct waiter {
     struct rj_list link;
@@ -42,9 +47,14 @@ struct rj_resolver {
 
 static void let_go(struct look_up *look_up)
 {
-    if (rj_fetch_add(&look_up->holders, -1) == 1) {
+    pthread_mutex_lock(&letting_go);
+    if (look_up->wakeup != NULL) {
+        rj_wakeup_signal(look_up->wakeup);
+        look_up->wakeup = NULL;
+    } else {
         free(look_up);
     }
+    pthread_mutex_unlock(&letting_go);
 }
 
 static int ask_system(const char *host, int family, struct rj_address *address)
@@ -78,11 +88,14 @@ static void *run_look_up(void *argument)
     return NULL;
 }
 
-static struct look_up *start_look_up(const char *host)
+static struct look_up *start_look_up(const char *host, struct rj_wakeup *wakeup)
 {
     struct look_up *look_up = RJ_NEW(struct look_up);
+    if (look_up == NULL) {
+        return NULL;
+    }
     snprintf(look_up->host, sizeof(look_up->host), "%s", host);
-    look_up->holders = 2;
+    look_up->wakeup = wakeup;
     struct rj_thread thread;
     struct rj_fault ignored;
     if (!rj_thread_start(&thread, "rj-resolver", NULL, run_look_up, look_up, &ignored)) {
@@ -112,7 +125,7 @@ static struct look_up *join_look_up(struct rj_resolver *resolver, const struct w
             return *slot;
         }
     }
-    return vacant != NULL ? (*vacant = start_look_up(host)) : NULL;
+    return vacant != NULL ? (*vacant = start_look_up(host, resolver->parts.wakeup)) : NULL;
 }
 
 static const struct rj_host_port *question_of(const struct rj_job *job)
@@ -156,8 +169,10 @@ static bool settle(struct rj_job *job, const struct rj_name_answer *answer)
 struct rj_resolver *rj_resolver_create(const struct rj_resolver_parts *parts)
 {
     struct rj_resolver *resolver = RJ_NEW(struct rj_resolver);
-    resolver->parts = *parts;
-    rj_list_init(&resolver->waiters);
+    if (resolver != NULL) {
+        resolver->parts = *parts;
+        rj_list_init(&resolver->waiters);
+    }
     return resolver;
 }
 
@@ -178,19 +193,21 @@ void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t n
         answer = rj_names_look_up(resolver->parts.names, question_of(job));
     }
     job->has_failed = false;
+    struct waiter *waiter;
     if (settle(job, &answer)) {
         count_time(resolver, rj_system_ns(CLOCK_MONOTONIC) - asked_ns);
-        resolver->parts.answer(resolver->parts.context, job);
     } else if (resolver->waiter_count >= share_for(job, MOST_WAITERS)) {
         fail(job, "too many look-ups are waiting for the system's resolver");
-        resolver->parts.answer(resolver->parts.context, job);
+    } else if ((waiter = RJ_NEW(struct waiter)) == NULL) {
+        job->has_failed = !rj_fail_memory(&job->fault);
     } else {
-        struct waiter *waiter = RJ_NEW(struct waiter);
         *waiter = (struct waiter){.job = job, .host = answer.host, .start_ns = now_ns};
         waiter->look_up = join_look_up(resolver, waiter);
         rj_list_append(&resolver->waiters, &waiter->link);
         resolver->waiter_count++;
+        return;
     }
+    resolver->parts.answer(resolver->parts.context, job);
 }
 
 static void dismiss(struct rj_resolver *resolver, struct waiter *waiter, int64_t waited_ns)
@@ -223,7 +240,7 @@ static bool is_settled(const struct rj_resolver *resolver, struct waiter *waiter
     return true;
 }
 
-int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns)
+int64_t rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns)
 {
     bool has_vacancy = false;
     for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
@@ -233,23 +250,26 @@ int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns)
         }
         has_vacancy |= look_up == NULL;
     }
-    int count = 0;
+    int64_t sleep_ns = RJ_NEVER;
     RJ_LIST_EACH (waiter, &resolver->waiters, struct waiter, link) {
         if (waiter->look_up == NULL && has_vacancy) {
             waiter->look_up = join_look_up(resolver, waiter);
         }
         if (is_settled(resolver, waiter, now_ns)) {
             dismiss(resolver, waiter, now_ns - waiter->start_ns);
-            count++;
+        } else {
+            int64_t left_ns = resolver->parts.config->timeout_ns - (now_ns - waiter->start_ns);
+            sleep_ns = rj_min(sleep_ns, rj_min(left_ns, RETRY_INTERVAL_NS));
         }
     }
     for (int index = 0; index < RJ_MOST_LOOK_UPS; index++) {
         if (resolver->look_ups[index] != NULL && resolver->look_ups[index]->is_seen_done) {
             let_go(resolver->look_ups[index]);
             resolver->look_ups[index] = NULL;
+            sleep_ns = 0; /* a waiter may want the slot */
         }
     }
-    return count;
+    return sleep_ns;
 }
 
 void rj_resolver_destroy(struct rj_resolver *resolver)

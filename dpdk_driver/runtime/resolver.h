@@ -5,6 +5,7 @@
  * one thread, whose CPUs the look-ups inherit. */
 #pragma once
 
+#include "dpdk_driver/base/wakeup.h"
 #include "dpdk_driver/messages/job.h"
 #include "dpdk_driver/names/names.h"
 #include "shm/system_counters.h"
@@ -22,10 +23,12 @@ struct rj_resolver_parts {
     const struct rj_names_config *config;
     struct rj_names *names;
     struct rj_statistics statistics;
+    struct rj_wakeup *wakeup; /* signalled when a look-up ends */
     rj_resolver_answer *answer;
     void *context;
 };
 
+/* NULL if memory is short. */
 struct rj_resolver *rj_resolver_create(const struct rj_resolver_parts *parts);
 
 /* Fails the jobs that wait. A hung look-up is left to end by itself. */
@@ -35,5 +38,6 @@ void rj_resolver_destroy(struct rj_resolver *resolver);
  * before this returns. */
 void rj_resolver_ask(struct rj_resolver *resolver, struct rj_job *job, int64_t now_ns);
 
-/* Answers what has finished or timed out, and returns how many. */
-int rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns);
+/* Answers what has finished or timed out, and returns the time until it should be called again
+ * if the wake-up is not signalled. */
+int64_t rj_resolver_work(struct rj_resolver *resolver, int64_t now_ns);

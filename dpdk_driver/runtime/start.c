@@ -64,15 +64,14 @@ static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
                                          fault)) {
         return false;
     }
-    rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings);
+    if (!rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings)) {
+        return rj_fail_memory(fault);
+    }
     driver->counters.store.pages = &driver->files.counter_pages;
     struct rj_statistics statistics = driver->counters.statistics;
     rj_counter_set(&statistics.system[RJ_SYSTEM_BYTES_MAPPED],
                    driver->files.cnc_file.mapping.length + driver->files.loss_file.length);
     rj_counter_set(&statistics.driver[RJ_DRIVER_HUGE_PAGE_FALLBACKS], driver->storage.fallbacks);
-    for (int index = 0; index < RJ_AGENT_JOURNALS; index++) {
-        driver->journals[index] = rj_journal_create(&statistics.driver[RJ_DRIVER_JOURNAL_DROPS]);
-    }
     return true;
 }
 
@@ -81,7 +80,7 @@ static bool create_log_store(struct rj_driver *driver, struct rj_fault *fault)
     struct rj_log_store_parts parts = {
         .settings = &driver->settings,
         .storage = &driver->storage,
-        .chores = &driver->chores,
+        .helper = &driver->helpers[RJ_LOG_HELPER],
         .statistics = driver->counters.statistics,
         .has_huge_pages = driver->files.is_huge,
     };
@@ -98,15 +97,6 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
     if (driver->names == NULL) {
         return false;
     }
-    rj_socket_jobs_init(&driver->sockets, &driver->settings, driver->paths.ports, random_seed());
-    driver->network = rj_network_jobs_create(&(struct rj_network_jobs_parts){
-        .settings = &driver->settings,
-        .chores = &driver->chores,
-        .sockets = &driver->sockets,
-        .kernel = driver->paths.kernel,
-        .names = driver->names,
-        .statistics = driver->counters.statistics,
-    });
     driver->capture = rj_capture_create(&(struct rj_capture_parts){
         .clock = &driver->clock,
         .directory = &driver->directory,
@@ -115,25 +105,31 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .net = &driver->core.net,
         .requests = &driver->counters.statistics.driver[RJ_DRIVER_CAPTURES],
     });
-    driver->housekeeper = rj_housekeeper_create(&(struct rj_housekeeper_parts){
+    if (driver->capture == NULL || !rj_socket_jobs_init(&driver->sockets, &driver->settings,
+                                                        driver->paths.ports, random_seed())) {
+        return rj_fail_memory(fault);
+    }
+    driver->network = rj_network_jobs_create(&(struct rj_network_jobs_parts){
+        .settings = &driver->settings,
         .clock = &driver->clock,
-        .logger = &driver->logger,
-        .journals = driver->journals,
-        .chores = &driver->chores,
-        .network = driver->network,
-        .logs = driver->logs,
-        .paths = &driver->paths,
-        .capture = driver->capture,
-        .files = &driver->files,
-        .counters = &driver->counters,
-        .presence = &driver->directory.presence,
-    });
-    driver->host = (struct rj_real_host){
-        .chores = &driver->chores,
+        .helper = &driver->helpers[RJ_NETWORK_HELPER],
         .sockets = &driver->sockets,
+        .paths = &driver->paths,
+        .names = driver->names,
+        .capture = driver->capture,
+        .statistics = driver->counters.statistics,
+    });
+    driver->housekeeper = (struct rj_housekeeper){
+        .helper = &driver->helpers[RJ_HOUSEKEEPER],
         .logs = driver->logs,
+        .files = &driver->files,
+        .clients = {&driver->files.cnc, &driver->directory.presence},
+        .paths = &driver->paths,
+        .path_counters = driver->counters.paths,
     };
-    return true;
+    driver->host = (struct rj_real_host){driver->helpers, &driver->sockets, driver->logs};
+    return (driver->network != NULL && rj_housekeeper_init(&driver->housekeeper)) ||
+           rj_fail_memory(fault);
 }
 
 static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
@@ -150,24 +146,22 @@ static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
                            .receive_default = buffers.default_receive,
                            .receive_most = buffers.most_receive},
         .host = rj_real_host_interface(&driver->host),
-        .conductor_journal = driver->journals[RJ_NET_AGENT_COUNT],
+        .conductor_journal = driver->logger.conductor,
         .seed = random_seed(),
     };
     memcpy(parts.ports, driver->paths.ports, sizeof(parts.ports));
-    memcpy(parts.agent_journals, driver->journals, sizeof(parts.agent_journals));
+    memcpy(parts.agent_journals, driver->logger.agents, sizeof(parts.agent_journals));
     rj_clock_calibrate(&driver->clock);
     return rj_core_create(&driver->core, &parts, rj_clock_read(&driver->clock), fault);
 }
 
-/* Before any thread runs, the caller plays both the conductor and the housekeeper. */
+/* Until the agents run, the caller plays the conductor. */
 static bool do_job(struct rj_driver *driver, struct rj_job *job, struct rj_fault *fault)
 {
     struct rj_host host = rj_real_host_interface(&driver->host);
     if (host.start(host.context, job) == RJ_JOB_STARTED) {
         while (host.collect(host.context) == NULL) {
-            if (rj_housekeeper_work(driver->housekeeper) == 0) {
-                rj_sleep(JOB_POLL_NS);
-            }
+            rj_sleep(JOB_POLL_NS);
         }
     }
     *fault = job->fault;
@@ -219,7 +213,17 @@ static bool start_gossip(struct rj_driver *driver, struct rj_fault *fault)
     return true;
 }
 
-static bool start_threads(struct rj_driver *driver, struct rj_fault *fault)
+static bool start_helpers(struct rj_driver *driver, struct rj_fault *fault)
+{
+    const cpu_set_t *cpus = &driver->placement.helper_cpus;
+    bool is_started = rj_logger_start(&driver->logger, cpus, fault);
+    for (int index = 0; is_started && index < RJ_HELPER_COUNT; index++) {
+        is_started = rj_helper_start(&driver->helpers[index], cpus, fault);
+    }
+    return is_started;
+}
+
+static bool start_agents(struct rj_driver *driver, struct rj_fault *fault)
 {
     struct rj_kernel *kernel = driver->paths.kernel;
     struct rj_agents_parts parts = {
@@ -228,12 +232,11 @@ static bool start_threads(struct rj_driver *driver, struct rj_fault *fault)
         .core = &driver->core,
         .clock = &driver->clock,
         .statistics = driver->counters.statistics,
+        .conductor_timer = {rj_driver_poll, driver},
         .receive_descriptor = kernel != NULL ? rj_kernel_wait_descriptor(kernel) : -1,
     };
     rj_warn_of_remote_cores(&driver->placement, &driver->paths, &driver->logger);
-    rj_housekeeper_work(driver->housekeeper);
-    return rj_housekeeper_start(driver->housekeeper, &driver->placement.helper_cpus, fault) &&
-           rj_agents_start(&driver->agents, &parts, fault);
+    return rj_agents_start(&driver->agents, &parts, fault);
 }
 
 /* Returns 0, or the kind of the fault. */
@@ -241,6 +244,10 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
                  struct rj_fault *fault)
 {
     const struct rj_settings *settings = &driver->settings;
+    if (!rj_logger_init(&driver->logger, options->log, options->log_context)) {
+        rj_fail_memory(fault);
+        return RJ_DRIVER_ERROR_MEMORY;
+    }
     if (!read_settings(driver, options, fault)) {
         return RJ_DRIVER_ERROR_SETTING;
     }
@@ -258,11 +265,12 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
     rj_file_path_ascend(&mount);
     struct rj_eal_choice eal = options->eal;
     eal.huge_directory = mount.text[0] != '\0' ? mount.text : NULL;
+    driver->paths.journal = driver->logger.shared;
     if (!rj_paths_open_devices(&driver->paths, settings, &eal, &driver->placement, fault)) {
         return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
                                                      : RJ_DRIVER_ERROR_DEVICE;
     }
-    rj_driver_print_journals(driver);
+    rj_logger_flush(&driver->logger);
     if (!make_control_files(driver, fault) || !create_log_store(driver, fault)) {
         return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
                                                      : RJ_DRIVER_ERROR_DIRECTORY;
@@ -273,7 +281,10 @@ static int build(struct rj_driver *driver, const struct rj_driver_options *optio
         !rj_lock_memory(settings, &driver->placement, &driver->logger, fault)) {
         return RJ_DRIVER_ERROR_MEMORY;
     }
-    return start_gossip(driver, fault) && start_threads(driver, fault) ? 0 : RJ_DRIVER_ERROR_SYSTEM;
+    return start_helpers(driver, fault) && start_gossip(driver, fault) &&
+                   start_agents(driver, fault)
+               ? 0
+               : RJ_DRIVER_ERROR_SYSTEM;
 }
 
 static void announce(struct rj_driver *driver)
@@ -296,16 +307,22 @@ static void announce(struct rj_driver *driver)
                     "Ramjet %s is ready in %s: %s threading, %s pages, pid %d", rj_driver_version(),
                     driver->directory.path, rj_threading_mode_name(driver->settings.threads.mode),
                     driver->files.is_huge ? "huge" : "ordinary", getpid());
+    rj_logger_flush(&driver->logger);
 }
 
 struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
                                   struct rj_driver_error *error)
 {
-    struct rj_driver *driver = rj_allocate_lines(sizeof(*driver));
-    rj_clock_init(&driver->clock);
-    rj_logger_init(&driver->logger, options->log, options->log_context, RJ_SEVERITY_INFO);
-    rj_chores_init(&driver->chores);
     struct rj_fault fault = {0};
+    struct rj_driver *driver =
+        options != NULL && !options->lacks_memory ? rj_allocate_lines(sizeof(*driver)) : NULL;
+    if (driver == NULL) {
+        rj_fail_memory(&fault);
+        rj_driver_report(error, RJ_DRIVER_ERROR_MEMORY, &fault);
+        return NULL;
+    }
+    driver->terminating = options->terminating;
+    rj_clock_init(&driver->clock);
     cpu_set_t own_cpus;
     sched_getaffinity(0, sizeof(own_cpus), &own_cpus);
     int failure = build(driver, options, &fault);

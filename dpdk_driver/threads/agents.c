@@ -12,7 +12,7 @@
 
 /* The conductor uses the heap for commands, and libc makes system calls to grow a thread's heap. So
  * this grows and faults it in ahead of need. The block that it returns lies on top, and keeps libc
- * from giving the rest back. */
+ * from giving the rest back. A block that cannot be had is done without. */
 static void *warm_heap(void)
 {
     void *blocks[WARM_BLOCKS];
@@ -56,6 +56,9 @@ bool rj_agents_start(struct rj_agents *agents, const struct rj_agents_parts *par
             .steps = plan->idle.steps,
             .descriptor = runner->duty.receiver != NULL ? parts->receive_descriptor : -1,
         };
+        if (runner->duty.conductor != NULL) {
+            runner->duty.timer = parts->conductor_timer;
+        }
         runner->warms_heap = runner->duty.conductor != NULL && plan->cpu != RJ_NO_CPU;
         cpu_set_t cpus = plan->cpu != RJ_NO_CPU ? rj_one_cpu(plan->cpu) : placement->spare_cpus;
         if (plan->name != NULL &&

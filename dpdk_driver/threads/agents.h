@@ -25,6 +25,7 @@ struct rj_agents_parts {
     const struct rj_core *core;
     const struct rj_clock *clock;
     struct rj_statistics statistics;
+    struct rj_duty_timer conductor_timer;
     int receive_descriptor; /* readable while a datagram waits in the kernel; or -1 */
 };
 

@@ -53,7 +53,8 @@ void rj_clock_init(struct rj_clock *clock);
 /* Call it once, before other threads read the clock. It may wait a few milliseconds. */
 void rj_clock_calibrate(struct rj_clock *clock);
 
-/* Takes up steps and slews of the wall clock. One thread, every millisecond or so. */
+/* Takes up steps and slews of the wall clock. One thread, every few milliseconds. It makes no
+ * system call where the kernel serves its clocks through the vDSO. */
 void rj_clock_follow_wall(struct rj_clock *clock);
 
 static inline struct rj_now rj_clock_read(const struct rj_clock *clock)

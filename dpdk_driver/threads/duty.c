@@ -60,4 +60,7 @@ void rj_duty_publish(struct rj_duty *duty, int64_t elapsed_ns)
     }
     memset(duty->spent_ns, 0, sizeof(duty->spent_ns));
     duty->publish_ns = duty->last_ns + PUBLISH_INTERVAL_NS;
+    if (duty->timer.call != NULL) {
+        duty->timer.call(duty->timer.context);
+    }
 }

@@ -15,6 +15,12 @@ enum rj_agent {
 #define RJ_AGENT_BIT(agent) (1U << (agent))
 #define RJ_ALL_AGENTS (RJ_AGENT_BIT(RJ_AGENT_COUNT) - 1)
 
+/* What the conductor's thread calls every 10 ms or so, after a duty cycle. It must not wait. */
+struct rj_duty_timer {
+    void (*call)(void *context);
+    void *context;
+};
+
 struct rj_duty {
     /* Each is NULL if another thread runs it. */
     struct rj_receiver *receiver;
@@ -31,6 +37,7 @@ struct rj_duty {
     int64_t thresholds_ns[RJ_AGENT_COUNT];
     int64_t longest_ns;
     struct rj_statistics statistics;
+    struct rj_duty_timer timer; /* zeroed for none */
 };
 
 /* `agents` is a set of RJ_AGENT_BIT. */

@@ -1,5 +1,5 @@
 
-foreach name : ['runtime', 'directory', 'hugepages']
+foreach name : ['runtime', 'directory', 'helpers', 'hugepages']
   test(
     name,
     executable(

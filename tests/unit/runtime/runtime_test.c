@@ -1,6 +1,7 @@
 /* The pieces of the runtime that can be tried without a driver. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 
 #include "dpdk_driver/core/socket_jobs.h"
 #include "dpdk_driver/directory/client_watch.h"
@@ -33,7 +34,8 @@ static void an_event_is_one_line_without_control_characters(void **state)
     (void)state;
     const char *line = NULL;
     struct rj_logger logger;
-    rj_logger_init(&logger, keep_line, (void *)&line, RJ_SEVERITY_WARNING);
+    assert_true(rj_logger_init(&logger, keep_line, (void *)&line));
+    logger.level = RJ_SEVERITY_WARNING;
     rj_logger_write(&logger, RJ_SEVERITY_INFO, "quiet");
     assert_null(line);
     rj_logger_write(&logger, RJ_SEVERITY_WARNING, "%s", "a\nb\033[2J\x7f \xc2\x9b caf\xc3\xa9 %n");
@@ -43,6 +45,59 @@ static void an_event_is_one_line_without_control_characters(void **state)
     char cut[10];
     rj_escape(cut, sizeof(cut), "\n\n\n\n");
     assert_string_equal(cut, "\\x0a\\x0a");
+}
+
+struct slow_reader {
+    pthread_mutex_t is_busy;
+    int lines;
+    long lost;
+};
+
+static void read_slowly(void *context, enum rj_driver_log_level level, const char *line)
+{
+    struct slow_reader *reader = context;
+    pthread_mutex_lock(&reader->is_busy);
+    reader->lines += level == RJ_DRIVER_LOG_INFO;
+    reader->lost += strstr(line, "lines were lost") != NULL ? strtol(line, NULL, 10) : 0;
+    pthread_mutex_unlock(&reader->is_busy);
+}
+
+static void a_blocked_log_function_holds_up_no_writer_and_each_loss_is_told(void **state)
+{
+    (void)state;
+    enum {
+        LINES = 1000
+    };
+    struct slow_reader reader = {PTHREAD_MUTEX_INITIALIZER};
+    struct rj_logger logger;
+    assert_true(rj_logger_init(&logger, read_slowly, &reader));
+    assert_true(rj_logger_start(&logger, NULL, &fault));
+    pthread_mutex_lock(&reader.is_busy);
+    for (int index = 0; index < LINES; index++) {
+        rj_logger_write(&logger, RJ_SEVERITY_INFO, "from a helper");
+        rj_journal_write(logger.agents[RJ_NET_SENDER], RJ_SEVERITY_INFO, "from an agent");
+    }
+    int64_t lost = rj_counter_get(&logger.lost);
+    pthread_mutex_unlock(&reader.is_busy);
+    rj_logger_destroy(&logger);
+    assert_true(lost > 0);
+    assert_int_equal(reader.lost, lost);
+    assert_int_equal(reader.lines + lost, 2 * LINES);
+}
+
+static void an_agents_line_is_printed_once_it_is_polled_for(void **state)
+{
+    (void)state;
+    struct slow_reader reader = {PTHREAD_MUTEX_INITIALIZER};
+    struct rj_logger logger;
+    assert_true(rj_logger_init(&logger, read_slowly, &reader));
+    assert_true(rj_logger_start(&logger, NULL, &fault));
+    for (int count = 1; count <= 3; count++) {
+        rj_journal_write(logger.agents[RJ_NET_RECEIVER], RJ_SEVERITY_INFO, "from an agent");
+        rj_logger_poll_agents(&logger);
+        WAIT_UNTIL(rj_load_relaxed(&reader.lines) == count);
+    }
+    rj_logger_destroy(&logger);
 }
 
 static bool agrees_with_the_system(const struct rj_clock *clock)
@@ -205,17 +260,20 @@ static void a_departure_is_seen_in_time_or_at_once_if_the_ring_is_stuck(void **s
         assert_true(rj_client_table_take_slot(&client_table, slot, 10 + slot, 1, 0));
     }
     struct rj_client_watch watch = {&cnc, &driver};
-    assert_int_equal(rj_client_watch_work(&watch, 1), 0);
+    assert_true(rj_client_watch_scan(&watch, 1) < RJ_SECOND);
+    assert_false(rj_client_watch_poll(&watch));
 
     rj_presence_unlock(&client, RJ_PRESENCE_SLOT(0));
-    assert_int_equal(rj_client_watch_work(&watch, 2), 0);
-    assert_int_equal(rj_client_watch_work(&watch, RJ_SECOND), 1);
+    rj_client_watch_scan(&watch, 2);
+    assert_int_equal(rj_client_slot_departed(&client_table.slots[0]), 0);
+    rj_client_watch_scan(&watch, RJ_SECOND);
     assert_int_equal(rj_client_slot_departed(&client_table.slots[0]), 10);
     assert_int_equal(rj_client_slot_departed(&client_table.slots[1]), 0);
 
     rj_presence_close(&client);
     trailer.tail = 64;
-    assert_int_equal(rj_client_watch_work(&watch, RJ_SECOND + 1), 1);
+    assert_true(rj_client_watch_poll(&watch));
+    rj_client_watch_scan(&watch, RJ_SECOND + 1);
     assert_int_equal(rj_client_slot_departed(&client_table.slots[1]), 11);
     rj_presence_close(&driver);
 }
@@ -224,6 +282,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_event_is_one_line_without_control_characters),
+        cmocka_unit_test(a_blocked_log_function_holds_up_no_writer_and_each_loss_is_told),
+        cmocka_unit_test(an_agents_line_is_printed_once_it_is_polled_for),
         cmocka_unit_test(the_clock_keeps_time_and_follows_a_step),
         cmocka_unit_test(backing_off_doubles_to_a_bound_and_starts_again_after_work),
         cmocka_unit_test(agents_spin_on_their_own_core_and_yield_on_a_shared_one),
