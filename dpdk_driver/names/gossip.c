@@ -20,6 +20,7 @@ struct learnt_name {
 struct neighbour {
     struct rj_address address;
     int64_t heard_ns;
+    bool has_spoken; /* otherwise it is known by hearsay */
 };
 
 struct bootstrap {
@@ -35,7 +36,7 @@ struct rj_gossip {
     struct rj_counter *name_counter;
     struct rj_net_agent *agent;
     struct bootstrap bootstraps[RJ_MAX_BOOTSTRAP_NEIGHBOURS];
-    struct neighbour *neighbours;
+    struct neighbour *neighbours; /* sorted */
     int32_t neighbour_count;
     int64_t self_due_ns;
     int64_t round_due_ns; /* a round passes on every learnt name, a page at a time */
@@ -44,7 +45,7 @@ struct rj_gossip {
 
     pthread_mutex_t lock; /* held to change what follows, and by other threads to read it */
     struct rj_socket socket;
-    struct learnt_name *names;
+    struct learnt_name *names; /* sorted */
     int32_t name_count;
 };
 
@@ -80,11 +81,20 @@ struct rj_gossip *rj_gossip_create(const struct rj_gossip_config *config,
         return NULL;
     }
     struct rj_gossip *gossip = RJ_NEW(struct rj_gossip);
+    if (gossip == NULL) {
+        (void)rj_fail_memory(fault);
+        return NULL;
+    }
     gossip->config = config;
     gossip->counters = counters->counters;
     gossip->neighbours = rj_allocate((size_t)config->limit * sizeof(*gossip->neighbours));
     gossip->names = rj_allocate((size_t)config->limit * sizeof(*gossip->names));
     pthread_mutex_init(&gossip->lock, NULL);
+    if (gossip->neighbours == NULL || gossip->names == NULL) {
+        rj_gossip_destroy(gossip);
+        (void)rj_fail_memory(fault);
+        return NULL;
+    }
     gossip->neighbour_counter =
         rj_name_counter_allocate(counters, RJ_COUNTER_TYPE_RESOLVER_NEIGHBOURS, NULL, 0);
     gossip->name_counter =
@@ -125,26 +135,52 @@ void rj_gossip_start(struct rj_gossip *gossip, struct rj_net_agent *agent,
     label_neighbours(gossip);
 }
 
+static int compare_names(const void *one, const void *other)
+{
+    const struct learnt_name *a = one;
+    const struct learnt_name *b = other;
+    int order = strcmp(a->name, b->name);
+    return order != 0 ? order : a->address.family - b->address.family;
+}
+
+/* Either may be a neighbour, which starts with its address. */
+static int compare_addresses(const void *one, const void *other)
+{
+    return memcmp(one, other, sizeof(struct rj_address));
+}
+
+/* The array has room for one more. */
+static void insert_sorted(void *array, int32_t *count, const void *item, size_t size,
+                          int (*compare)(const void *, const void *))
+{
+    uint8_t *place = (uint8_t *)array + (size_t)(*count)++ * size;
+    for (; place != array && compare(place - size, item) > 0; place -= size) {
+        memcpy(place, place - size, size);
+    }
+    memcpy(place, item, size);
+}
+
 static struct learnt_name *find_name(const struct rj_gossip *gossip, const char *name,
                                      uint16_t family)
 {
-    for (int32_t i = 0; i < gossip->name_count; i++) {
-        if (gossip->names[i].address.family == family && strcmp(gossip->names[i].name, name) == 0) {
-            return &gossip->names[i];
-        }
+    struct learnt_name key = {.address.family = family};
+    if (memccpy(key.name, name, '\0', sizeof(key.name)) == NULL) {
+        return NULL;
     }
-    return NULL;
+    return bsearch(&key, gossip->names, (size_t)gossip->name_count, sizeof(key), compare_names);
 }
 
 static struct neighbour *find_neighbour(const struct rj_gossip *gossip,
                                         const struct rj_address *address)
 {
-    for (int32_t i = 0; i < gossip->neighbour_count; i++) {
-        if (rj_address_equal(&gossip->neighbours[i].address, address)) {
-            return &gossip->neighbours[i];
-        }
-    }
-    return NULL;
+    return bsearch(address, gossip->neighbours, (size_t)gossip->neighbour_count,
+                   sizeof(struct neighbour), compare_addresses);
+}
+
+static bool has_spoken(const struct rj_gossip *gossip, const struct bootstrap *bootstrap)
+{
+    const struct neighbour *neighbour = find_neighbour(gossip, &bootstrap->address);
+    return neighbour != NULL && neighbour->has_spoken;
 }
 
 bool rj_gossip_find(struct rj_gossip *gossip, const char *name, struct rj_address *address)
@@ -169,7 +205,7 @@ static void keep_name(struct rj_gossip *gossip, const struct learnt_name *news)
     struct learnt_name *known = find_name(gossip, news->name, news->address.family);
     pthread_mutex_lock(&gossip->lock);
     if (known == NULL && gossip->name_count < gossip->config->limit) {
-        gossip->names[gossip->name_count++] = *news;
+        insert_sorted(gossip->names, &gossip->name_count, news, sizeof(*news), compare_names);
     } else if (known != NULL && news->heard_ns >= known->heard_ns) {
         *known = *news;
     }
@@ -181,10 +217,12 @@ static void keep_neighbour(struct rj_gossip *gossip, const struct learnt_name *n
 {
     struct neighbour *known = find_neighbour(gossip, &news->address);
     if (known == NULL && gossip->neighbour_count < gossip->config->limit) {
-        gossip->neighbours[gossip->neighbour_count++] =
-            (struct neighbour){news->address, news->heard_ns};
+        struct neighbour neighbour = {news->address, news->heard_ns, is_self};
+        insert_sorted(gossip->neighbours, &gossip->neighbour_count, &neighbour, sizeof(neighbour),
+                      compare_addresses);
     } else if (known != NULL && is_self) {
         known->heard_ns = news->heard_ns;
+        known->has_spoken = true;
     }
 }
 
@@ -228,17 +266,21 @@ static int receive(struct rj_gossip *gossip, struct rj_now now)
 static void expire(struct rj_gossip *gossip, int64_t now_ns)
 {
     int64_t oldest_ns = now_ns - gossip->config->timeout_ns;
-    for (int32_t i = gossip->neighbour_count - 1; i >= 0; i--) {
-        if (gossip->neighbours[i].heard_ns <= oldest_ns) {
-            gossip->neighbours[i] = gossip->neighbours[--gossip->neighbour_count];
+    int32_t kept = 0;
+    for (int32_t i = 0; i < gossip->neighbour_count; i++) {
+        if (gossip->neighbours[i].heard_ns > oldest_ns) {
+            gossip->neighbours[kept++] = gossip->neighbours[i];
         }
     }
+    gossip->neighbour_count = kept;
     pthread_mutex_lock(&gossip->lock);
-    for (int32_t i = gossip->name_count - 1; i >= 0; i--) {
-        if (gossip->names[i].heard_ns <= oldest_ns) {
-            gossip->names[i] = gossip->names[--gossip->name_count];
+    kept = 0;
+    for (int32_t i = 0; i < gossip->name_count; i++) {
+        if (gossip->names[i].heard_ns > oldest_ns && kept++ != i) {
+            gossip->names[kept - 1] = gossip->names[i];
         }
     }
+    gossip->name_count = kept;
     pthread_mutex_unlock(&gossip->lock);
 }
 
@@ -320,7 +362,7 @@ int rj_gossip_work(struct rj_gossip *gossip, struct rj_now now)
     rj_counter_set(gossip->name_counter, gossip->name_count);
     for (int32_t i = 0; i < gossip->config->bootstrap.count; i++) {
         const struct bootstrap *bootstrap = &gossip->bootstraps[i];
-        rj_counter_set(bootstrap->counter, find_neighbour(gossip, &bootstrap->address) != NULL);
+        rj_counter_set(bootstrap->counter, has_spoken(gossip, bootstrap));
     }
     return count + rj_net_flush(gossip->agent, now);
 }
@@ -329,8 +371,7 @@ int32_t rj_gossip_take_question(struct rj_gossip *gossip, struct rj_now now)
 {
     for (int32_t i = 0; i < gossip->config->bootstrap.count; i++) {
         struct bootstrap *bootstrap = &gossip->bootstraps[i];
-        if (now.ns >= bootstrap->question_ns &&
-            find_neighbour(gossip, &bootstrap->address) == NULL) {
+        if (now.ns >= bootstrap->question_ns && !has_spoken(gossip, bootstrap)) {
             bootstrap->question_ns = RJ_NEVER;
             return i;
         }

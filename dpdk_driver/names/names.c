@@ -44,6 +44,10 @@ struct rj_names *rj_names_create(const struct rj_names_config *config,
                                  struct rj_counter_store *counters, struct rj_fault *fault)
 {
     struct rj_names *names = RJ_NEW(struct rj_names);
+    if (names == NULL) {
+        (void)rj_fail_memory(fault);
+        return NULL;
+    }
     bool is_made = true;
     names->config = config;
     if (config->supplier == RJ_NAMES_GOSSIP) {

@@ -50,19 +50,19 @@ int rj_net_receive(struct rj_net_agent *agent, struct rj_now now,
     return count;
 }
 
-void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *flow,
+void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
                        const struct rj_socket *socket, const struct rj_address *remote)
 {
     (void)agent;
     (void)socket;
-    flow->remote = *remote;
+    route->remote = *remote;
 }
 
-bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *flow, const void *payload,
+bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const void *payload,
                  int32_t length)
 {
     for (int i = 0; i < DRIVERS; i++) {
-        if (drivers[i].is_running && rj_address_equal(&drivers[i].address, &flow->remote)) {
+        if (drivers[i].is_running && rj_address_equal(&drivers[i].address, &route->remote)) {
             deliver(&drivers[i], &agent->address, payload, length);
         }
     }
@@ -77,6 +77,7 @@ int rj_net_flush(struct rj_net_agent *agent, struct rj_now now)
 }
 
 static struct rj_now now;
+static int32_t name_limit;
 
 static struct rj_host_port host_port(const char *text)
 {
@@ -96,6 +97,7 @@ static int reset(void **state)
         rj_counter_store_init(&driver->store, &counters, driver->rests, 0);
     }
     now.ns = 1;
+    name_limit = 200;
     return 0;
 }
 
@@ -117,7 +119,7 @@ static struct rj_net_agent *start(int index, const char *name, const char *addre
         .self_interval_ns = RJ_SECOND,
         .neighbour_interval_ns = 2 * RJ_SECOND,
         .bootstrap_interval_ns = 10 * RJ_SECOND,
-        .limit = 200,
+        .limit = name_limit,
     };
     snprintf(driver->config.gossip.name, RJ_NAME_SIZE, "%s", name);
     if (bootstrap != NULL) {
@@ -298,6 +300,19 @@ static void a_bootstrap_name_is_looked_up_while_it_is_silent(void **state)
     assert_int_equal(rj_gossip_take_question(gossip, now), 0);
 }
 
+static void hearsay_does_not_stop_a_bootstrap_name_from_being_looked_up(void **state)
+{
+    (void)state;
+    struct rj_net_agent *a = start(0, "A", "10.0.0.1:8050", "first:8050");
+    struct rj_gossip *gossip = rj_names_gossip(a->names);
+    struct rj_address old = host_port("10.0.0.9:8050").address;
+    assert_int_equal(rj_gossip_take_question(gossip, now), 0);
+    rj_gossip_answer(gossip, 0, &old, now);
+    run(11 * RJ_SECOND);
+    tell(a, "other", "10.0.0.9:8050", 0);
+    assert_int_equal(rj_gossip_take_question(gossip, now), 0);
+}
+
 static void stale_and_unusable_news_is_passed_over(void **state)
 {
     (void)state;
@@ -335,6 +350,37 @@ static void a_full_cache_keeps_its_names_and_passes_them_on_in_pages(void **stat
     expect_answer(b, "driver-199:5", "driver-199");
 }
 
+static void a_thousand_names_are_found_while_others_expire(void **state)
+{
+    (void)state;
+    enum {
+        NAMES = 1024
+    };
+    name_limit = NAMES;
+    struct rj_net_agent *a = start(0, "A", "10.0.0.1:8050", NULL);
+    char names[NAMES][16];
+    char addresses[NAMES][32];
+    for (int i = 0; i < NAMES; i++) {
+        snprintf(names[i], sizeof(names[i]), "n%d", i * 389 % NAMES);
+        snprintf(addresses[i], sizeof(addresses[i]), "10.1.%d.%d:1", i % 7, i / 7 + 1);
+        struct rj_announcement announcement;
+        struct rj_name_entry entry = {rj_text_of(names[i]), host_port(addresses[i]).address,
+                                      i % 2 * 9000};
+        rj_announcement_init(&announcement, RJ_ANNOUNCEMENT_MAX);
+        assert_true(rj_announcement_add(&announcement, &entry));
+        deliver(a, &entry.address, announcement.bytes, announcement.length);
+        rj_gossip_work(rj_names_gossip(a->names), now);
+    }
+    assert_true(a->values[0].value == NAMES && a->values[1].value == NAMES);
+    run(2 * RJ_SECOND);
+    assert_true(a->values[0].value == NAMES / 2 && a->values[1].value == NAMES / 2);
+    for (int i = 0; i < NAMES; i++) {
+        char question[32];
+        snprintf(question, sizeof(question), "%.15s:1", names[i]);
+        expect_answer(a, question, i % 2 == 0 ? addresses[i] : names[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -343,8 +389,10 @@ int main(void)
         cmocka_unit_test(a_damaged_announcement_is_never_read_past_its_end),
         cmocka_unit_test_setup(names_spread_along_a_chain_and_expire, reset),
         cmocka_unit_test_setup(a_bootstrap_name_is_looked_up_while_it_is_silent, reset),
+        cmocka_unit_test_setup(hearsay_does_not_stop_a_bootstrap_name_from_being_looked_up, reset),
         cmocka_unit_test_setup(stale_and_unusable_news_is_passed_over, reset),
         cmocka_unit_test_setup(a_full_cache_keeps_its_names_and_passes_them_on_in_pages, reset),
+        cmocka_unit_test_setup(a_thousand_names_are_found_while_others_expire, reset),
     };
     return cmocka_run_group_tests(tests, NULL, reset);
 }
