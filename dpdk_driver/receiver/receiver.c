@@ -57,7 +57,7 @@ void rj_receiver_destroy(struct rj_receiver *receiver)
     }
 }
 
-int32_t rj_receiver_holdings(const struct rj_receiver *receiver)
+int32_t rj_receiver_resource_count(const struct rj_receiver *receiver)
 {
     return receiver->endpoints.pool.in_use + rj_table_count(receiver->endpoints.subscriptions) +
            receiver->transports.pool.in_use + receiver->sessions.pool.in_use +

@@ -34,4 +34,4 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now);
 
 /* How many endpoints, transports, subscriptions, sessions and images it holds. 0 once all is
  * closed. */
-int32_t rj_receiver_holdings(const struct rj_receiver *receiver);
+int32_t rj_receiver_resource_count(const struct rj_receiver *receiver);

@@ -212,7 +212,13 @@ struct rj_tx_destination *rj_tx_destination_of(const struct rj_tx_destinations *
                                                const int64_t *receiver_id)
 {
     struct rj_tx_destination *destination =
-        rj_table_get(destinations->by_address, address_key(destinations, group, source));
+        RJ_LIST_FIRST(&group->destinations, struct rj_tx_destination, link);
+    /* Unicast is spared the hash. */
+    if (group->count != 1 || !destination->has_address ||
+        !rj_address_equal(&destination->route.remote, source)) {
+        destination =
+            rj_table_get(destinations->by_address, address_key(destinations, group, source));
+    }
     if (destination != NULL || receiver_id == NULL) {
         return destination;
     }
@@ -227,12 +233,12 @@ void rj_tx_destination_hear(struct rj_tx_destinations *destinations,
         restart_timer(destinations, destination);
     }
     /* A learnt one is wherever it speaks from. */
-    if (!destination->is_learnt) {
+    struct rj_key key =
+        receiver_key(destination->group, destination->route.remote.port, receiver_id);
+    if (!destination->is_learnt && rj_table_get(destinations->by_receiver, key) != destination) {
         forget_receiver(destinations, destination);
         destination->receiver_id = receiver_id;
-        rj_table_put(destinations->by_receiver,
-                     receiver_key(destination->group, destination->route.remote.port, receiver_id),
-                     destination);
+        rj_table_put(destinations->by_receiver, key, destination);
     }
 }
 

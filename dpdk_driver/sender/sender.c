@@ -49,7 +49,7 @@ void rj_sender_destroy(struct rj_sender *sender)
     }
 }
 
-int32_t rj_sender_holdings(const struct rj_sender *sender)
+int32_t rj_sender_resource_count(const struct rj_sender *sender)
 {
     const struct rj_tx_destinations *destinations = &sender->destinations;
     return sender->endpoints.pool.in_use + destinations->pool.in_use +

@@ -34,4 +34,4 @@ void rj_sender_destroy(struct rj_sender *sender);
 int rj_sender_work(struct rj_sender *sender, struct rj_now now);
 
 /* How many endpoints, destinations, publications and receivers it holds. 0 once all is closed. */
-int32_t rj_sender_holdings(const struct rj_sender *sender);
+int32_t rj_sender_resource_count(const struct rj_sender *sender);

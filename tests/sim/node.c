@@ -256,10 +256,10 @@ const char *sim_node_leftover(struct sim_node *node)
     if (rj_conductor_holdings(node->core.conductor) != 0) {
         return "the conductor's holdings";
     }
-    if (rj_sender_holdings(node->core.sender) != 0) {
+    if (rj_sender_resource_count(node->core.sender) != 0) {
         return "the sender's holdings";
     }
-    if (rj_receiver_holdings(node->core.receiver) != 0) {
+    if (rj_receiver_resource_count(node->core.receiver) != 0) {
         return "the receiver's holdings";
     }
     if (node->host.log_count != 0 || node->host.socket_count != 0) {

@@ -6,17 +6,19 @@
 #define CONTROL "10.0.0.1:9000"
 #define CROWD_HOST "10.0.0.100"
 #define FIRST_PORT 10000
-#define MOST_MEMBERS 2000
+#define MOST_MEMBERS 8192
 #define WINDOW (32 * KIB)
 #define NAK_INTERVAL_NS (20 * MS)
 #define MESSAGE 1376 /* one to a datagram */
+#define FRAME (MESSAGE + RJ_FRAME_HEADER)
 #define PACKET_NS 500
 #define TRANSMIT_RING 64
 #define LARGE_LIMITS "ramjet.limit.destinations=8192\nramjet.limit.receivers=16384\n"
 
-/* A receiver of one stream. It keeps only what comes in order, and asks for the rest. */
+/* A receiver of a stream's first term. It asks for the first frame that it lacks. */
 struct member {
     int64_t position;
+    uint64_t received; /* a bit for each frame */
     int64_t reported;
     int64_t nak_ns;
     int64_t bytes; /* of data */
@@ -30,6 +32,7 @@ struct crowd {
     void (*answer_arp)(struct sim_station *station, const uint8_t *packet, int32_t length);
     struct sim_writer *writer;
     int size;
+    double loss;   /* of data, for each member apart */
     int64_t bytes; /* of all datagrams */
     struct member members[MOST_MEMBERS];
 };
@@ -58,17 +61,18 @@ static void take_frame(int index, const struct sim_datagram *datagram)
         frame->term_offset;
     if (datagram->kind == SIM_DATA) {
         member->bytes += datagram->length;
-        if (member->drops > 0) {
-            member->drops--;
+        if (member->drops > 0 || sim_chance(world, crowd.loss)) {
+            member->drops -= member->drops > 0;
             return;
         }
+        member->received |= UINT64_C(1) << position / FRAME;
     }
-    if (position == member->position) {
-        member->position += rj_align(frame->length, RJ_FRAME_HEADER);
-    } else if (position > member->position && world->now.ns >= member->nak_ns) {
+    while ((member->received >> member->position / FRAME & 1) != 0) {
+        member->position += FRAME;
+    }
+    if (position > member->position && world->now.ns >= member->nak_ns) {
         member->nak_ns = world->now.ns + NAK_INTERVAL_NS;
-        sim_peer_nak(speaker(index), CONTROL, stream, member->position,
-                     (int32_t)(position - member->position));
+        sim_peer_nak(speaker(index), CONTROL, stream, member->position, FRAME);
     }
     if (member->position - member->reported > WINDOW / 4) {
         report(index, 0);
@@ -158,7 +162,7 @@ static bool has_all_got(int64_t position)
 /* Returns the bytes on the wire, as a share of one copy for each member. */
 static double cast(int64_t messages)
 {
-    int64_t bytes = messages * (MESSAGE + RJ_FRAME_HEADER);
+    int64_t bytes = messages * FRAME;
     crowd.writer->unsent += messages;
     WITHIN(2 * SECONDS, has_all_got(bytes));
     pass(2 * MS);
@@ -184,6 +188,68 @@ SCENARIO(a_cast_to_2000_destinations_sends_each_byte_once)
     assert_lossless(2000, "min");
 }
 
+SCENARIO(a_cast_at_the_destination_limit_sends_each_byte_once)
+{
+    gather_dynamic(MOST_MEMBERS, "min");
+    assert_true(cast(8) < 1.02);
+    assert_int_equal(sim_system_counter(crowd.writer->app->node, RJ_SYSTEM_NAKS_RECEIVED), 0);
+}
+
+SCENARIO(losses_that_are_spread_over_a_large_cast_cost_little)
+{
+    gather_dynamic(1000, "min");
+    crowd.loss = 0.01;
+    assert_true(cast(40) < 1.03);
+}
+
+SCENARIO(each_of_4000_silent_names_is_looked_up_again)
+{
+    enum {
+        NAMES = 4000
+    };
+    struct sim_name *crowd_name = sim_name(world, "crowd");
+    struct sim_name *last_name = sim_name(world, "last");
+    crowd_name->address = last_name->address = "10.0.0.99"; /* which nobody has */
+    struct sim_writer *writer = publish(sim_app(NODE(.settings = LARGE_LIMITS)),
+                                        "aeron:udp?control-mode=manual|control=" CONTROL);
+    struct sim_reader *reader = subscribe(machine(), "aeron:udp?endpoint=10.0.0.2:9001");
+    for (int index = 1; index < NAMES; index++) {
+        send_to(writer, TEXT("aeron:udp?endpoint=crowd:%d", FIRST_PORT + index));
+    }
+    send_to(writer, "aeron:udp?endpoint=last:9001");
+    last_name->address = "10.0.0.2";
+    WITHIN(8 * SECONDS, sim_view_of(reader, writer) != NULL);
+}
+
+SCENARIO(a_host_that_answers_from_another_address_is_known_by_its_receiver_id)
+{
+    struct sim_name *name = sim_name(world, "sink");
+    name->address = CROWD_HOST;
+    struct sim_writer *writer =
+        publish(machine(), "aeron:udp?control-mode=manual|control=" CONTROL);
+    struct sim_peer *first = sim_peer(world, CROWD_HOST ":7000");
+    struct sim_peer *second = sim_peer(world, "10.0.0.101:7000");
+    send_to(writer, "aeron:udp?endpoint=sink:7000");
+    /* The twin has the address to itself once the first has gone. */
+    send_to(writer, "aeron:udp?endpoint=sink:7000|alias=twin");
+    stop_sending_to(writer, "aeron:udp?endpoint=sink:7000");
+    struct rj_status_frame status = {
+        .header = RJ_WIRE_HEADER(RJ_FRAME_STATUS, 0, RJ_STATUS_UNTAGGED_LENGTH),
+        .session_id = writer->ledger->session_id,
+        .stream_id = STREAM,
+        .term_id = writer->ledger->initial_term_id,
+        .receiver_id = 42,
+    };
+    pass(MS);
+    name->address = "10.0.0.102";
+    for (int round = 0; round < 8; round++) {
+        sim_peer_send(round == 0 ? first : second, CONTROL, &status, RJ_STATUS_UNTAGGED_LENGTH);
+        pass(SECONDS);
+    }
+    assert_int_equal(sim_system_counter(writer->app->node, RJ_SYSTEM_RESOLUTION_CHANGES), 0);
+    WITHIN(6 * SECONDS, sim_system_counter(writer->app->node, RJ_SYSTEM_RESOLUTION_CHANGES) == 1);
+}
+
 SCENARIO(a_repair_goes_only_to_the_destinations_that_asked)
 {
     gather_dynamic(1000, "min");
@@ -192,8 +258,7 @@ SCENARIO(a_repair_goes_only_to_the_destinations_that_asked)
     }
     cast(1);
     for (int index = 0; index < crowd.size; index++) {
-        assert_int_equal(crowd.members[index].bytes,
-                         (index % 20 == 0 ? 2 : 1) * (MESSAGE + RJ_FRAME_HEADER));
+        assert_int_equal(crowd.members[index].bytes, (index % 20 == 0 ? 2 : 1) * FRAME);
     }
 }
 
@@ -204,7 +269,7 @@ SCENARIO(a_repair_that_many_ask_for_goes_to_all)
         crowd.members[index].drops = 1;
     }
     assert_true(cast(1) < 2.3);
-    assert_int_equal(crowd.members[0].bytes, 2 * (MESSAGE + RJ_FRAME_HEADER));
+    assert_int_equal(crowd.members[0].bytes, 2 * FRAME);
 }
 
 SCENARIO(in_a_large_cast_only_the_receiver_that_asks_is_sent_a_setup)
