@@ -13,7 +13,7 @@ ROOT = pathlib.Path(__file__).resolve().parents[1]
 DPDK_USERS = ("dpdk_driver/", "tools/perf/")
 # Folders whose circles are still to be removed.
 EXEMPT = ("client/", "dpdk_driver/conductor/", "dpdk_driver/sender/",
-          "dpdk_driver/receiver/", "dpdk_driver/runtime/", "dpdk_driver/port/",
+          "dpdk_driver/receiver/", "dpdk_driver/port/",
           "dpdk_driver/eal/", "dpdk_driver/ethdev/", "dpdk_driver/kernel/",
           "dpdk_driver/messages/")
 

@@ -58,7 +58,8 @@ enum rj_driver_log_level {
 
 /* Takes one event as one line: no newline at its end, and control characters written as \xNN.
  * Calls for one driver never overlap. They come from rj_driver_start(), rj_driver_close() and the
- * driver's helper threads, and it must not call back into the driver. */
+ * driver's logging thread, and it must not call back into the driver. While it blocks, those two
+ * calls wait; the driver goes on, and drops and counts the lines that it has no room for. */
 typedef void rj_driver_log_function(void *context, enum rj_driver_log_level level,
                                     const char *line);
 
@@ -68,6 +69,8 @@ RJ_DRIVER_API const char *rj_driver_version(void);
 /* Options: one thread at a time. They begin with every setting at its default, and the environment
  * is not read unless you ask. Of two values for one setting, the later wins. */
 
+/* NULL if memory is short. The calls that take options accept that NULL, and those with an `error`
+ * then fail with RJ_DRIVER_ERROR_MEMORY. */
 RJ_DRIVER_API struct rj_driver_options *rj_driver_options_create(void);
 
 /* NULL is ignored. A driver keeps a copy of the options that it was started with. */
@@ -129,8 +132,8 @@ RJ_DRIVER_API bool rj_driver_is_terminating(const struct rj_driver *driver);
 /* Whether ramjet.port.<port> exists and its link is up. */
 RJ_DRIVER_API bool rj_driver_link_is_up(const struct rj_driver *driver, int port);
 
-/* For a watchdog: the longest that any agent, or the housekeeper, has now gone without starting a
- * duty cycle, in nanoseconds. */
+/* For a watchdog: the longest that any agent has now gone without starting a duty cycle, or that
+ * the housekeeper has been at one round of work, in nanoseconds. */
 RJ_DRIVER_API int64_t rj_driver_stalled_ns(const struct rj_driver *driver);
 
 /* Stops the threads, tells clients that the driver has shut down, deletes its logs and closes its

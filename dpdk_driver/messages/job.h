@@ -70,7 +70,8 @@ enum rj_job_start {
     RJ_JOB_NO_ROOM, /* try again later, before any other job */
 };
 
-/* All are called on the conductor's thread, and none may wait or make a system call. */
+/* All are called on the conductor's thread, and none may wait. start() and collect() may make a
+ * system call that cannot block, to wake a helper thread. */
 struct rj_host {
     void *context;
     enum rj_job_start (*start)(void *context, struct rj_job *job);
