@@ -289,6 +289,13 @@ struct rj_kernel *rj_kernel_create(const struct rj_kernel_config *config, struct
 {
     static const struct rj_port_operations operations = {receive, transmit};
     struct rj_kernel *kernel = rj_allocate_lines(sizeof(*kernel));
+    struct slot *slots = rj_allocate((size_t)config->socket_limit * sizeof(*slots));
+    if (kernel == NULL || slots == NULL) {
+        free(kernel);
+        free(slots);
+        rj_fail_memory(fault);
+        return NULL;
+    }
     kernel->port = (struct rj_port){
         .operations = &operations,
         .transmit_queues = RJ_NET_AGENT_COUNT,
@@ -299,7 +306,7 @@ struct rj_kernel *rj_kernel_create(const struct rj_kernel_config *config, struct
     };
     kernel->counters = config->counters;
     kernel->slot_count = config->socket_limit;
-    kernel->slots = rj_allocate((size_t)config->socket_limit * sizeof(struct slot));
+    kernel->slots = slots;
     if (!set_up(kernel, config, fault)) {
         rj_kernel_destroy(kernel);
         return NULL;

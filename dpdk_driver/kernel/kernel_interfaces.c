@@ -44,6 +44,10 @@ bool rj_kernel_interfaces_read(struct rj_kernel_interfaces *interfaces, struct r
         count += is_ip(entry);
     }
     interfaces->entries = rj_allocate((count + 1) * sizeof(*interfaces->entries));
+    if (interfaces->entries == NULL) {
+        freeifaddrs(first);
+        return rj_fail_memory(fault);
+    }
     for (const struct ifaddrs *entry = first; entry != NULL; entry = entry->ifa_next) {
         if (is_ip(entry)) {
             interfaces->entries[interfaces->count++] = describe(entry);

@@ -137,26 +137,38 @@ static void *run(void *argument)
     return NULL;
 }
 
+static bool set_up(struct rj_relay *relay, struct rj_fault *fault)
+{
+    relay->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (relay->wake < 0) {
+        return rj_fail_os(fault, errno, "cannot make an eventfd");
+    }
+    relay->incoming = rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
+    bool has_queues = relay->incoming != NULL;
+    for (int agent = 0; has_queues && agent < RJ_NET_AGENT_COUNT; agent++) {
+        relay->outgoing[agent].queue =
+            rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
+        has_queues = relay->outgoing[agent].queue != NULL;
+    }
+    return has_queues || rj_fail_memory(fault);
+}
+
 struct rj_relay *rj_relay_create(struct rj_port *inner, int readable, const cpu_set_t *cpus,
                                  struct rj_fault *fault)
 {
     static const struct rj_port_operations operations = {receive, transmit};
     struct rj_relay *relay = rj_allocate_lines(sizeof(*relay));
+    if (relay == NULL) {
+        rj_fail_memory(fault);
+        return NULL;
+    }
     relay->port = *inner;
     relay->port.operations = &operations;
     relay->inner = inner;
     relay->readable = readable;
-    relay->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    relay->incoming = rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
-    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
-        relay->outgoing[agent].queue =
-            rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
-    }
     pthread_mutex_init(&relay->sending, NULL);
-    bool is_running = relay->wake >= 0
-                          ? rj_thread_start(&relay->thread, "rj-sockets", cpus, run, relay, fault)
-                          : rj_fail_os(fault, errno, "cannot make an eventfd");
-    if (!is_running) {
+    if (!set_up(relay, fault) ||
+        !rj_thread_start(&relay->thread, "rj-sockets", cpus, run, relay, fault)) {
         rj_relay_destroy(relay);
         return NULL;
     }

@@ -9,12 +9,13 @@
 /* Messages are large, and can be dropped. */
 #define MOST_CONDUCTOR_MESSAGES 255
 
-static void open_queues(struct rj_pipeline_queues *queues, size_t message_size, uint32_t capacity)
+static bool open_queues(struct rj_pipeline_queues *queues, size_t message_size, uint32_t capacity)
 {
     queues->to_pipeline = rj_queue_create(message_size, capacity, RJ_ONE_WRITER);
     queues->to_conductor =
         rj_queue_create(sizeof(struct rj_conductor_message),
                         (uint32_t)rj_min(capacity, MOST_CONDUCTOR_MESSAGES), RJ_ONE_WRITER);
+    return queues->to_pipeline != NULL && queues->to_conductor != NULL;
 }
 
 static void close_queues(struct rj_pipeline_queues *queues)
@@ -26,8 +27,12 @@ static void close_queues(struct rj_pipeline_queues *queues)
 struct rj_agent_queues *rj_agent_queues_create(uint32_t capacity)
 {
     struct rj_agent_queues *agent_queues = rj_allocate_lines(sizeof(*agent_queues));
-    open_queues(&agent_queues->sender, sizeof(struct rj_sender_message), capacity);
-    open_queues(&agent_queues->receiver, sizeof(struct rj_receiver_message), capacity);
+    if (agent_queues == NULL ||
+        !open_queues(&agent_queues->sender, sizeof(struct rj_sender_message), capacity) ||
+        !open_queues(&agent_queues->receiver, sizeof(struct rj_receiver_message), capacity)) {
+        rj_agent_queues_destroy(agent_queues);
+        return NULL;
+    }
     return agent_queues;
 }
 

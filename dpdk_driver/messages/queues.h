@@ -21,7 +21,7 @@ struct rj_agent_queues {
     struct rj_pipeline_queues receiver;
 };
 
-/* Each queue of messages holds at least `capacity`. */
+/* Each queue of messages holds at least `capacity`. NULL if memory is short. */
 struct rj_agent_queues *rj_agent_queues_create(uint32_t capacity);
 void rj_agent_queues_destroy(struct rj_agent_queues *agent_queues);
 

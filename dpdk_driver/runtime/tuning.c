@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/eal/plugins.h"
 
 /* Under a finite limit, locking future mappings would make some later log fail. */
@@ -83,6 +84,9 @@ static bool lock_all(struct rj_fault *fault)
                        "LimitMEMLOCK=infinity in systemd), or turn ramjet.memory.lock off");
     }
     struct rj_plugins *plugins = rj_plugins_survey();
+    if (plugins == NULL) {
+        return rj_fail_memory(fault);
+    }
     rj_plugins_shed_idle(plugins);
     bool is_locked = mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0 ||
                      rj_fail_os(fault, errno, "mlockall failed");
@@ -104,7 +108,8 @@ bool rj_lock_memory(const struct rj_settings *settings, const struct rj_placemen
         return true;
     }
     if (lock == RJ_LOCK_ALWAYS) {
-        return rj_fail(fault, RJ_FAULT_GENERIC, "ramjet.memory.lock: %s", why.text);
+        rj_fault_set(fault, RJ_FAULT_GENERIC, why.os_error, "ramjet.memory.lock: %s", why.text);
+        return false;
     }
     rj_logger_write(logger, RJ_SEVERITY_WARNING, "memory is not locked: %s", why.text);
     return true;
