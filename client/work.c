@@ -1,11 +1,12 @@
 #include "client/work.h"
 
-#include "client/image.h"
-#include "client/logs.h"
-#include "client/notice.h"
-#include "client/request.h"
-#include "client/subscription.h"
+#include "client/link/error.h"
+#include "client/reconnect.h"
+#include "client/requests/outcome.h"
+#include "client/requests/queue.h"
+#include "client/resources/publication.h"
 
+#define TICK_NS (10 * RJ_MILLISECOND)
 #define NOTICE_BATCH 64
 
 /* A waiting call spins for some tens of microseconds, which covers most answers. */
@@ -14,36 +15,116 @@
 #define FIRST_SLEEP_NS (20 * RJ_MICROSECOND)
 #define LAST_SLEEP_NS RJ_MILLISECOND
 
-static void tick(struct rj_client *client, int64_t now_ns)
+/* Old drivers name a failed channel by its status counter, where others put a correlation id. */
+static void report_channel_error(struct rj_client *client, const struct rj_event *event)
 {
-    rj_store_relaxed(&client->watch.tick_ns, now_ns + RJ_CLIENT_TICK_NS);
-    rj_client_tend_connection(client, now_ns);
-    rj_subscriptions_tidy(client, now_ns);
-    rj_subscriptions_reopen(client, now_ns);
-    rj_client_logs_retire(client, now_ns);
-    if (rj_load_relaxed(&client->watch.has_damage)) {
-        rj_images_report_damage(client);
+    RJ_LIST_EACH (resource, &client->resources.list, struct rj_resource, node) {
+        if (resource->presence == RJ_RESOURCE_HELD && resource->status_counter_id == event->id) {
+            struct rj_error error;
+            rj_error_set(&error, RJ_ERROR_REFUSED, "the channel %.200s has failed: %.*s",
+                         resource->text, RJ_TEXT_ARGUMENTS(event->text));
+            error.driver_code = event->code;
+            rj_notices_post(&client->notices, resource,
+                            RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
+        }
     }
 }
 
-int rj_client_take_turn(struct rj_client *client)
+static void announce_counter(struct rj_client *client, enum rj_client_notice_kind kind,
+                             const struct rj_event *event)
 {
-    if (rj_client_is_closed(client)) {
-        return 0;
+    struct rj_client_notice notice = RJ_NOTICE(kind);
+    notice.counter_id = event->counter_id;
+    notice.registration_id = event->id;
+    rj_notices_post(&client->notices, NULL, notice);
+}
+
+/* Every client sees every event. */
+static void dispatch(struct rj_client *client, const struct rj_event *event)
+{
+    struct rj_connection *connection = client->link.connection;
+    struct rj_error error;
+    switch (event->type) {
+    case RJ_EVENT_AVAILABLE_IMAGE:
+    case RJ_EVENT_UNAVAILABLE_IMAGE:
+        rj_subscriptions_on_image(&client->subscriptions, event);
+        break;
+    case RJ_EVENT_PUBLICATION_ERROR:
+        rj_publications_on_error(&client->resources, &client->notices, event);
+        break;
+    case RJ_EVENT_CLIENT_TIMEOUT:
+        if (event->id == connection->client_id) {
+            rj_connection_timed_out(connection, &error);
+            rj_link_give_up(&client->link, &error);
+        }
+        break;
+    case RJ_EVENT_COUNTER_READY:
+        if (event->id == connection->client_id) {
+            rj_connection_adopt_heartbeat(connection, event->counter_id);
+        }
+        rj_requests_answer(&client->requests, event);
+        announce_counter(client, RJ_NOTICE_COUNTER_AVAILABLE, event);
+        break;
+    case RJ_EVENT_UNAVAILABLE_COUNTER:
+        announce_counter(client, RJ_NOTICE_COUNTER_UNAVAILABLE, event);
+        break;
+    default:
+        if (event->type == RJ_EVENT_ERROR && event->code == RJ_FAULT_CHANNEL_ENDPOINT) {
+            report_channel_error(client, event);
+        } else {
+            rj_requests_answer(&client->requests, event);
+        }
     }
-    int work = client->attachment != NULL ? rj_client_read_events(client) : 0;
-    int64_t now_ns = rj_client_coarse_now(client);
-    if (rj_unlikely(now_ns >= client->watch.tick_ns)) {
-        tick(client, now_ns);
+}
+
+/* Faulting in a large log is slow, and a run of them must not hold up the heartbeat. */
+static bool maps_log(int32_t type)
+{
+    return type == RJ_EVENT_AVAILABLE_IMAGE || type == RJ_EVENT_PUBLICATION_READY ||
+           type == RJ_EVENT_EXCLUSIVE_PUBLICATION_READY;
+}
+
+static int read_events(struct rj_client *client)
+{
+    struct rj_link *link = &client->link;
+    struct rj_event event;
+    int count = 0;
+    bool is_tick_due = false;
+    client->is_reading = true;
+    for (; count < RJ_CLIENT_EVENT_BATCH && !is_tick_due && rj_link_read(link, &event); count++) {
+        dispatch(client, &event);
+        is_tick_due = maps_log(event.type) && rj_link_coarse_now(link) >= link->tick_ns;
     }
-    if (rj_unlikely(client->state == RJ_CLIENT_ATTACHED && client->cause.code != RJ_ERROR_NONE)) {
+    if (count > 0) {
+        rj_link_acknowledge(link);
+    }
+    rj_subscriptions_reopen(&client->subscriptions);
+    client->is_reading = false;
+    return count;
+}
+
+int rj_client_take_turn(struct rj_client *client, bool is_thorough)
+{
+    struct rj_link *link = &client->link;
+    int work = client->is_reading ? 0 : read_events(client);
+    if (rj_link_is_closed(link)) {
+        return work;
+    }
+    int64_t now_ns = rj_link_coarse_now(link);
+    if (rj_unlikely(is_thorough || now_ns >= link->tick_ns)) {
+        rj_store_relaxed(&link->tick_ns, now_ns + TICK_NS);
+        rj_client_tend_link(client, now_ns);
+        rj_subscriptions_tend(&client->subscriptions, now_ns);
+        rj_link_sweep(link, now_ns);
+    }
+    if (rj_unlikely(link->state == RJ_LINK_ATTACHED && link->cause.code != RJ_ERROR_NONE)) {
         rj_client_detach(client);
         return work + 1;
     }
-    work += rj_request_flush(client);
-    if (rj_unlikely(client->is_reconnecting && client->commands.restore_count == 0)) {
+    work += rj_requests_flush(&client->requests);
+    if (rj_unlikely(client->is_reconnecting && client->requests.restore_count == 0)) {
         client->is_reconnecting = false;
-        rj_client_post(client, NULL, rj_client_notice_of(RJ_NOTICE_RECONNECTED, NULL));
+        rj_notices_post(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_RECONNECTED));
     }
     return work;
 }
@@ -51,14 +132,14 @@ int rj_client_take_turn(struct rj_client *client)
 /* A stale reading costs a needless turn, or puts one off until the next look. */
 static bool has_work(const struct rj_client *client)
 {
-    const struct rj_client_watch *watch = &client->watch;
-    if (rj_load_relaxed(rj_load_acquire(&watch->event_tail)) >
-        rj_load_relaxed(&watch->event_cursor)) {
+    const struct rj_link *link = &client->link;
+    if (rj_load_relaxed(rj_load_acquire(&link->event_tail)) >
+        rj_load_relaxed(&link->event_cursor)) {
         return true;
     }
-    int64_t retry_ns = rj_load_relaxed(&watch->retry_ns);
-    return rj_client_coarse_now(client) >= rj_load_relaxed(&watch->tick_ns) ||
-           (retry_ns != 0 && rj_client_now(client) >= retry_ns);
+    int64_t retry_ns = rj_load_relaxed(&client->requests.retry_ns);
+    return rj_link_coarse_now(link) >= rj_load_relaxed(&link->tick_ns) ||
+           (retry_ns != 0 && rj_link_now(&client->link) >= retry_ns);
 }
 
 int rj_client_work(struct rj_client *client)
@@ -66,23 +147,23 @@ int rj_client_work(struct rj_client *client)
     if (!has_work(client)) {
         return 0;
     }
-    rj_client_lock(client);
-    int work = rj_client_take_turn(client);
-    rj_client_unlock(client);
+    rj_link_lock(&client->link);
+    int work = rj_client_take_turn(client, false);
+    rj_link_unlock(&client->link);
     return work;
 }
 
 int rj_client_do_work(struct rj_client *client)
 {
     int work = rj_client_work(client);
-    if (rj_unlikely(rj_load_relaxed(&client->watch.has_notices)) &&
-        client->options.is_application_driven) {
-        rj_client_lock(client);
+    if (rj_unlikely(rj_load_relaxed(&client->notices.count) > 0) &&
+        client->link.options.is_application_driven) {
+        rj_link_lock(&client->link);
         /* A turn after each keeps the client alive through a run of slow handlers. */
-        for (int count = 0; count < NOTICE_BATCH && rj_client_deliver_notice(client); count++) {
-            work += 1 + rj_client_take_turn(client);
+        for (int count = 0; count < NOTICE_BATCH && rj_notices_deliver(&client->notices); count++) {
+            work += 1 + rj_client_take_turn(client, false);
         }
-        rj_client_unlock(client);
+        rj_link_unlock(&client->link);
     }
     return work;
 }
@@ -96,12 +177,12 @@ static void relax_processor(void)
 #endif
 }
 
-bool rj_client_keep_waiting(struct rj_client *client, struct rj_client_wait *wait, int work_done)
+bool rj_client_keep_waiting(struct rj_link *link, struct rj_client_wait *wait, int work_done)
 {
-    if (client->options.idle != NULL && client->options.idle(client->options.idle_context) > 0) {
+    if (link->options.idle != NULL && link->options.idle(link->options.idle_context) > 0) {
         work_done++;
     }
-    int64_t now_ns = rj_client_now(client);
+    int64_t now_ns = rj_link_now(link);
     if (wait->rounds++ == 0) {
         wait->deadline_ns = rj_after(now_ns, wait->timeout_ns);
     }
@@ -111,10 +192,9 @@ bool rj_client_keep_waiting(struct rj_client *client, struct rj_client_wait *wai
     int64_t idle_rounds = wait->idle_rounds = work_done > 0 ? 0 : wait->idle_rounds + 1;
     if (idle_rounds > SPINS + YIELDS) {
         int64_t sleep_ns = rj_min((idle_rounds - SPINS - YIELDS) * FIRST_SLEEP_NS, LAST_SLEEP_NS);
-        client->platform.pause(client->platform.context,
-                               rj_min(sleep_ns, wait->deadline_ns - now_ns));
+        RJ_PLATFORM(&link->platform, pause, rj_min(sleep_ns, wait->deadline_ns - now_ns));
     } else if (idle_rounds > SPINS) {
-        client->platform.pause(client->platform.context, 0);
+        RJ_PLATFORM(&link->platform, pause, 0);
     } else if (idle_rounds > 0) {
         relax_processor();
     }

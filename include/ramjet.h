@@ -14,8 +14,8 @@
  *     rj_client_destroy(client);
  *
  * Errors. A call that can fail returns NULL, false or a negative number and fills in its
- * struct rj_error, which may be NULL and is untouched on success. The library never prints, exits
- * or installs a signal handler.
+ * struct rj_error, which may be NULL and is untouched on success. What no caller waits for goes to
+ * on_notice, or without that to stderr. The library never exits or installs a signal handler.
  *
  * Commands. Each has a blocking form, which takes a timeout, and an _async form, which returns a
  * request. A client's commands reach the driver in the order of the calls. When the command ring
@@ -91,6 +91,7 @@ enum rj_error_code {
     RJ_ERROR_SYSTEM = 16,   /* memory, a thread or a mapping could not be had; see `os_error` */
     RJ_ERROR_DAMAGED = 17,  /* shared memory holds what no driver or publisher writes */
     RJ_ERROR_REJECTED = 18, /* a receiver turned a publication away; the message is its reason */
+    RJ_ERROR_NOT_RESTORED = 19, /* a handle or destination has ended with its driver, for good */
 };
 
 struct rj_error {
@@ -115,7 +116,8 @@ const char *rj_error_name(enum rj_error_code code);
 
 /* With the fields of the notice that each one sets. */
 enum rj_client_notice_kind {
-    /* Something failed that no caller is waiting for: error, and the handle if there is one. */
+    /* Something failed that no caller is waiting for: error, and the handle if there is one. With
+     * RJ_ERROR_NOT_RESTORED, destination_id is set if only that destination has ended. */
     RJ_NOTICE_ERROR = 1,
     RJ_NOTICE_IMAGE_AVAILABLE = 2,   /* subscription, image */
     RJ_NOTICE_IMAGE_UNAVAILABLE = 3, /* subscription, image */
@@ -172,7 +174,10 @@ struct rj_client_options {
 
     /* When the driver is lost, keep trying to attach to one in the same directory. Then restore
      * publications, subscriptions, destinations and counters behind the same handles. Meanwhile
-     * offers return RJ_OFFER_NOT_CONNECTED, adds fail with the cause, and removals succeed. */
+     * offers return RJ_OFFER_NOT_CONNECTED, adds fail with the cause, and removals succeed.
+     * A channel that says reconnect=false, or that holds an id, session or tag which cannot be
+     * translated for the next driver, ends with RJ_ERROR_NOT_RESTORED; see the client guide. Its
+     * handle then acts as if the client were closed, and must still be closed. */
     bool reconnect;
 
     int32_t queue_limit; /* _async commands that may wait for room in the ring; default 4096 */
@@ -184,7 +189,7 @@ struct rj_client_options {
     int64_t driver_timeout_ns;
     int64_t close_timeout_ns; /* how long close waits for room in the ring; default 1 s */
 
-    rj_client_notice_handler *on_notice;
+    rj_client_notice_handler *on_notice; /* default: print errors and disconnections to stderr */
     void *notice_context;
 
     /* Called over and over while a blocking call waits, on the caller's thread. It returns above 0
@@ -224,7 +229,8 @@ bool rj_client_check(struct rj_client *client, struct rj_error *error);
 int64_t rj_client_id(struct rj_client *client);
 const char *rj_client_directory(const struct rj_client *client);
 
-/* An id that no other client of this driver has or will get, or -1 if none is attached. */
+/* An id that no other client of this driver or of a later one has or will get, so it is safe as a
+ * tag; or -1 if no driver is attached. */
 int64_t rj_client_next_id(struct rj_client *client);
 
 /* A command that has not been answered. */
@@ -438,7 +444,7 @@ int rj_image_poll_controlled(struct rj_image *image, rj_fragment_controller *han
 int rj_image_poll_fragments(struct rj_image *image, rj_fragment_controller *handler, void *context,
                             int limit);
 
-int64_t rj_image_id(const struct rj_image *image);
+int64_t rj_image_id(const struct rj_image *image); /* never one of an earlier driver's */
 int32_t rj_image_session_id(const struct rj_image *image);
 int32_t rj_image_initial_term_id(const struct rj_image *image);
 int32_t rj_image_term_length(const struct rj_image *image);

@@ -11,6 +11,13 @@ static void on_notice(void *context, const struct rj_client_notice *notice)
     if (notice->error != NULL) {
         app->last_error = *notice->error;
     }
+    RJ_LIST_EACH (writer, &app->writers, struct sim_writer, link) {
+        sim_writer_settle(writer);
+        writer->has_ended |=
+            notice->error != NULL && notice->error->code == RJ_ERROR_NOT_RESTORED &&
+            notice->publication != NULL && notice->publication == writer->publication &&
+            notice->destination_id < 0;
+    }
     RJ_LIST_EACH (reader, &app->readers, struct sim_reader, link) {
         sim_reader_settle(reader);
         if (notice->subscription != NULL && notice->subscription == reader->subscription) {

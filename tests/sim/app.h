@@ -30,6 +30,10 @@ struct sim_writer {
     struct sim_ledger *ledger;
     int32_t generation;
     bool is_exclusive;
+    bool has_ended; /* a notice has said that it will not be restored */
+    /* Both go into the ledger of each of its streams. */
+    const struct sim_reader *meant_for;
+    const struct sim_reader *reply_to;
 
     int64_t unsent;   /* it offers messages until this is 0 */
     int32_t shortest; /* their lengths are drawn from this range */
@@ -48,6 +52,7 @@ struct sim_view {
     int disconnections; /* of its client, before it began */
     bool was_complete;
     bool was_revoked;
+    struct sim_writer *response; /* that a server has added for it, or NULL */
 };
 
 struct sim_reader {
@@ -100,6 +105,7 @@ bool sim_has_caught_up(const struct sim_reader *reader, const struct sim_writer 
 void sim_wind_up(struct sim_world *world, int64_t within_ns);
 
 /* For app.c. */
+void sim_writer_settle(struct sim_writer *writer);
 int sim_writer_work(struct sim_writer *writer);
 void sim_reader_settle(struct sim_reader *reader);
 int sim_reader_work(struct sim_reader *reader);

@@ -3,6 +3,8 @@
 
 #include "tests/sim/world.h"
 
+struct sim_reader;
+
 struct sim_entry {
     int64_t start;
     int64_t end;
@@ -15,6 +17,8 @@ struct sim_ledger {
     int32_t session_id;
     int32_t initial_term_id;
     bool is_revoked;
+    const struct sim_reader *meant_for; /* the only one that may get its messages, or NULL */
+    const struct sim_reader *reply_to;  /* the one that responses to it are meant for */
     int64_t count;
     int64_t capacity;
     struct sim_entry *entries;

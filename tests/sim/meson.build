@@ -34,6 +34,7 @@ test(
     'test_life_cycles.c',
     'test_limits.c',
     'test_liveness.c',
+    'test_reconnection.c',
     'test_recovery.c',
     'test_reopening.c',
     'test_responses.c',
@@ -51,6 +52,7 @@ test(
   executable(
     'test_random',
     'random/faults.c',
+    'random/gateway.c',
     'random/main.c',
     'random/run.c',
     'random/topology.c',

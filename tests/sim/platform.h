@@ -1,7 +1,7 @@
 /* The operating system that libramjet sees in a world. */
 #pragma once
 
-#include "client/platform.h"
+#include "client/link/platform.h"
 #include "tests/sim/world.h"
 
 struct sim_process {

@@ -129,6 +129,8 @@ static void on_message(void *context, const struct rj_fragment *message)
     struct sim_world *world = reader->app->world;
     struct sim_view *view = view_for(reader, message->image);
     const struct sim_ledger *ledger = view->ledger;
+    SIM_REQUIRE(world, ledger->meant_for == NULL || ledger->meant_for == reader,
+                "stream %d gives a reader a message that was meant for another", ledger->stream_id);
     int64_t index = sim_ledger_seek(ledger, view->position);
     while (reader->may_skip && index < ledger->count &&
            ledger->entries[index].end < message->position) {

@@ -38,7 +38,7 @@ void sim_writer_revoke(struct sim_writer *writer)
     sim_writer_close(writer);
 }
 
-static void settle(struct sim_writer *writer)
+void sim_writer_settle(struct sim_writer *writer)
 {
     if (writer->request != NULL &&
         rj_request_poll(writer->request, &writer->app->last_error) != RJ_REQUEST_PENDING) {
@@ -53,6 +53,8 @@ static void settle(struct sim_writer *writer)
         writer->ledger = sim_ledger(writer->app->world, rj_publication_stream_id(publication),
                                     rj_publication_session_id(publication),
                                     rj_publication_initial_term_id(publication));
+        writer->ledger->meant_for = writer->meant_for;
+        writer->ledger->reply_to = writer->reply_to;
     }
 }
 
@@ -84,6 +86,21 @@ static int64_t offer_in_parts(struct sim_writer *writer, size_t length)
         sim_ledger_reserved_value(writer->ledger, writer->ledger->count));
 }
 
+/* A subscriber that is past a position takes whatever comes for it as a duplicate. */
+static void check_that_nobody_is_past(const struct sim_writer *writer, int64_t position)
+{
+    struct sim_world *world = writer->app->world;
+    RJ_LIST_EACH (app, &world->apps, struct sim_app, link) {
+        RJ_LIST_EACH (reader, &app->readers, struct sim_reader, link) {
+            const struct sim_view *view = sim_view_of(reader, writer);
+            SIM_REQUIRE(
+                world, view == NULL || view->position < position || reader->believes_anything,
+                "stream %d accepts a message up to %" PRId64 " that will vanish as a duplicate",
+                writer->ledger->stream_id, position);
+        }
+    }
+}
+
 static bool offer(struct sim_writer *writer)
 {
     struct sim_world *world = writer->app->world;
@@ -106,6 +123,7 @@ static bool offer(struct sim_writer *writer)
     }
     SIM_REQUIRE(world, position < limit, "an offer at %" PRId64 " passed the limit of %" PRId64,
                 position, limit);
+    check_that_nobody_is_past(writer, writer->last_result);
     sim_ledger_append(writer->ledger, writer->last_result, (int32_t)length, (int32_t)most_claimed);
     return true;
 }
@@ -113,7 +131,7 @@ static bool offer(struct sim_writer *writer)
 int sim_writer_work(struct sim_writer *writer)
 {
     struct sim_world *world = writer->app->world;
-    settle(writer);
+    sim_writer_settle(writer);
     if (writer->publication == NULL || writer->unsent == 0 || world->now.ns < writer->next_ns) {
         return 0;
     }

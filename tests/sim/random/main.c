@@ -13,6 +13,7 @@
 #include "tests/sim/random/run.h"
 
 #define REPEAT_EVERY 50
+#define GATEWAY_EVERY 16
 #define MOST_FAILURES 20
 #define HANG_SECONDS 120
 #define PROGRESS_EVERY 10000
@@ -60,7 +61,7 @@ static bool passes(struct sim_world *world)
     if (setjmp(escape) != 0) {
         return false;
     }
-    run_world(world);
+    (world->seed % GATEWAY_EVERY == GATEWAY_EVERY - 1 ? run_gateway : run_world)(world);
     return true;
 }
 

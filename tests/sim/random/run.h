@@ -73,6 +73,9 @@ struct run {
 
 void run_world(struct sim_world *world);
 
+/* Some seeds are spent on this in its place. */
+void run_gateway(struct sim_world *world);
+
 void build_topology(struct run *run);
 
 /* Starts what is missing: applications, writers, readers and destinations. */

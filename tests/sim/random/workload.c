@@ -94,7 +94,8 @@ static void fill_source(struct run *run, const struct feed *feed, struct role *r
 {
     struct sim_world *world = run->world;
     struct sim_writer *writer = role->writer;
-    if (writer != NULL && writer->request == NULL && writer->publication == NULL) {
+    if (writer != NULL &&
+        (writer->has_ended || (writer->request == NULL && writer->publication == NULL))) {
         check_refusal(run, writer->app, role->named_sink != NULL);
         sim_writer_close(writer);
         role->writer = NULL;

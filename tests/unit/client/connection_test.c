@@ -1,5 +1,6 @@
 /* Attaching, losing the driver, reconnecting and closing. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "shm/system_counters.h"
 #include "tests/unit/client/fixture.h"
@@ -261,6 +262,46 @@ static void a_refused_restoration_is_reported_once_and_tried_again(void **state)
     assert_int_equal(mock_count(mock, MOCK_DESTINATION), 1);
 }
 
+static void reconnecting_keeps_the_mappings_of_one_lost_driver_at_most(void **state)
+{
+    struct fixture *fixture = *state;
+    assert_true(connect_with(fixture, RJ_CLIENT_OPTIONS(.reconnect = true)));
+    struct rj_publication *publication = publish(fixture, 1);
+    struct rj_image *retained = rj_subscription_image_at(subscribe(fixture, 1), 0);
+    for (int restarts = 1; restarts <= 10; restarts++) {
+        mock_start(fixture->mock);
+        run_for(fixture, restarts % 2 == 0 ? 1300 : 200);
+        assert_int_equal(rj_publication_generation(publication), restarts);
+    }
+    /* cnc.dat and a log for each of the last two drivers, and the retained image's log. */
+    assert_int_equal(fixture->mock->mapped, 5);
+    assert_false(rj_image_is_revoked(retained));
+    rj_image_release(retained);
+    run_for(fixture, 200);
+    assert_int_equal(fixture->mock->mapped, 4);
+}
+
+static void without_a_handler_errors_go_to_stderr(void **state)
+{
+    struct fixture *fixture = *state;
+    struct rj_client_options options = RJ_CLIENT_OPTIONS(.is_application_driven = true);
+    rj_client_destroy(fixture->client);
+    fixture->client = rj_client_attach(&fixture->mock->platform, &options, 0, NULL);
+    char text[2048] = "";
+    FILE *real = stderr;
+    stderr = fmemopen(text, sizeof(text) - 1, "w");
+    rj_client_add_subscription_async(fixture->client, "aeron:ipc", 1, NULL);
+    rj_client_add_publication_async(fixture->client, "aeron:ipc", 1, NULL);
+    fixture->mock->log_error = EMFILE;
+    run_for(fixture, 1);
+    fixture->mock->is_alive = false;
+    run_for(fixture, 30);
+    fclose(stderr);
+    stderr = real;
+    assert_contains(text, "libramjet: system error: cannot read stream 1");
+    assert_contains(text, "\nlibramjet: driver dead: ");
+}
+
 static void closing_thousands_of_handles_takes_one_command(void **state)
 {
     struct fixture *fixture = *state;
@@ -327,6 +368,8 @@ int run_connection_tests(void)
         TEST(a_lapped_client_leaves_and_can_come_back),
         TEST(reconnecting_restores_what_is_still_wanted),
         TEST(a_refused_restoration_is_reported_once_and_tried_again),
+        TEST(reconnecting_keeps_the_mappings_of_one_lost_driver_at_most),
+        TEST(without_a_handler_errors_go_to_stderr),
         TEST(closing_thousands_of_handles_takes_one_command),
         TEST(close_sends_queued_rejections_and_drops_queued_adds),
     };

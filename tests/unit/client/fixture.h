@@ -39,4 +39,5 @@ struct rj_subscription *subscribe(struct fixture *fixture, int32_t stream_id);
 int run_connection_tests(void);
 int run_command_tests(void);
 int run_destination_tests(void);
+int run_linux_tests(void);
 int run_stream_tests(void);

@@ -10,7 +10,14 @@ test(
   'client',
   executable(
     'client_test',
-    files('command_test.c', 'connection_test.c', 'destination_test.c', 'fixture.c', 'stream_test.c'),
+    files(
+      'command_test.c',
+      'connection_test.c',
+      'destination_test.c',
+      'fixture.c',
+      'linux_test.c',
+      'stream_test.c',
+    ),
     dependencies: mock_driver,
   ),
   suite: 'unit',

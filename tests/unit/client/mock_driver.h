@@ -2,7 +2,7 @@
  * like aeron:ipc, and one that contains "bad" is refused. */
 #pragma once
 
-#include "client/platform.h"
+#include "client/link/platform.h"
 #include "shm/cnc.h"
 #include "shm/command_reader.h"
 #include "shm/commands.h"
@@ -48,6 +48,8 @@ struct mock {
     int cnc_error;        /* what mapping cnc.dat fails with */
     int log_error;        /* the same for logs */
     int64_t map_ns;       /* how long a mapping takes */
+    bool holds_mappings;  /* the mapping of a log waits while this is set, for up to 20 s */
+    int held_mappings;    /* how many are waiting */
     int32_t refused_type; /* every such command is refused */
 
     struct rj_mapping file;

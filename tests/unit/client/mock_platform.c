@@ -39,6 +39,14 @@ static bool map(void *context, const char *path, enum rj_mapping_access access,
                                             rj_log_file_length(MOCK_TERM, RJ_PAGE_MIN)}
                       : mock->file;
     rj_fetch_add(&mock->mapped, 1);
+    if (is_log && rj_load_acquire(&mock->holds_mappings)) {
+        rj_fetch_add(&mock->held_mappings, 1);
+        for (int left_ms = 20000; left_ms > 0 && rj_load_acquire(&mock->holds_mappings);
+             left_ms--) {
+            pause_for(mock, RJ_MILLISECOND);
+        }
+        rj_fetch_add(&mock->held_mappings, -1);
+    }
     if (mock->map_ns > 0) {
         pause_for(mock, mock->map_ns);
         mock->longest_silence_ms =

@@ -213,6 +213,26 @@ static void close_races_with_adds(void **state)
     }
 }
 
+static void calls_go_on_while_a_log_is_being_mapped(void **state)
+{
+    struct world *world = *state;
+    struct mock *mock = world->mock;
+    rj_store_release(&mock->holds_mappings, true);
+    struct rj_request *request =
+        rj_client_add_publication_async(world->client, "aeron:ipc", 1, NULL);
+    for (int left_ms = 20000; left_ms > 0 && rj_load_acquire(&mock->held_mappings) == 0;
+         left_ms--) {
+        rj_client_linux.pause(NULL, RJ_MILLISECOND);
+    }
+    assert_non_null(rj_client_add_subscription_async(world->client, "aeron:ipc", 1, NULL));
+    rj_client_do_work(world->client);
+    assert_int_equal(rj_request_poll(request, NULL), RJ_REQUEST_PENDING);
+    rj_client_close(world->client);
+    assert_int_equal(rj_request_poll(request, NULL), RJ_REQUEST_FAILED);
+    assert_int_equal(rj_load_acquire(&mock->held_mappings), 1);
+    rj_store_release(&mock->holds_mappings, false);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +240,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(publishers_keep_their_order_while_images_come_and_go,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(calls_go_on_while_a_log_is_being_mapped, set_up, tear_down),
         cmocka_unit_test_setup_teardown(close_races_with_adds, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
