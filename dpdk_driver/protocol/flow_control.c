@@ -143,6 +143,7 @@ void rj_flow_control_clear(struct rj_flow_control *control)
 
 static int64_t nearest_edge(const struct rj_flow_control *control)
 {
+    RJ_ASSERT(control->nearest != NULL);
     return rj_min(control->hold, control->nearest->edge);
 }
 

@@ -115,12 +115,11 @@ static void clear_address(struct rj_tx_destinations *destinations,
     destination->has_address = false;
     forget_receiver(destinations, destination);
     struct rj_key key = address_key(destinations, destination->group, &destination->route.remote);
-    struct rj_tx_destination *twin =
-        RJ_LIST_FIRST(&destination->twins, struct rj_tx_destination, twins);
-    if (twin == NULL) {
+    if (rj_list_is_empty(&destination->twins)) {
         rj_table_remove(destinations->by_address, key);
     } else if (rj_table_get(destinations->by_address, key) == destination) {
-        rj_table_put(destinations->by_address, key, twin);
+        rj_table_put(destinations->by_address, key,
+                     RJ_CONTAINER(destination->twins.next, struct rj_tx_destination, twins));
     }
     rj_list_remove(&destination->twins);
 }

@@ -1,4 +1,14 @@
-/* A channel URI, read into plain data. Nothing is resolved or looked up here. */
+/* A channel URI, read into plain data. Nothing is resolved or looked up here.
+ *
+ * To add a parameter:
+ *   1. Add its key to RJ_URI_KEYS in parameters.h.
+ *   2. Add its field here: to rj_channel_options if a setting gives its default, and otherwise
+ *      to rj_channel.
+ *   3. Read it with one rj_parameter_*() call in publication.c, subscription.c or, for both sides,
+ *      channel.c. In the first two, read_network() has those that only UDP reads.
+ *   4. If a pipeline needs it, have the conductor copy it into rj_publication_plan,
+ *      rj_image_plan or rj_endpoint_plan, in messages/. The pipelines keep each plan whole.
+ *   5. Add its row to docs/channels.md. */
 #pragma once
 
 #include "dpdk_driver/protocol/channel/value.h"
