@@ -41,6 +41,10 @@ struct rj_socket {
     struct rj_address source; /* what the request's peer sees in place of a wildcard; or unset */
     struct rj_address group;
     uint8_t ttl;
+    /* A wildcard address that waits for unknown peers listens beyond its `path`: on every DPDK
+     * port where no other socket has its UDP port, and in the kernel if that could bind it too. */
+    bool is_on_every_port;
+    bool is_in_kernel;
     int32_t max_payload;     /* the longest datagram that it can send */
     int32_t receive_packets; /* the size of its port's RX ring, or 0 in the kernel */
 };

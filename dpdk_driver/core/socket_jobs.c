@@ -5,6 +5,8 @@
 
 #include "dpdk_driver/base/allocate.h"
 
+#define MOST_WILDCARD_TRIES 16
+
 bool rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *settings,
                          struct rj_port *const *ports, uint64_t seed)
 {
@@ -54,7 +56,7 @@ static enum rj_socket_step open_socket(struct rj_socket_jobs *jobs, struct rj_jo
     if (job->has_failed) {
         return RJ_SOCKET_FINISHED;
     }
-    if (socket->path == RJ_PATH_KERNEL) {
+    if (socket->is_in_kernel) {
         jobs->ports_tried[socket->index] = (uint16_t)ports_tried;
         return RJ_SOCKET_KERNEL_OPEN;
     }
@@ -70,16 +72,36 @@ enum rj_socket_step rj_socket_jobs_start(struct rj_socket_jobs *jobs, struct rj_
     job->has_failed = false;
     job->fault.code = RJ_FAULT_NONE;
     rj_binder_close(jobs->binder, socket);
-    if (socket->path == RJ_PATH_KERNEL) {
+    if (socket->is_in_kernel) {
         return RJ_SOCKET_KERNEL_CLOSE;
     }
     return rj_address_is_set(&socket->group) ? RJ_SOCKET_LEAVE : RJ_SOCKET_FINISHED;
+}
+
+/* Whoever has the UDP port in the kernel gets the kernel's traffic, and the DPDK ports still work.
+ * A port that the driver chose is chosen again. */
+static enum rj_socket_step resume_wildcard(struct rj_socket_jobs *jobs, struct rj_job *job)
+{
+    struct rj_socket *socket = &job->socket.socket;
+    int32_t ports_tried = jobs->ports_tried[socket->index] + 1;
+    if (job->has_failed && job->fault.os_error == EADDRINUSE &&
+        job->socket.request.local.port == 0 && ports_tried < MOST_WILDCARD_TRIES) {
+        rj_binder_close(jobs->binder, socket);
+        return open_socket(jobs, job, ports_tried);
+    }
+    rj_binder_kernel_tried(jobs->binder, socket, !job->has_failed);
+    job->has_failed = false;
+    job->fault.code = RJ_FAULT_NONE;
+    return RJ_SOCKET_FINISHED;
 }
 
 enum rj_socket_step rj_socket_jobs_resume(struct rj_socket_jobs *jobs, struct rj_job *job)
 {
     const struct rj_socket_request *request = &job->socket.request;
     const struct rj_socket *socket = &job->socket.socket;
+    if (request->path != RJ_PATH_KERNEL) {
+        return resume_wildcard(jobs, job);
+    }
     if (!job->has_failed) {
         rj_binder_kernel_bound(jobs->binder, socket);
         return RJ_SOCKET_FINISHED;

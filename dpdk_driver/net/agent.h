@@ -13,8 +13,8 @@
 #include "shm/invariant.h"
 
 #define RJ_NET_BURST 32
-/* Room for a burst from every path and inbox, with several sockets on each group. */
-#define RJ_NET_MOST_DATAGRAMS 1024
+/* Room for a whole burst to a group that 256 sockets listen to. */
+#define RJ_NET_MOST_DATAGRAMS (256 * RJ_NET_BURST)
 #define RJ_TX_QUEUE_MOST_PACKETS 512
 /* An agent has a TX queue for each path, and this one for what turns round inside the driver. */
 #define RJ_TX_QUEUE_LOCAL RJ_PATH_COUNT

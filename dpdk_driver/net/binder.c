@@ -6,6 +6,7 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/base/random.h"
+#include "shm/invariant.h"
 #include "shm/list.h"
 
 #define WORD_BITS 64
@@ -220,9 +221,15 @@ static bool check_path(const struct rj_routing *routing, const struct rj_socket_
         return rj_fail(fault, RJ_FAULT_GENERIC,
                        "port%d carries only IPv4; for IPv6, use a kernel interface", path);
     }
-    return rj_address_is_wildcard(local) || rj_address_is_multicast(local) ||
-           rj_routing_owner(routing, local) == path ||
+    return rj_address_is_wildcard(local) || rj_routing_owner(routing, local) == path ||
            rj_routing_refuse_address(routing, local, fault);
+}
+
+static bool waits_for_any_peer(const struct rj_socket_request *request)
+{
+    return rj_address_is_wildcard(&request->local) && request->local.family != RJ_FAMILY_IPV6 &&
+           !rj_address_is_set(&request->group) && !rj_address_is_set(&request->peer) &&
+           !request->has_control && (request->uses_port_range || request->agent == RJ_NET_NAMES);
 }
 
 bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *request,
@@ -247,6 +254,9 @@ bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *re
         .local = request->local,
         .group = request->group,
         .ttl = request->ttl,
+        .is_on_every_port = waits_for_any_peer(request),
+        .is_in_kernel = request->path == RJ_PATH_KERNEL ||
+                        (waits_for_any_peer(request) && binder->routing.allows_kernel_path),
         .max_payload = RJ_MAX_UDP_PAYLOAD,
     };
     if (request->path != RJ_PATH_KERNEL) {
@@ -295,6 +305,15 @@ void rj_binder_kernel_refused(struct rj_binder *binder, const struct rj_socket *
         rj_routing_explain_addresses(&binder->routing, fault);
     }
     rj_binder_close(binder, socket);
+}
+
+void rj_binder_kernel_tried(const struct rj_binder *binder, struct rj_socket *socket, bool is_bound)
+{
+    const struct slot *slot = &binder->slots[socket->index];
+    RJ_ASSERT(slot->is_open && slot->path != RJ_PATH_KERNEL);
+    socket->path = slot->path;
+    socket->receive_packets = binder->routing.ports[slot->path].receive_packets;
+    socket->is_in_kernel = is_bound;
 }
 
 void rj_binder_close(struct rj_binder *binder, const struct rj_socket *socket)

@@ -63,6 +63,9 @@ bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_ad
  * On RJ_PATH_KERNEL this only reserves. `socket->local` is then what the kernel is to bind, with a
  * port from the agent's range, or 0 for the kernel to choose. Report the outcome with one of the
  * two calls below. A range is used in turn, so after EADDRINUSE another open gives the next port.
+ *
+ * A socket on a DPDK port that `is_in_kernel` is to be bound there too. Report that outcome with
+ * rj_binder_kernel_tried().
  */
 bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *request,
                     struct rj_socket *socket, struct rj_fault *fault);
@@ -73,6 +76,10 @@ void rj_binder_kernel_bound(struct rj_binder *binder, const struct rj_socket *so
 /* Closes the socket, and adds to the kernel's fault what the binder knows of the cure. */
 void rj_binder_kernel_refused(struct rj_binder *binder, const struct rj_socket *socket,
                               struct rj_fault *fault);
+
+/* Puts back what the kernel's open wrote over. A socket that it refused goes on without it. */
+void rj_binder_kernel_tried(const struct rj_binder *binder, struct rj_socket *socket,
+                            bool is_bound);
 
 /* Its port is free at once. Its index is used again as late as possible. A socket that is not open
  * is ignored. */

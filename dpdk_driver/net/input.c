@@ -100,6 +100,21 @@ RJ_INLINE bool has_sound_checksum(const struct arrival *in, const struct rte_udp
                              in->agent->checksummer.sum(in->bytes + sizeof(*udp), length));
 }
 
+COLD const struct rj_listener *find_wildcard(struct rj_net_agent *agent, const struct rj_path *path,
+                                             const struct rte_ipv4_hdr *ip, struct rte_udp_hdr udp)
+{
+    const struct rj_listener *listener =
+        rj_ipv4_is_multicast(ip->dst_addr)
+            ? NULL
+            : rj_listeners_find_wildcard(agent->listeners, agent->paths,
+                                         rte_be_to_cpu_16(udp.dst_port));
+    if (listener != NULL) {
+        rj_listeners_set_return_path(agent->listeners, ip->src_addr, rte_be_to_cpu_16(udp.src_port),
+                                     path->id);
+    }
+    return listener;
+}
+
 RJ_INLINE void input_udp(const struct arrival *in)
 {
     const struct rj_path *path = in->path;
@@ -115,7 +130,8 @@ RJ_INLINE void input_udp(const struct arrival *in)
     length -= sizeof(udp);
     uint64_t key = rj_path_key(path->id, in->ip->dst_addr, rte_be_to_cpu_16(udp.dst_port));
     const struct rj_listener *listener = rj_listeners_find(in->agent->listeners, key);
-    if (rj_unlikely(listener == NULL)) {
+    if (rj_unlikely(listener == NULL) &&
+        (listener = find_wildcard(in->agent, path, in->ip, udp)) == NULL) {
         bool is_group = rj_ipv4_is_multicast(in->ip->dst_addr);
         discard(path, in->packet, is_group ? RJ_PORT_IGNORED_PACKETS : RJ_PORT_NO_SOCKET_DROPS);
         return;
@@ -362,6 +378,9 @@ static void input_from_kernel(struct rj_net_agent *agent, const struct rj_path *
     if (listener == NULL || listener->generation != note->socket_generation) {
         discard(path, packet, RJ_PORT_NO_SOCKET_DROPS);
         return;
+    }
+    if (listener->path != RJ_PATH_KERNEL) {
+        rj_listeners_set_return_path(agent->listeners, note->peer.ipv4, note->peer.port, path->id);
     }
     *rj_net_next_datagram(agent) = (struct rj_datagram){
         .payload = rte_pktmbuf_mtod(packet, const uint8_t *),

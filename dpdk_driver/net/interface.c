@@ -15,6 +15,11 @@ bool rj_ipv4_in_subnet(uint32_t address, uint32_t network, int32_t prefix)
     return ((address ^ network) & netmask(prefix)) == 0;
 }
 
+bool rj_ipv4_is_broadcast(uint32_t address, uint32_t network, int32_t prefix)
+{
+    return prefix <= LONGEST_BROADCAST_PREFIX && address == (network | ~netmask(prefix));
+}
+
 struct rj_route rj_interface_route(const struct rj_interface *interface, uint32_t destination)
 {
     struct rj_route best = {.prefix = -1};
@@ -50,9 +55,7 @@ const uint8_t *rj_interface_static_mac(const struct rj_interface *interface, uin
 bool rj_interface_is_host(const struct rj_interface *interface, uint32_t address)
 {
     uint32_t first_byte = ntohl(address) >> 24;
-    bool is_broadcast = address == INADDR_BROADCAST ||
-                        (interface->prefix <= LONGEST_BROADCAST_PREFIX &&
-                         address == (interface->address | ~netmask(interface->prefix)));
     return first_byte != 0 && first_byte != IN_LOOPBACKNET && !IN_MULTICAST(ntohl(address)) &&
-           !is_broadcast;
+           address != INADDR_BROADCAST &&
+           !rj_ipv4_is_broadcast(address, interface->address, interface->prefix);
 }

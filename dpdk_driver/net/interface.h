@@ -44,3 +44,6 @@ const uint8_t *rj_interface_static_mac(const struct rj_interface *interface, uin
 bool rj_interface_is_host(const struct rj_interface *interface, uint32_t address);
 
 bool rj_ipv4_in_subnet(uint32_t address, uint32_t network, int32_t prefix);
+
+/* Of that subnet. */
+bool rj_ipv4_is_broadcast(uint32_t address, uint32_t network, int32_t prefix);

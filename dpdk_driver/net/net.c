@@ -13,6 +13,10 @@
 /* A message may hold an mbuf, and the name resolver may never come for it. */
 #define AGENT_INBOX 255
 #define NAMES_INBOX 63
+/* Every destination may answer while the sender is still sending to the rest. Their answers may
+ * take up to a quarter of the smallest pool. */
+#define MOST_FEEDBACK 2047
+#define FEEDBACK_SHARE 4
 
 #define AGENT_BIT(id) ((uint8_t)(1U << (id)))
 
@@ -60,6 +64,21 @@ static bool init_path(struct rj_net *net, uint8_t id, const struct rj_net_config
     return check_device(path, fault);
 }
 
+static uint32_t inbox_size(const struct rj_net_agent *agent, enum rj_net_agent_id from)
+{
+    if (from == RJ_NET_NAMES || agent->id == RJ_NET_NAMES) {
+        return NAMES_INBOX;
+    }
+    int64_t size = agent->id == RJ_NET_SENDER ? MOST_FEEDBACK : AGENT_INBOX;
+    for (int id = 0; id < RJ_MAX_PORTS; id++) {
+        if (agent->paths[id].port != NULL) {
+            uint32_t pool_size = agent->paths[id].port->pool->size;
+            size = rj_min(size, (int64_t)(rte_align32prevpow2(pool_size + 1) / FEEDBACK_SHARE) - 1);
+        }
+    }
+    return (uint32_t)rj_max(size, AGENT_INBOX);
+}
+
 /* Every message goes to or from the receiver. */
 static bool init_inboxes(struct rj_net_agent *agent, bool agents_share_thread)
 {
@@ -69,8 +88,7 @@ static bool init_inboxes(struct rj_net_agent *agent, bool agents_share_thread)
             continue;
         }
         agent->inboxes[from] =
-            rj_queue_create(sizeof(struct rj_net_message),
-                            is_with_names ? NAMES_INBOX : AGENT_INBOX, RJ_ONE_WRITER);
+            rj_queue_create(sizeof(struct rj_net_message), inbox_size(agent, from), RJ_ONE_WRITER);
         if (agent->inboxes[from] == NULL) {
             return false;
         }

@@ -11,6 +11,8 @@
 /* A fast sender comes round to the same id well within the timeout (RFC 4963). So a datagram is
  * also given up once this many fragments have arrived since its own last one. */
 #define MOST_FRAGMENTS_BETWEEN 4096
+/* One that has taken longer than this has probably lost a fragment. */
+#define OVERDUE_NS (10 * RJ_MILLISECOND)
 
 enum state {
     FREE,
@@ -33,6 +35,7 @@ struct assembly {
     uint32_t received;
     uint32_t furthest;
     int64_t started_ns;
+    uint64_t first_arrival;
     uint64_t last_arrival;
     int piece_count;
     struct extent pieces[RJ_MOST_FRAGMENTS];
@@ -118,29 +121,38 @@ static struct assembly *find(struct rj_reassembly *reassembly, const struct rte_
     return NULL;
 }
 
-/* A free buffer, or else the one that has waited longest for a fragment. NULL if all are lent. */
-static struct assembly *claim(struct rj_reassembly *reassembly)
+/* A free buffer, or else one that is given up; NULL if all are lent. That is the oldest of those
+ * that look abandoned, and failing that the newest: giving up the oldest would lose every datagram
+ * once more senders than buffers take turns. */
+static struct assembly *claim(struct rj_reassembly *reassembly, uint32_t source, int64_t now_ns)
 {
-    struct assembly *stalest = NULL;
+    struct assembly *abandoned = NULL;
+    struct assembly *newest = NULL;
     for (int index = 0; index < RJ_REASSEMBLY_BUFFERS; index++) {
         struct assembly *assembly = &reassembly->assemblies[index];
         enum state state = state_of(assembly);
         if (state == FREE) {
             return assembly;
         }
-        if (state == FILLING &&
-            (stalest == NULL || assembly->last_arrival < stalest->last_arrival)) {
-            stalest = assembly;
+        if (state == LENT) {
+            continue;
+        }
+        if ((assembly->source == source || now_ns - assembly->started_ns > OVERDUE_NS) &&
+            (abandoned == NULL || assembly->last_arrival < abandoned->last_arrival)) {
+            abandoned = assembly;
+        }
+        if (newest == NULL || assembly->first_arrival > newest->first_arrival) {
+            newest = assembly;
         }
     }
     rj_path_count(reassembly->path, RJ_PORT_REASSEMBLY_FAILURES);
-    return stalest;
+    return abandoned != NULL ? abandoned : newest;
 }
 
 static struct assembly *begin(struct rj_reassembly *reassembly, const struct rte_ipv4_hdr *ip,
                               int64_t now_ns)
 {
-    struct assembly *assembly = claim(reassembly);
+    struct assembly *assembly = claim(reassembly, ip->src_addr, now_ns);
     if (assembly == NULL) {
         return NULL;
     }
@@ -154,6 +166,7 @@ static struct assembly *begin(struct rj_reassembly *reassembly, const struct rte
     assembly->furthest = 0;
     assembly->piece_count = 0;
     assembly->started_ns = now_ns;
+    assembly->first_arrival = reassembly->arrivals;
     reassembly->due_ns = rj_min(reassembly->due_ns, now_ns + RJ_REASSEMBLY_TIMEOUT_NS);
     return assembly;
 }
@@ -184,18 +197,18 @@ static bool place(struct assembly *assembly, struct extent piece, bool is_last,
 
 static struct rte_mbuf *lend(struct rj_reassembly *reassembly, struct assembly *assembly)
 {
-    struct rte_mbuf *carrier = rte_pktmbuf_alloc(reassembly->path->port->pool);
-    if (carrier == NULL) {
+    struct rte_mbuf *packet = rte_pktmbuf_alloc(reassembly->path->port->pool);
+    if (packet == NULL) {
         abandon(reassembly, assembly);
         return NULL;
     }
     assembly->state = LENT;
     rte_mbuf_ext_refcnt_set(&assembly->loan, 1);
-    rte_pktmbuf_attach_extbuf(carrier, assembly->buffer, RTE_BAD_IOVA, UINT16_MAX, &assembly->loan);
-    carrier->data_len = (uint16_t)assembly->length;
-    carrier->pkt_len = assembly->length;
+    rte_pktmbuf_attach_extbuf(packet, assembly->buffer, RTE_BAD_IOVA, UINT16_MAX, &assembly->loan);
+    packet->data_len = (uint16_t)assembly->length;
+    packet->pkt_len = assembly->length;
     rj_path_count(reassembly->path, RJ_PORT_REASSEMBLED_DATAGRAMS);
-    return carrier;
+    return packet;
 }
 
 struct rte_mbuf *rj_reassembly_add(struct rj_reassembly *reassembly, const struct rte_ipv4_hdr *ip,

@@ -54,7 +54,9 @@ bool rj_routing_check_kernel(const struct rj_routing *routing, const struct rj_a
 /* The length of the longest kernel subnet that holds `address`. */
 static int32_t kernel_match(const struct rj_routing *routing, const struct rj_address *address)
 {
-    int32_t best = rj_address_is_loopback(address) ? OWN_ADDRESS_MATCH : NO_MATCH;
+    int32_t best = rj_address_is_loopback(address) || rj_address_is_wildcard(address)
+                       ? OWN_ADDRESS_MATCH
+                       : NO_MATCH;
     for (int32_t index = 0; index < routing->kernel_subnet_count; index++) {
         const struct rj_kernel_subnet *subnet = &routing->kernel_subnets[index];
         if (rj_address_same_host(address, &subnet->address)) {
@@ -90,16 +92,17 @@ static struct match port_match(const struct rj_routing *routing, uint32_t addres
     return best;
 }
 
-static bool is_on_a_port_subnet(const struct rj_routing *routing, const struct rj_address *address)
+/* The first port whose own subnet holds `address`. */
+static int32_t port_on_link(const struct rj_routing *routing, const struct rj_address *address)
 {
     for (int32_t path = 0; address->family == RJ_FAMILY_IPV4 && path < RJ_MAX_PORTS; path++) {
         const struct rj_binder_port *port = &routing->ports[path];
         if (port->is_present &&
             rj_ipv4_in_subnet(address->ipv4, port->interface.address, port->interface.prefix)) {
-            return true;
+            return path;
         }
     }
-    return false;
+    return NO_PATH;
 }
 
 static int32_t by_local_address(const struct rj_routing *routing, const struct rj_address *local,
@@ -112,7 +115,7 @@ static int32_t by_local_address(const struct rj_routing *routing, const struct r
     /* The kernel may have gained an address since its subnets were read, so where it is a fair
      * guess the kernel's own bind decides. */
     if (kernel_match(routing, local) != OWN_ADDRESS_MATCH &&
-        (!routing->allows_kernel_path || is_on_a_port_subnet(routing, local))) {
+        (!routing->allows_kernel_path || port_on_link(routing, local) != NO_PATH)) {
         rj_routing_refuse_address(routing, local, fault);
         return NO_PATH;
     }
@@ -130,7 +133,7 @@ static int32_t by_peer(const struct rj_routing *routing, const struct rj_address
         /* A gateway says nothing of where a group is. */
         return port.prefix > 0 ? port.path : routing->default_path;
     }
-    if (port.path == NO_PATH || rj_address_is_loopback(peer)) {
+    if (port.path == NO_PATH || rj_address_is_loopback(peer) || rj_address_is_wildcard(peer)) {
         return RJ_PATH_KERNEL;
     }
     if (port.prefix > 0 && !routing->allows_kernel_path) {
@@ -139,20 +142,95 @@ static int32_t by_peer(const struct rj_routing *routing, const struct rj_address
     return port.prefix >= kernel_match(routing, peer) ? port.path : RJ_PATH_KERNEL;
 }
 
+static bool is_broadcast(const struct rj_routing *routing, const struct rj_address *address)
+{
+    if (address->family != RJ_FAMILY_IPV4) {
+        return false;
+    }
+    bool is_found = address->ipv4 == UINT32_MAX;
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        const struct rj_interface *interface = &routing->ports[path].interface;
+        is_found |= routing->ports[path].is_present &&
+                    rj_ipv4_is_broadcast(address->ipv4, interface->address, interface->prefix);
+    }
+    for (int32_t index = 0; index < routing->kernel_subnet_count; index++) {
+        const struct rj_kernel_subnet *subnet = &routing->kernel_subnets[index];
+        is_found |= subnet->address.family == RJ_FAMILY_IPV4 &&
+                    rj_ipv4_is_broadcast(address->ipv4, subnet->address.ipv4, subnet->prefix);
+    }
+    return is_found;
+}
+
+static bool check_not_broadcast(const struct rj_routing *routing, const struct rj_address *address,
+                                struct rj_fault *fault)
+{
+    return !is_broadcast(routing, address) ||
+           rj_fail(fault, RJ_FAULT_INVALID_CHANNEL,
+                   "%s is a broadcast address, which carries no stream; use a host's address, or a "
+                   "multicast group",
+                   rj_address_format_host(address).text);
+}
+
+/* One kernel passes a datagram between any two of its interfaces, but here each path is a host of
+ * its own. True if `peer` belongs to another path, and this one has no way there. */
+static bool is_cut_off(const struct rj_routing *routing, int32_t path,
+                       const struct rj_address *local, const struct rj_address *peer)
+{
+    int32_t in_kernel = kernel_match(routing, peer);
+    if (path == RJ_PATH_KERNEL && rj_address_is_loopback(local)) {
+        return in_kernel != OWN_ADDRESS_MATCH &&
+               (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0);
+    }
+    if (path == RJ_PATH_KERNEL) {
+        return in_kernel == NO_MATCH && port_on_link(routing, peer) != NO_PATH;
+    }
+    if (rj_routing_owner(routing, peer) != NO_PATH) {
+        return false;
+    }
+    return rj_address_is_loopback(peer) || rj_address_is_wildcard(peer) ||
+           (rj_interface_route(&routing->ports[path].interface, peer->ipv4).prefix == NO_MATCH &&
+            (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0));
+}
+
+static int32_t between(const struct rj_routing *routing, const struct rj_address *local,
+                       const struct rj_address *peer, struct rj_fault *fault)
+{
+    if (rj_address_is_multicast(local)) {
+        rj_fault_set(fault, RJ_FAULT_INVALID_CHANNEL, 0,
+                     "the multicast group %s cannot be a channel's own address; use it as the "
+                     "endpoint, or give an address of this host",
+                     rj_address_format_host(local).text);
+        return NO_PATH;
+    }
+    int32_t path = by_local_address(routing, local, fault);
+    if (path == NO_PATH || peer->family != RJ_FAMILY_IPV4 || rj_address_is_multicast(peer) ||
+        !is_cut_off(routing, path, local, peer)) {
+        return path;
+    }
+    rj_fault_set(fault, RJ_FAULT_INVALID_CHANNEL, ENETUNREACH, "no route from %s to %s",
+                 rj_address_format_host(local).text, rj_address_format_host(peer).text);
+    rj_fault_append(fault, ". They are on different networks of this host; use 0.0.0.0 as the "
+                           "channel's own address, or one on the peer's network");
+    return NO_PATH;
+}
+
 int32_t rj_routing_choose(const struct rj_routing *routing, const struct rj_address *local,
                           const struct rj_address *peer, struct rj_fault *fault)
 {
-    if (!rj_address_is_wildcard(local) && !rj_address_is_multicast(local)) {
-        return by_local_address(routing, local, fault);
+    if (!check_not_broadcast(routing, local, fault) || !check_not_broadcast(routing, peer, fault)) {
+        return NO_PATH;
     }
-    const struct rj_address *known = rj_address_is_wildcard(peer) ? local : peer;
+    if (!rj_address_is_wildcard(local)) {
+        return between(routing, local, peer, fault);
+    }
     int32_t path = routing->default_path;
     if (local->family == RJ_FAMILY_IPV6 || peer->family == RJ_FAMILY_IPV6) {
         path = RJ_PATH_KERNEL;
-    } else if (!rj_address_is_wildcard(known)) {
-        path = by_peer(routing, known);
+    } else if (rj_address_is_set(peer)) {
+        path = by_peer(routing, peer);
     }
-    return path != RJ_PATH_KERNEL || rj_routing_check_kernel(routing, known, fault) ? path
+    const struct rj_address *named = rj_address_is_set(peer) ? peer : local;
+    return path != RJ_PATH_KERNEL || rj_routing_check_kernel(routing, named, fault) ? path
                                                                                     : NO_PATH;
 }
 
@@ -174,9 +252,13 @@ static bool serves(const struct rj_routing *routing, const struct rj_socket *soc
 int32_t rj_routing_reach(const struct rj_routing *routing, const struct rj_socket *socket,
                          const struct rj_address *peer, struct rj_fault *fault)
 {
-    if (!rj_address_is_wildcard(&socket->local) && serves(routing, socket, peer)) {
-        return socket->path;
-    }
     struct rj_address anywhere = rj_address_wildcard(peer->family);
-    return rj_routing_choose(routing, &anywhere, peer, fault);
+    if (rj_address_is_wildcard(&socket->local) || is_broadcast(routing, peer)) {
+        return rj_routing_choose(routing, &anywhere, peer, fault);
+    }
+    int32_t path = serves(routing, socket, peer)
+                       ? socket->path
+                       : rj_routing_choose(routing, &anywhere, peer, fault);
+    /* An endpoint has one socket on each path, so there is no other to send from. */
+    return path == socket->path ? between(routing, &socket->local, peer, fault) : path;
 }

@@ -74,17 +74,30 @@ static enum way find_way(const struct rj_path *paths, const struct rj_path *path
     return BY_FIXED_MAC;
 }
 
+/* A wildcard socket answers a peer by the path that it came by. */
+static int32_t path_to(const struct rj_net_agent *agent, const struct rj_socket *socket,
+                       const struct rj_address *peer)
+{
+    if (!socket->is_on_every_port || peer->family != RJ_FAMILY_IPV4) {
+        return socket->path;
+    }
+    int32_t path = rj_address_is_loopback(peer)
+                       ? RJ_PATH_KERNEL
+                       : rj_listeners_return_path(agent->listeners, peer->ipv4, peer->port);
+    return path < 0 || (path == RJ_PATH_KERNEL && !socket->is_in_kernel) ? socket->path : path;
+}
+
 void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
                        const struct rj_socket *socket, const struct rj_address *remote)
 {
     /* `remote` may be the route's own. */
     const struct rj_address peer = *remote;
-    *route = (struct rj_udp_route){.remote = peer, .path = socket->path};
+    *route = (struct rj_udp_route){.remote = peer, .path = path_to(agent, socket, &peer)};
     struct route_state *state = state_of(route);
-    const struct rj_path *path = &agent->paths[socket->path];
+    const struct rj_path *path = &agent->paths[route->path];
     state->tx_queue = path->id;
     state->arrival_path = path->id;
-    if (socket->path == RJ_PATH_KERNEL) {
+    if (route->path == RJ_PATH_KERNEL) {
         state->way = BY_KERNEL;
         state->socket_index = socket->index;
         state->socket_generation = socket->generation;

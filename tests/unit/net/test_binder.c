@@ -116,7 +116,8 @@ static void with_neither_the_default_port_serves(void **state)
     assert_int_equal(route("::", NULL), KERNEL);
     config.default_path = 2;
     rebuild();
-    assert_int_equal(route(NULL, "0.0.0.0"), 2);
+    assert_int_equal(route("0.0.0.0", NULL), 2);
+    assert_int_equal(route(NULL, "0.0.0.0"), KERNEL); /* as a peer, it means this host */
     assert_int_equal(route(NULL, "239.1.1.1"), 2);
     config.ports[2].is_present = false;
     rebuild();

@@ -6,6 +6,8 @@
 #define MOST_HOSTS (10 * NEIGHBOURS)
 #define HEARTBEAT_MS 100
 #define ARP_RATE 1000
+#define SOCKETS 4096
+#define GROUP IP(239, 1, 0, 0)
 
 static struct rj_udp_route routes[MOST_HOSTS];
 
@@ -181,6 +183,92 @@ static void what_the_kernel_cannot_send_is_warned_of(void **state)
     rig_check_warning(rig, RJ_NET_RECEIVER, "the kernel has no route");
 }
 
+static void every_socket_of_a_full_driver_gets_its_datagrams(void **state)
+{
+    struct rig *rig = *state;
+    rig->config.socket_limit = 10 * SOCKETS;
+    rig_start(state);
+    for (int index = 0; index < 10 * SOCKETS; index++) {
+        rig_socket(rig, RJ_NET_RECEIVER, 0, (uint16_t)(1 + index), 0);
+    }
+    for (int index = 0; index < 10 * SOCKETS; index++) {
+        rig_forget(rig);
+        rig_arrive(rig, wire_udp(PEER, OURS, (uint16_t)(1 + index), 8));
+        assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 1);
+        assert_int_equal(rig->received[RJ_NET_RECEIVER][0].datagram.tag, 100 + index);
+    }
+}
+
+static void a_burst_reaches_each_of_many_sockets_on_one_group(void **state)
+{
+    struct rig *rig = rig_start(state);
+    for (int index = 0; index < 250; index++) {
+        rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
+    }
+    struct frame frame = wire_udp(PEER, GROUP, 4000, 32);
+    for (int index = 0; index < 100; index++) {
+        rig_queue(rig, 0, &frame);
+    }
+    rig_settle(rig);
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 100 * 250);
+}
+
+/* The rig's pool has 2047 mbufs. */
+static void feedback_waits_for_a_busy_sender_in_a_quarter_of_the_pool(void **state)
+{
+    struct rig *rig = rig_start(state);
+    rig_socket(rig, RJ_NET_SENDER, 0, 3000, 0);
+    struct frame status = wire_udp(PEER, OURS, 3000, 36);
+    for (int index = 0; index < 5000; index++) {
+        rig_queue(rig, 0, &status);
+        rig_cycle_agent(rig, RJ_NET_RECEIVER);
+    }
+    rig_settle(rig);
+    assert_int_equal(rig->received_count[RJ_NET_SENDER], 511);
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_HANDOVER_DROPS), 5000 - 511);
+}
+
+static void every_group_of_a_full_driver_is_reported_in_time(void **state)
+{
+    struct rig *rig = *state;
+    rig->config.socket_limit = SOCKETS;
+    rig_start(state);
+    for (uint32_t index = 0; index < SOCKETS; index++) {
+        rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP + index * 7919 % SOCKETS);
+    }
+    rig_advance(rig, 1200);
+    int64_t reports = rig_counter(rig, 0, RJ_PORT_IGMP_REPORTS_SENT);
+    uint8_t query[8] = {0x11, 10}; /* version 2, within a second */
+    wire_put(query + 2, 2, (uint16_t)~wire_sum(0, query, sizeof(query)));
+    rig_arrive(rig, wire_ip(0, IP(224, 0, 0, 1), IPPROTO_IGMP, query, sizeof(query)));
+    rig_advance(rig, 1000);
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_IGMP_REPORTS_SENT), reports + SOCKETS);
+}
+
+static void more_interleaved_datagrams_than_buffers_lose_only_the_excess(void **state)
+{
+    struct rig *rig = *state;
+    rig->config.paths[0].interface.prefix = 16;
+    rig_start(state);
+    rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
+    static const uint32_t senders[] = {32, 40, 320};
+    for (size_t round = 0; round < RJ_COUNT_OF(senders); round++) {
+        for (uint32_t index = 0; index < 3 * senders[round]; index++) {
+            uint32_t source = FIRST_HOST + index % senders[round];
+            size_t piece = index / senders[round];
+            uint8_t body[3000];
+            wire_udp_body(body, source, OURS, 4000, sizeof(body) - 8);
+            struct frame frame = wire_ip(source, OURS, IPPROTO_UDP, body + piece * 1000, 1000);
+            wire_put(frame.bytes + AT_FRAGMENT, 2, piece * 125 | (piece < 2 ? MORE_FRAGMENTS : 0));
+            wire_redo_ip_checksum(&frame);
+            rig_arrive(rig, frame);
+        }
+        assert_in_range(rig->received_count[RJ_NET_RECEIVER], 31, 32);
+        rig_advance(rig, 1100);
+        rig_forget(rig);
+    }
+}
+
 int run_limit_tests(void)
 {
     const struct CMUnitTest limits[] = {
@@ -194,6 +282,11 @@ int run_limit_tests(void)
         RIG_TEST(agents_share_an_entry_and_keep_their_own_room),
         RIG_TEST(warnings_thin_out_and_one_kind_hides_no_other),
         RIG_TEST(what_the_kernel_cannot_send_is_warned_of),
+        RIG_TEST(every_socket_of_a_full_driver_gets_its_datagrams),
+        RIG_TEST(a_burst_reaches_each_of_many_sockets_on_one_group),
+        RIG_TEST(feedback_waits_for_a_busy_sender_in_a_quarter_of_the_pool),
+        RIG_TEST(every_group_of_a_full_driver_is_reported_in_time),
+        RIG_TEST(more_interleaved_datagrams_than_buffers_lose_only_the_excess),
     };
     return cmocka_run_group_tests(limits, NULL, NULL);
 }

@@ -103,8 +103,10 @@ static void every_socket_of_a_group_gets_the_datagram(void **state)
 
 static void what_overflows_a_cycle_is_counted(void **state)
 {
-    struct rig *rig = rig_start(state);
-    for (int index = 0; index < 100; index++) {
+    struct rig *rig = *state;
+    rig->config.socket_limit = 300;
+    rig_start(state);
+    for (int index = 0; index < 300; index++) {
         rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
     }
     struct frame frame = wire_udp(PEER, GROUP, 4000, 32);
@@ -112,8 +114,8 @@ static void what_overflows_a_cycle_is_counted(void **state)
         rig_queue(rig, 0, &frame);
     }
     rig_settle(rig);
-    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 2 * 1024);
-    assert_int_equal(rig_counter(rig, 0, RJ_PORT_HANDOVER_DROPS), 6400 - 2 * 1024);
+    assert_int_equal(rig->received_count[RJ_NET_RECEIVER], 64 * 256);
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_HANDOVER_DROPS), 64 * (300 - 256));
 }
 
 static void a_group_send_turns_round_only_while_it_is_joined_here(void **state)
