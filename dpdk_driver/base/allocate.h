@@ -28,7 +28,8 @@ char *rj_copy_text(struct rj_text text) RJ_ALLOCATES;
 /* Sets the fault for an allocation that failed: "try again", with ENOMEM. Always false. */
 static inline bool rj_fail_memory(struct rj_fault *fault)
 {
-    rj_fault_set(fault, RJ_FAULT_TRY_AGAIN, ENOMEM,
+    rj_fault_set(fault, RJ_FAULT_TRY_AGAIN, 0,
                  "the driver is out of memory. Give it more, or lower ramjet.limit.*");
+    fault->os_error = ENOMEM;
     return false;
 }

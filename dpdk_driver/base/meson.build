@@ -4,4 +4,5 @@ core_sources += files(
   'journal.c',
   'pool.c',
   'queue.c',
+  'wakeup.c',
 )

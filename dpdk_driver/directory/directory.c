@@ -65,8 +65,8 @@ static bool lock(struct rj_directory *directory, struct rj_fault *fault)
     return true;
 }
 
-static bool take_over(struct rj_directory *directory, const struct rj_directory_settings *settings,
-                      struct rj_logger *logger, struct rj_fault *fault)
+static bool claim_path(struct rj_directory *directory, const struct rj_directory_settings *settings,
+                       struct rj_logger *logger, struct rj_fault *fault)
 {
     const char *path = directory->path;
     if (!rj_folder_make_path(path, &directory->folders_made, fault) ||
@@ -100,7 +100,7 @@ bool rj_directory_claim(struct rj_directory *directory,
         return false;
     }
     if (choose_path(directory, settings->path, fault) &&
-        take_over(directory, settings, logger, fault)) {
+        claim_path(directory, settings, logger, fault)) {
         return true;
     }
     if (fault->os_error != EBUSY) {

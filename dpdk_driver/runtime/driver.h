@@ -10,6 +10,7 @@
 
 struct rj_driver {
     struct rj_clock clock;
+    const struct rj_driver_options *options; /* only while it starts */
     struct rj_settings settings;
     struct rj_logger logger;
     struct rj_placement placement;

@@ -21,9 +21,20 @@ struct rj_network_jobs {
     struct rj_gossip *gossip; /* NULL until the starting thread releases it */
     struct rj_job bootstrap_jobs[RJ_MAX_BOOTSTRAP_NEIGHBOURS];
     struct rj_queue *subnets; /* to the conductor's thread */
+    struct subnets posted;
     int64_t next_subnets_ns;
     int64_t captures_seen; /* by the conductor's thread */
 };
+
+static bool are_same(const struct subnets *a, const struct subnets *b)
+{
+    bool is_same = a->count == b->count;
+    for (int32_t index = 0; is_same && index < a->count; index++) {
+        is_same = a->entries[index].prefix == b->entries[index].prefix &&
+                  rj_address_equal(&a->entries[index].address, &b->entries[index].address);
+    }
+    return is_same;
+}
 
 static void post_subnets(struct rj_network_jobs *jobs)
 {
@@ -40,7 +51,10 @@ static void post_subnets(struct rj_network_jobs *jobs)
                 (struct rj_kernel_subnet){entry->address, entry->prefix};
         }
     }
-    rj_queue_push(jobs->subnets, &subnets);
+    /* Taking them costs the conductor's thread a copy, so only a change is posted. */
+    if (!are_same(&subnets, &jobs->posted) && rj_queue_push(jobs->subnets, &subnets)) {
+        jobs->posted = subnets;
+    }
     rj_kernel_interfaces_free(&interfaces);
 }
 

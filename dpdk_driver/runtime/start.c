@@ -41,9 +41,15 @@ static void log_settings(struct rj_driver *driver, const struct rj_settings_read
     }
 }
 
-static bool read_settings(struct rj_driver *driver, const struct rj_driver_options *options,
-                          struct rj_fault *fault)
+static bool create_logger(struct rj_driver *driver, struct rj_fault *fault)
 {
+    return rj_logger_init(&driver->logger, driver->options->log, driver->options->log_context) ||
+           rj_fail_memory(fault);
+}
+
+static bool read_settings(struct rj_driver *driver, struct rj_fault *fault)
+{
+    const struct rj_driver_options *options = driver->options;
     if (!rj_settings_resolve(options->reader, &driver->settings, fault)) {
         return false;
     }
@@ -52,7 +58,12 @@ static bool read_settings(struct rj_driver *driver, const struct rj_driver_optio
     cpu_set_t allowed;
     sched_getaffinity(0, sizeof(allowed), &allowed);
     rj_placement_plan(&driver->placement, &driver->settings.threads, &allowed);
-    return rj_placement_check(&driver->placement, fault);
+    if (!rj_placement_check(&driver->placement, fault)) {
+        return false;
+    }
+    /* Threads that DPDK and the devices start take after this one, and so avoid agents' cores. */
+    sched_setaffinity(0, sizeof(cpu_set_t), &driver->placement.helper_cpus);
+    return true;
 }
 
 static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
@@ -239,52 +250,79 @@ static bool start_agents(struct rj_driver *driver, struct rj_fault *fault)
     return rj_agents_start(&driver->agents, &parts, fault);
 }
 
-/* Returns 0, or the kind of the fault. */
-static int build(struct rj_driver *driver, const struct rj_driver_options *options,
-                 struct rj_fault *fault)
+static bool claim_directory(struct rj_driver *driver, struct rj_fault *fault)
 {
-    const struct rj_settings *settings = &driver->settings;
-    if (!rj_logger_init(&driver->logger, options->log, options->log_context)) {
-        rj_fail_memory(fault);
-        return RJ_DRIVER_ERROR_MEMORY;
-    }
-    if (!read_settings(driver, options, fault)) {
-        return RJ_DRIVER_ERROR_SETTING;
-    }
-    /* Threads that DPDK and the devices start take after this one, and so keep off agents' cores.
-     */
-    sched_setaffinity(0, sizeof(cpu_set_t), &driver->placement.helper_cpus);
-    if (!rj_directory_claim(&driver->directory, &settings->directory, &driver->logger, fault)) {
-        return fault->os_error == EBUSY ? RJ_DRIVER_ERROR_DIRECTORY_IN_USE
-                                        : RJ_DRIVER_ERROR_DIRECTORY;
-    }
-    if (!rj_storage_open(&driver->storage, &driver->directory, settings, &driver->logger, fault)) {
-        return RJ_DRIVER_ERROR_MEMORY;
-    }
+    return rj_directory_claim(&driver->directory, &driver->settings.directory, &driver->logger,
+                              fault);
+}
+
+static bool open_storage(struct rj_driver *driver, struct rj_fault *fault)
+{
+    return rj_storage_open(&driver->storage, &driver->directory, &driver->settings, &driver->logger,
+                           fault);
+}
+
+static bool open_devices(struct rj_driver *driver, struct rj_fault *fault)
+{
     struct rj_file_path mount = driver->storage.huge_folder.path;
     rj_file_path_ascend(&mount);
-    struct rj_eal_choice eal = options->eal;
+    struct rj_eal_choice eal = driver->options->eal;
     eal.huge_directory = mount.text[0] != '\0' ? mount.text : NULL;
     driver->paths.journal = driver->logger.shared;
-    if (!rj_paths_open_devices(&driver->paths, settings, &eal, &driver->placement, fault)) {
-        return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
-                                                     : RJ_DRIVER_ERROR_DEVICE;
+    return rj_paths_open_devices(&driver->paths, &driver->settings, &eal, &driver->placement,
+                                 fault);
+}
+
+static bool open_kernel_path(struct rj_driver *driver, struct rj_fault *fault)
+{
+    return rj_paths_open_kernel(&driver->paths, &driver->settings, &driver->placement,
+                                driver->counters.paths[RJ_PATH_KERNEL], fault);
+}
+
+static bool lock_memory(struct rj_driver *driver, struct rj_fault *fault)
+{
+    return rj_lock_memory(&driver->settings, &driver->placement, &driver->logger, fault);
+}
+
+/* A start, step by step. rj_driver_close() undoes any number of them. */
+static const struct step {
+    bool (*take)(struct rj_driver *driver, struct rj_fault *fault);
+    enum rj_driver_error_code failure;
+} steps[] = {
+    {create_logger, RJ_DRIVER_ERROR_MEMORY},
+    {read_settings, RJ_DRIVER_ERROR_SETTING},
+    /* These take what only one driver can hold. */
+    {claim_directory, RJ_DRIVER_ERROR_DIRECTORY},
+    {open_storage, RJ_DRIVER_ERROR_MEMORY},
+    {open_devices, RJ_DRIVER_ERROR_DEVICE},
+    /* These make the shared files. Clients wait until cnc.dat is published. */
+    {make_control_files, RJ_DRIVER_ERROR_DIRECTORY},
+    {create_log_store, RJ_DRIVER_ERROR_DIRECTORY},
+    /* These build what is private to the process. */
+    {open_kernel_path, RJ_DRIVER_ERROR_MEMORY},
+    {create_host, RJ_DRIVER_ERROR_MEMORY},
+    {create_core, RJ_DRIVER_ERROR_MEMORY},
+    {lock_memory, RJ_DRIVER_ERROR_MEMORY},
+    /* Between the helpers' start and the agents', this thread can have jobs done. */
+    {start_helpers, RJ_DRIVER_ERROR_SYSTEM},
+    {start_gossip, RJ_DRIVER_ERROR_SYSTEM},
+    {start_agents, RJ_DRIVER_ERROR_SYSTEM},
+};
+
+/* Returns 0, or the kind of the fault. */
+static int build(struct rj_driver *driver, struct rj_fault *fault)
+{
+    for (const struct step *step = steps; step < steps + RJ_COUNT_OF(steps); step++) {
+        if (step->take(driver, fault)) {
+            rj_logger_flush(&driver->logger);
+        } else if (step->take == claim_directory && fault->os_error == EBUSY) {
+            return RJ_DRIVER_ERROR_DIRECTORY_IN_USE;
+        } else {
+            return (int)(fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
+                                                               : step->failure);
+        }
     }
-    rj_logger_flush(&driver->logger);
-    if (!make_control_files(driver, fault) || !create_log_store(driver, fault)) {
-        return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
-                                                     : RJ_DRIVER_ERROR_DIRECTORY;
-    }
-    if (!rj_paths_open_kernel(&driver->paths, settings, &driver->placement,
-                              driver->counters.paths[RJ_PATH_KERNEL], fault) ||
-        !create_host(driver, fault) || !create_core(driver, fault) ||
-        !rj_lock_memory(settings, &driver->placement, &driver->logger, fault)) {
-        return RJ_DRIVER_ERROR_MEMORY;
-    }
-    return start_helpers(driver, fault) && start_gossip(driver, fault) &&
-                   start_agents(driver, fault)
-               ? 0
-               : RJ_DRIVER_ERROR_SYSTEM;
+    return 0;
 }
 
 static void announce(struct rj_driver *driver)
@@ -321,11 +359,13 @@ struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
         rj_driver_report(error, RJ_DRIVER_ERROR_MEMORY, &fault);
         return NULL;
     }
+    driver->options = options;
     driver->terminating = options->terminating;
     rj_clock_init(&driver->clock);
     cpu_set_t own_cpus;
     sched_getaffinity(0, sizeof(own_cpus), &own_cpus);
-    int failure = build(driver, options, &fault);
+    int failure = build(driver, &fault);
+    driver->options = NULL;
     sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
     if (failure != 0) {
         rj_driver_close(driver);

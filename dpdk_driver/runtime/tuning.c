@@ -108,7 +108,8 @@ bool rj_lock_memory(const struct rj_settings *settings, const struct rj_placemen
         return true;
     }
     if (lock == RJ_LOCK_ALWAYS) {
-        rj_fault_set(fault, RJ_FAULT_GENERIC, why.os_error, "ramjet.memory.lock: %s", why.text);
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "ramjet.memory.lock: %s", why.text);
+        fault->os_error = why.os_error;
         return false;
     }
     rj_logger_write(logger, RJ_SEVERITY_WARNING, "memory is not locked: %s", why.text);
