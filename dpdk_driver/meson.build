@@ -19,13 +19,13 @@ subdir('core')
 core_library = static_library(
   'rj_core',
   core_sources,
-  dependencies: [shm, dpdk, maths],
+  dependencies: [shm, dpdk, dpdk_bond, maths],
   gnu_symbol_visibility: 'hidden',
 )
-core = declare_dependency(link_with: core_library, dependencies: [shm, dpdk, maths])
+core = declare_dependency(link_with: core_library, dependencies: [shm, dpdk, dpdk_bond, maths])
 
 # For tools that read a driver's settings: this much of the core needs no DPDK.
-settings_sources += plain_sources + value_sources + device_string_sources
+settings_sources += plain_sources + value_sources + device_plan_sources
 settings = declare_dependency(
   link_with: static_library('rj_settings', objects: core_library.extract_objects(settings_sources)),
   dependencies: shm,

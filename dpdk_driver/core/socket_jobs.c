@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/port/port.h"
 
 #define MOST_WILDCARD_TRIES 16
 

@@ -8,28 +8,30 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_hypervisor.h>
 #include <rte_lcore.h>
 #include <rte_pdump.h>
 
+#include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/eal/eal_files.h"
-#include "dpdk_driver/eal/eal_log.h"
 #include "dpdk_driver/eal/pci.h"
 #include "dpdk_driver/port/system.h"
 #include "dpdk_driver/port/thread.h"
+#include "shm/invariant.h"
 
 #define MEBIBYTE ((size_t)1 << 20)
 #define MOST_USER_WORDS 128
-#define MOST_WORDS (MOST_USER_WORDS + RJ_EAL_MOST_PCI_DEVICES + 16)
+#define MOST_WORDS (MOST_USER_WORDS + RJ_EAL_MOST_NICS + 16)
 /* Ordinary memory cannot grow later and costs little until it is used, so there is room in it for
  * the rings of several drivers. */
 #define ORDINARY_HEAP (128 * MEBIBYTE)
-#define BASE_HEAP (8 * MEBIBYTE) /* for DPDK itself, whatever the ports */
 
 struct command {
     const struct rj_eal_config *config;
     char *words[MOST_WORDS]; /* never freed: EAL keeps pointers into them */
     int count;
     bool has_pci;
+    bool lacks_memory;
 };
 
 static struct {
@@ -37,15 +39,17 @@ static struct {
     struct command command;
     int user_word_count;
     struct rj_fault failure; /* of rte_eal_init() */
-    bool is_lcore_lent[RTE_MAX_LCORE];
 } eal = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 RJ_PRINTF(2) static void add(struct command *command, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&command->words[command->count++], format, arguments) < 0) {
-        abort();
+    RJ_ASSERT(command->count < MOST_WORDS);
+    if (vasprintf(&command->words[command->count], format, arguments) < 0) {
+        command->lacks_memory = true;
+    } else {
+        command->count++;
     }
     va_end(arguments);
 }
@@ -67,7 +71,7 @@ static bool user_gave(const struct rj_eal_config *config, const char *options)
 
 static bool user_allowed(const struct rj_eal_config *config, const char *address)
 {
-    const char *short_form = strchr(address, ':') + 1;
+    const char *short_form = strchr(address, ':') != NULL ? strchr(address, ':') + 1 : address;
     for (int index = 0; index < config->argument_count; index++) {
         const char *argument = config->arguments[index];
         const char *before = index > 0 ? config->arguments[index - 1] : "";
@@ -81,22 +85,33 @@ static bool user_allowed(const struct rj_eal_config *config, const char *address
     return false;
 }
 
-static bool allow_device(struct command *command, const struct rj_eal_pci_device *device,
-                         struct rj_fault *fault)
+static bool allow_nic(struct command *command, const struct rj_eal_nic *nic, struct rj_fault *fault)
 {
-    if (user_gave(command->config, "--no-pci")) {
+    if (nic->is_pci && user_gave(command->config, "--no-pci")) {
         return rj_fail(fault, RJ_FAULT_GENERIC,
                        "the EAL argument --no-pci hides the device %s: remove one of them",
-                       device->address);
+                       nic->name);
     }
-    if (!rj_pci_check(device->address, fault)) {
+    if (nic->is_pci && !rj_pci_check(nic->name, fault)) {
         return false;
     }
-    if (!user_allowed(command->config, device->address)) {
-        add(command, "--allow=%s%s%s", device->address, device->arguments[0] != '\0' ? "," : "",
-            device->arguments);
+    command->has_pci |= nic->is_pci;
+    if (!user_allowed(command->config, nic->name)) {
+        add(command, "--allow=%s%s%s", nic->name, nic->arguments[0] != '\0' ? "," : "",
+            nic->arguments);
     }
     return true;
+}
+
+/* On Hyper-V and Azure, this PMD would take every interface that has no route, unasked. */
+static void disarm_vdev_netvsc(struct command *command)
+{
+    glob_t plugins;
+    if (rte_hypervisor_get() == RTE_HYPERVISOR_HYPERV && !user_gave(command->config, "--vdev") &&
+        glob(RTE_EAL_PMD_PATH "/librte_net_vdev_netvsc.so*", 0, NULL, &plugins) == 0) {
+        globfree(&plugins);
+        add(command, "--vdev=net_vdev_netvsc0,ignore=1");
+    }
 }
 
 static bool add_devices(struct command *command, struct rj_fault *fault)
@@ -107,15 +122,15 @@ static bool add_devices(struct command *command, struct rj_fault *fault)
                        "the EAL argument -b (--block) is not needed, as only the devices that the "
                        "settings name are touched: remove it");
     }
-    for (int index = 0; index < config->devices.pci_count; index++) {
-        const struct rj_eal_pci_device *device = &config->devices.pci[index];
+    for (int index = 0; index < config->devices.nic_count; index++) {
+        const struct rj_eal_nic *nic = &config->devices.nics[index];
         struct rj_fault cause;
-        if (!allow_device(command, device, &cause)) {
-            return rj_fail(fault, cause.code, "ramjet.port.%d.device: %s", device->port,
-                           cause.text);
+        if (!allow_nic(command, nic, &cause)) {
+            return rj_fail(fault, cause.code, "ramjet.port.%d.device: %s", nic->port, cause.text);
         }
     }
-    command->has_pci = config->devices.pci_count > 0 || user_gave(config, "-a --allow");
+    disarm_vdev_netvsc(command);
+    command->has_pci |= user_gave(config, "-a --allow");
     if (!command->has_pci) {
         add(command, "--no-pci");
     }
@@ -147,7 +162,7 @@ static bool add_memory(struct command *command, bool is_private, struct rj_fault
 {
     const struct rj_eal_config *config = command->config;
     size_t needed =
-        (size_t)rj_align((int64_t)(BASE_HEAP + config->devices.heap_bytes), 2 * MEBIBYTE);
+        (size_t)rj_align((int64_t)(RJ_EAL_BASE_HEAP + config->devices.heap_bytes), 2 * MEBIBYTE);
     bool may_be_huge = config->pages != RJ_EAL_HUGE_PAGES_OFF && config->devices.count > 0 &&
                        !user_gave(config, "--no-huge");
     size_t available = may_be_huge ? free_huge_memory() : 0;
@@ -182,7 +197,8 @@ static bool add_memory(struct command *command, bool is_private, struct rj_fault
     add(command, "--no-shconf");
     if (!user_gave(config, "-m")) {
         /* A NIC pins all of it. The mbufs of virtual devices are not taken from it. */
-        size_t bytes = command->has_pci ? 2 * needed : ORDINARY_HEAP;
+        size_t bytes =
+            command->has_pci || config->devices.nic_count > 0 ? 2 * needed : ORDINARY_HEAP;
         add(command, "-m%zu", bytes / MEBIBYTE);
     }
     return true;
@@ -233,7 +249,7 @@ static bool build_command(struct command *command, const char *prefix, struct rj
     if (is_private && config->file_prefix == NULL && !user_gave(config, "--telemetry")) {
         add(command, "--no-telemetry");
     }
-    return true;
+    return !command->lacks_memory || rj_fail_memory(fault);
 }
 
 static bool run_command(const struct command *command, struct rj_fault *fault)
@@ -340,50 +356,4 @@ bool rj_eal_start(const struct rj_eal_config *config, struct rj_fault *fault)
 bool rj_eal_uses_huge_pages(void)
 {
     return rte_eal_has_hugepages() != 0;
-}
-
-/* rte_thread_register() would shut out secondary processes, such as dpdk-dumpcap, for good. These
- * ids come from the top, and that function's from the bottom. */
-unsigned rj_eal_borrow_lcore(void)
-{
-    unsigned found = LCORE_ID_ANY;
-    pthread_mutex_lock(&eal.lock);
-    for (unsigned lcore = RTE_MAX_LCORE - 1; lcore > 0 && found == LCORE_ID_ANY; lcore--) {
-        if (!eal.is_lcore_lent[lcore] && rte_eal_lcore_role(lcore) == ROLE_OFF) {
-            eal.is_lcore_lent[lcore] = true;
-            found = lcore;
-        }
-    }
-    pthread_mutex_unlock(&eal.lock);
-    return found;
-}
-
-void rj_eal_return_lcore(unsigned lcore)
-{
-    pthread_mutex_lock(&eal.lock);
-    if (lcore < RTE_MAX_LCORE) {
-        eal.is_lcore_lent[lcore] = false;
-    }
-    pthread_mutex_unlock(&eal.lock);
-}
-
-unsigned rj_eal_act_as(unsigned lcore)
-{
-    unsigned previous = rte_lcore_id();
-    RTE_PER_LCORE(_lcore_id) = lcore;
-    return previous;
-}
-
-bool rj_eal_join(void)
-{
-    if (rte_lcore_id() != LCORE_ID_ANY) {
-        return false;
-    }
-    rj_eal_act_as(rj_eal_borrow_lcore());
-    return rte_lcore_id() != LCORE_ID_ANY;
-}
-
-void rj_eal_leave(void)
-{
-    rj_eal_return_lcore(rj_eal_act_as(LCORE_ID_ANY));
 }

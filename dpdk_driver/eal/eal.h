@@ -3,13 +3,10 @@
 
 #include <sched.h>
 
-#include "dpdk_driver/base/journal.h"
 #include "dpdk_driver/base/socket.h"
+#include "dpdk_driver/eal/eal_log.h"
+#include "dpdk_driver/eal/lcore.h"
 #include "shm/fault.h"
-
-/* One line of DPDK's or libbpf's log, without its newline. It may be called on any thread, even a
- * polling one, though never on two at once. It must not call DPDK. */
-typedef void rj_eal_logger(void *context, enum rj_severity severity, const char *line);
 
 enum rj_eal_pages {
     RJ_EAL_HUGE_PAGES_OFF,
@@ -17,19 +14,21 @@ enum rj_eal_pages {
     RJ_EAL_HUGE_PAGES_REQUIRE, /* if there is a device; with none, EAL holds only tables */
 };
 
-#define RJ_EAL_MOST_PCI_DEVICES (8 * RJ_MAX_PORTS)
+#define RJ_EAL_MOST_NICS (8 * RJ_MAX_PORTS)
+#define RJ_EAL_BASE_HEAP (8 << 20) /* for DPDK itself, whatever the ports */
 
 /* What EAL must know beforehand of the devices that will be opened. It starts as all zeros, and
  * rj_device_declare() adds to it. */
 struct rj_eal_devices {
     int count;
     size_t heap_bytes;
-    int pci_count; /* no other PCI device is touched */
-    struct rj_eal_pci_device {
-        int32_t port;        /* the N of ramjet.port.N, for messages */
-        char address[48];    /* in its full form, 0000:3b:00.0 */
+    int nic_count; /* no other PCI device is touched */
+    struct rj_eal_nic {
+        int32_t port; /* the N of ramjet.port.N, for messages */
+        bool is_pci;
+        char name[48];       /* a PCI address in its full form, 0000:3b:00.0, or a VMBus UUID */
         char arguments[768]; /* "key=value,key=value" */
-    } pci[RJ_EAL_MOST_PCI_DEVICES];
+    } nics[RJ_EAL_MOST_NICS];
 };
 
 struct rj_eal_config {
@@ -54,18 +53,4 @@ struct rj_eal_config {
  * Any thread may call it. DPDK allows no second try after a failure. */
 bool rj_eal_start(const struct rj_eal_config *config, struct rj_fault *fault);
 
-/* Log lines go to the latest rj_eal_start()'s logger. Call this before its context is freed. */
-void rj_eal_forget_logger(void *log_context);
-
 bool rj_eal_uses_huge_pages(void);
-
-/* Gives the calling thread an lcore id, and so an mbuf cache of its own; without one it works, but
- * slowly. True if the thread had none and got one: it then calls rj_eal_leave() before it ends. */
-bool rj_eal_join(void);
-void rj_eal_leave(void);
-
-/* The parts of those two. An id is UINT_MAX if there was none left. rj_eal_act_as() makes `lcore`
- * the calling thread's id, and returns the one that it had. */
-unsigned rj_eal_borrow_lcore(void);
-void rj_eal_return_lcore(unsigned lcore);
-unsigned rj_eal_act_as(unsigned lcore);

@@ -1,9 +1,16 @@
-/* Takes the logs of DPDK, libbpf and libxdp away from stderr. Private to the ports. */
+/* Takes the logs of DPDK, libbpf and libxdp away from stderr. */
 #pragma once
 
-#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/base/journal.h"
+
+/* One line of DPDK's or libbpf's log, without its newline. It may be called on any thread, even a
+ * polling one, though never on two at once. It must not call DPDK. */
+typedef void rj_eal_logger(void *context, enum rj_severity severity, const char *line);
 
 void rj_eal_log_set(rj_eal_logger *log, void *context);
+
+/* Log lines go to the latest rj_eal_start()'s logger. Call this before its context is freed. */
+void rj_eal_forget_logger(void *log_context);
 
 /* Before rte_eal_init(). `is_verbose` raises DPDK's chatter from trace to info. */
 void rj_eal_log_capture(bool is_verbose);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <linux/vfio.h>
 #include <stdio.h>
@@ -12,7 +13,6 @@
 #include "dpdk_driver/port/system.h"
 
 #define DEVICES "/sys/bus/pci/devices"
-#define VENDOR_MELLANOX 0x15b3
 #define CLASS_NETWORK 0x02
 
 static void read_link_name(const char *address, const char *link, char *name, size_t size)
@@ -25,13 +25,28 @@ static void read_link_name(const char *address, const char *link, char *name, si
     snprintf(name, size, "%s", slash != NULL ? slash + 1 : "");
 }
 
+/* Its RDMA device is then named for the bond. */
+static bool is_bonded_in_hardware(const char *address)
+{
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof(pattern), DEVICES "/%s/infiniband/*bond*", address);
+    glob_t names;
+    bool is_found = glob(pattern, 0, NULL, &names) == 0;
+    globfree(&names);
+    return is_found;
+}
+
 struct rj_pci_device rj_pci_describe(const char *address)
 {
     int64_t vendor = rj_port_read_number(-1, DEVICES "/%s/vendor", address);
+    int64_t id = rj_port_read_number(0, DEVICES "/%s/device", address);
     struct rj_pci_device device = {
         .exists = vendor >= 0,
         .is_network = rj_port_read_number(0, DEVICES "/%s/class", address) >> 16 == CLASS_NETWORK,
-        .is_shared_with_kernel = vendor == VENDOR_MELLANOX,
+        .vendor = (uint16_t)vendor,
+        .id = (uint16_t)id,
+        .is_shared_with_kernel = rj_pci_kernel_driver(vendor, id) != NULL,
+        .is_bonded_in_hardware = is_bonded_in_hardware(address),
         .numa_node = (int)rj_port_read_number(-1, DEVICES "/%s/numa_node", address),
     };
     read_link_name(address, "driver", device.driver, sizeof(device.driver));
@@ -80,12 +95,13 @@ bool rj_pci_check(const char *address, struct rj_fault *fault)
                        "host's NICs",
                        device.exists ? "network" : "PCI", address);
     }
-    if (device.is_shared_with_kernel) {
-        return strncmp(device.driver, "mlx", 3) == 0 ||
+    const char *needed = rj_pci_kernel_driver(device.vendor, device.id);
+    if (needed != NULL) {
+        return strcmp(device.driver, needed) == 0 ||
                rj_fail(fault, RJ_FAULT_GENERIC,
                        "the device %s works only through its kernel driver. Give it back with "
-                       "`dpdk-devbind.py --bind mlx5_core %s`",
-                       address, address);
+                       "`dpdk-devbind.py --bind %s %s`",
+                       address, needed, address);
     }
     if (strcmp(device.driver, "vfio-pci") == 0) {
         return check_vfio_group(address, device.iommu_group, fault);

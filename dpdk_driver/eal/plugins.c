@@ -133,6 +133,9 @@ static void mark_pool(struct rte_mempool *pool, void *plugins)
 struct rj_plugins *rj_plugins_survey(void)
 {
     struct rj_plugins *plugins = RJ_NEW(struct rj_plugins);
+    if (plugins == NULL) {
+        return NULL;
+    }
     dl_iterate_phdr(add_library, plugins);
     for (int index = 0; index < plugins->count; index++) {
         if (strncmp(plugins->libraries[index].name, "librte_", strlen("librte_")) == 0) {

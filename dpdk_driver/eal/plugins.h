@@ -8,7 +8,7 @@
 
 struct rj_plugins;
 
-/* Call it once the ports are open. Release the result with free(). */
+/* Call it once the ports are open. Release the result with free(). NULL if memory is short. */
 struct rj_plugins *rj_plugins_survey(void);
 
 /* Whether an address is in a library that only drivers without a port have a use for. */

@@ -1,225 +1,433 @@
+/* The thread that tends a device, and the calls that give it work. */
+#define ALLOW_EXPERIMENTAL_API /* rte_eth_read_clock() */
+
+#include "dpdk_driver/ethdev/device.h"
+
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include <rte_ethdev.h>
-#include <rte_mbuf_dyn.h>
+#include <rte_timer.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/eal/eal.h"
-#include "dpdk_driver/eal/eal_log.h"
-#include "dpdk_driver/ethdev/device_internal.h"
+#include "dpdk_driver/eal/lcore.h"
+#include "dpdk_driver/ethdev/groups.h"
+#include "dpdk_driver/ethdev/lifecycle.h"
 #include "dpdk_driver/ethdev/memif_link.h"
-#include "dpdk_driver/port/thread.h"
+#include "dpdk_driver/port/system.h"
+#include "shm/port_counters.h"
 
-#define RING_MEMORY (4 << 20)
+#define LINK_INTERVAL_NS (20 * RJ_MILLISECOND)
+#define STATISTICS_INTERVAL_NS (100 * RJ_MILLISECOND)
+#define RETRY_INTERVAL_NS RJ_SECOND /* for a reset, a probe or a join that failed */
+#define TOTALS 8
 
-static const enum rte_eth_event_type events[] = {RTE_ETH_EVENT_INTR_RESET, RTE_ETH_EVENT_INTR_RMV};
+/* What the thread knows of a leaf. */
+struct leaf_state {
+    bool has_told_failure;
+    bool has_told_filter;
+    int64_t totals[TOTALS]; /* DPDK's statistics, as last read */
+};
 
-static struct rj_device *device_of(struct rj_port *port)
+struct rj_device {
+    struct rj_lifecycle life;
+    struct rj_groups groups;
+    struct rj_wakeup wakeup;
+    struct rj_thread thread;
+    bool must_stop;
+
+    /* The thread's own. */
+    struct rj_counter *counters;
+    struct leaf_state states[RJ_DEVICE_MOST_MEMBERS];
+    uint32_t reported_epoch;
+    uint32_t link_speed;
+    int64_t next_statistics_ns;
+    int64_t next_reset_ns;
+    int64_t next_filter_ns;
+};
+
+#define TELL(device, severity, format, ...)                                                    \
+    rj_journal_write((device)->life.setup.journal, RJ_SEVERITY_##severity, "port %d: " format, \
+                     (device)->life.setup.config.number, __VA_ARGS__)
+
+static bool takes_commands(const struct rj_leaf *leaf)
 {
-    _Static_assert(offsetof(struct rj_device, port) == 0, "a device starts with its port");
-    return (struct rj_device *)port;
+    return leaf->is_running && !rj_load_acquire(&leaf->ethdev.is_recovering);
 }
 
-static uint16_t receive_plainly(struct rj_port *port, struct rte_mbuf **packets, uint16_t most)
+/* A memif's own thread sets its link, and EAL's sets a bond's. */
+static bool follows_link(const struct rj_device *device)
 {
-    struct rj_device *device = device_of(port);
-    if (!rj_port_guard_enter(&device->guard, RJ_PORT_GUARD_RECEIVE)) {
-        return 0;
+    return device->life.memif == NULL && !rj_lifecycle_is_bond(&device->life);
+}
+
+static void follow_link(struct rj_device *device)
+{
+    struct rj_lifecycle *life = &device->life;
+    bool is_up = (rj_load_relaxed(&life->bursts.port.link_epoch) & 1) != 0;
+    if (!takes_commands(&life->leaves[0])) {
+        is_up = false;
+        device->link_speed = 0;
+    } else if (!is_up || life->top->pmd->link != RJ_PMD_LINK_FIXED) {
+        is_up = rj_ethdev_is_up(life->top, &device->link_speed);
     }
-    uint16_t count = rte_eth_rx_burst(device->id, 0, packets, most);
-    rj_port_guard_leave(&device->guard, RJ_PORT_GUARD_RECEIVE);
-    return count;
+    rj_bursts_set_link(&life->bursts, is_up);
 }
 
-/* For a device with timestamps, or one that is shared with the kernel. */
-static uint16_t receive_with_extras(struct rj_port *port, struct rte_mbuf **packets, uint16_t most)
+static bool polls_link(const struct rj_device *device)
 {
-    struct rj_device *device = device_of(port);
-    uint16_t count = receive_plainly(port, packets, most);
-    if (device->kernel_copies != NULL && count < most) {
-        count += rj_queue_pop(device->kernel_copies, &packets[count]);
+    const struct rj_ethdev *top = device->life.top;
+    return follows_link(device) && top->pmd->link != RJ_PMD_LINK_FIXED &&
+           (!device->life.has_link_interrupt || top->netdev.is_bond_of_nic);
+}
+
+static void report_link(struct rj_device *device)
+{
+    const struct rj_lifecycle *life = &device->life;
+    uint32_t epoch = rj_load_acquire(&life->bursts.port.link_epoch);
+    if (epoch != device->reported_epoch) {
+        rj_journal_write(life->setup.journal, epoch & 1 ? RJ_SEVERITY_INFO : RJ_SEVERITY_WARNING,
+                         "port %d: link %s", life->setup.config.number, epoch & 1 ? "up" : "down");
+        device->reported_epoch = epoch;
     }
-    for (uint16_t index = 0; port->has_timestamps && index < count; index++) {
-        struct rte_mbuf *packet = packets[index];
-        struct rj_packet_note *note = rte_mbuf_to_priv(packet);
-        uint64_t ticks =
-            *RTE_MBUF_DYNFIELD(packet, device->timestamp_offset, rte_mbuf_timestamp_t *);
-        note->epoch_ns = packet->ol_flags & device->timestamp_flag
-                             ? rj_device_clock_convert(&device->clock, ticks)
-                             : 0;
+    rj_counter_set(&device->counters[RJ_PORT_LINK_UP], epoch & 1);
+    rj_counter_set(&device->counters[RJ_PORT_LINK_CHANGES], epoch);
+    rj_counter_set(&device->counters[RJ_PORT_LINK_SPEED],
+                   follows_link(device) ? device->link_speed : rj_load_relaxed(&life->bond.speed));
+}
+
+static void bring_back(struct rj_device *device, int index)
+{
+    struct rj_leaf *leaf = &device->life.leaves[index];
+    struct leaf_state *state = &device->states[index];
+    const char *name = leaf->ethdev.string.name;
+    bool was_away = leaf->ethdev.id == RJ_NO_ETHDEV;
+    struct rj_fault fault;
+    if (rj_lifecycle_bring_back(&device->life, leaf, &fault)) {
+        TELL(device, WARNING, "the device %s %s", name, was_away ? "is back" : "was reset");
+        state->has_told_failure = false;
+        device->next_filter_ns = 0;
+    } else if (!state->has_told_failure) {
+        TELL(device, ERROR, "the device %s did not come back, and is tried every second: %s", name,
+             fault.text);
+        state->has_told_failure = true;
     }
-    return count;
 }
 
-/* Each driver wants its own seed in the checksum field, and ena wants flags changed as well. */
-static uint16_t prepare_and_send(struct rj_device *device, uint16_t queue,
-                                 struct rte_mbuf **packets, uint16_t count)
+static void notice_removal(struct rj_device *device, struct rj_leaf *leaf)
 {
-    uint16_t sound = rte_eth_tx_prepare(device->id, queue, packets, count);
-    uint16_t taken = rte_eth_tx_burst(device->id, queue, packets, sound);
-    if (rj_unlikely(taken == sound && sound < count)) { /* it would be refused for ever */
-        rte_pktmbuf_free(packets[taken++]);
-        rj_fetch_add(&device->refused, 1);
+    struct rj_ethdev *ethdev = &leaf->ethdev;
+    if (ethdev->netdev.index != 0 && rj_netdev_is_gone(&ethdev->netdev)) {
+        rj_store_relaxed(&ethdev->is_removed, true);
     }
-    return taken;
-}
-
-/* With no link, packets are lost as on a cut cable, so that nothing waits for this port. */
-static uint16_t transmit_plainly(struct rj_port *port, uint16_t queue, struct rte_mbuf **packets,
-                                 uint16_t count)
-{
-    struct rj_device *device = device_of(port);
-    if (rj_unlikely((rj_load_relaxed(&port->link_epoch) & 1) == 0 ||
-                    !rj_port_guard_enter(&device->guard, queue))) {
-        rte_pktmbuf_free_bulk(packets, count);
-        rj_fetch_add(&device->unsent, count);
-        return count;
+    if (leaf->is_running && rj_load_acquire(&ethdev->is_removed)) {
+        TELL(device, ERROR, "the device %s was removed, and will be used again when it is back",
+             ethdev->string.name);
+        rj_lifecycle_take_down(&device->life, leaf);
+        device->next_reset_ns = rj_port_monotonic_ns() + RETRY_INTERVAL_NS;
     }
-    uint16_t taken = device->needs_preparing ? prepare_and_send(device, queue, packets, count)
-                                             : rte_eth_tx_burst(device->id, queue, packets, count);
-    rj_port_guard_leave(&device->guard, queue);
-    return taken;
 }
 
-/* The housekeeper borrows the first queue. Whoever finds it taken tries again later. */
-static uint16_t transmit_beside_lacp(struct rj_port *port, uint16_t queue,
-                                     struct rte_mbuf **packets, uint16_t count)
+/* One leaf is reset at a time, and a second apart, so that a bond keeps its other members. */
+static void recover(struct rj_device *device, int64_t now_ns)
 {
-    struct rj_device *device = device_of(port);
-    if (queue != 0) {
-        return transmit_plainly(port, queue, packets, count);
+    struct rj_lifecycle *life = &device->life;
+    bool may_reset = true;
+    for (int index = 0; now_ns >= device->next_reset_ns && index < life->leaf_count; index++) {
+        struct rj_leaf *leaf = &life->leaves[index];
+        if (may_reset && takes_commands(leaf) &&
+            __atomic_exchange_n(&leaf->ethdev.wants_reset, false, __ATOMIC_ACQUIRE)) {
+            may_reset = false;
+            rj_counter_add_shared(&device->counters[RJ_PORT_DEVICE_RESETS], 1);
+            rj_lifecycle_take_down(life, leaf);
+            report_link(device);
+        }
     }
-    if (__atomic_exchange_n(&device->is_first_queue_taken, true, __ATOMIC_ACQUIRE)) {
-        return 0;
+    bool has_tried = false;
+    for (int index = 0; now_ns >= device->next_reset_ns && index < life->leaf_count; index++) {
+        if (!life->leaves[index].is_running) {
+            bring_back(device, index);
+            has_tried = true;
+        }
     }
-    uint16_t taken = transmit_plainly(port, queue, packets, count);
-    rj_store_release(&device->is_first_queue_taken, false);
-    return taken;
-}
-
-void rj_device_send_lacp(struct rj_device *device)
-{
-    struct rte_mbuf *none = NULL;
-    transmit_beside_lacp(&device->port, 0, &none, 0);
-}
-
-static const struct rj_port_operations *operations_of(const struct rj_device *device)
-{
-    static const struct rj_port_operations operations[2][2] = {
-        {{receive_plainly, transmit_plainly}, {receive_plainly, transmit_beside_lacp}},
-        {{receive_with_extras, transmit_plainly}, {receive_with_extras, transmit_beside_lacp}},
-    };
-    return &operations[device->port.has_timestamps || device->is_isolated][device->is_lacp];
-}
-
-/* On EAL's interrupt thread, which must not stop a device itself. */
-static int note_event(uint16_t id, enum rte_eth_event_type event, void *context, void *result)
-{
-    (void)id;
-    (void)result;
-    struct rj_device *device = context;
-    rj_store_release(event == RTE_ETH_EVENT_INTR_RMV ? &device->is_removed : &device->wants_reset,
-                     true);
-    return 0;
-}
-
-void rj_device_declare(const struct rj_device_config *config, struct rj_eal_devices *devices)
-{
-    struct rj_device_string string;
-    struct rj_fault unused;
-    devices->count++;
-    if (!rj_device_string_parse(&string, config->device, &unused)) {
-        return;
+    if (has_tried) {
+        device->next_reset_ns = rj_port_monotonic_ns() + RETRY_INTERVAL_NS;
     }
-    devices->heap_bytes += rj_packet_pool_bytes(rj_device_plan(config, &string).pool) + RING_MEMORY;
-    for (int index = 0; index < rj_device_string_leaf_count(&string); index++) {
-        struct rj_device_string leaf;
-        if (rj_device_string_leaf(&string, index, &leaf, &unused) && leaf.kind == RJ_DEVICE_PCI) {
-            struct rj_eal_pci_device *pci = &devices->pci[devices->pci_count++];
-            pci->port = config->number;
-            memcpy(pci->address, leaf.name, sizeof(pci->address));
-            rj_device_string_join(&leaf, pci->arguments, sizeof(pci->arguments));
+}
+
+/* A virtual device that cannot be asked for all multicast has no filter. */
+static bool take_all_multicast(const struct rj_ethdev *ethdev, bool is_wanted)
+{
+    if (ethdev->netdev.index != 0) {
+        return true;
+    }
+    int result = is_wanted ? rte_eth_allmulticast_enable(ethdev->id)
+                           : rte_eth_allmulticast_disable(ethdev->id);
+    return result == 0 || (result == -ENOTSUP && !rj_device_string_is_nic(&ethdev->string));
+}
+
+/* Says once for each spell of trouble what became of groups that are not in a leaf's filter. */
+static void tell_of_filter(struct rj_device *device, int index, enum rj_filter_result result,
+                           bool takes_all, const struct rj_fault *fault)
+{
+    const struct rj_leaf *leaf = &device->life.leaves[index];
+    bool is_lost = result == RJ_FILTER_FAILED || (result == RJ_FILTER_FULL && !takes_all);
+    bool is_in_doubt = result == RJ_FILTER_FULL && (leaf->ethdev.pmd->quirks & RJ_PMD_NEEDS_TRUST);
+    bool has_told = device->states[index].has_told_filter;
+    device->states[index].has_told_filter = is_lost || is_in_doubt;
+    if (is_lost) {
+        device->next_filter_ns = rj_port_monotonic_ns() + RETRY_INTERVAL_NS;
+    }
+    if (result == RJ_FILTER_FAILED && !has_told) {
+        TELL(device, ERROR, "a group is not received, and is tried every second: %s", fault->text);
+    } else if ((is_lost || is_in_doubt) && !has_told) {
+        TELL(device, ERROR,
+             "the filter of %s is full with %zu multicast addresses, and further groups %s. If it "
+             "is a virtual function, trust it: `ip link set PF vf N trust on`",
+             leaf->ethdev.string.name, leaf->filter.count,
+             is_lost ? "are not received" : "are received only if the device is trusted");
+    }
+}
+
+/* Each filter is filled before all multicast is turned off, so no group goes without both. */
+static void update_filters(struct rj_device *device, const uint32_t *groups, size_t count)
+{
+    struct rj_lifecycle *life = &device->life;
+    enum rj_filter_result results[RJ_DEVICE_MOST_MEMBERS] = {0};
+    struct rj_fault fault = {0};
+    /* Otherwise an LACP bond drops all that is not unicast, ARP requests too. */
+    bool needs_all = life->bond.is_lacp;
+    for (int index = 0; index < life->leaf_count; index++) {
+        struct rj_leaf *leaf = &life->leaves[index];
+        if (takes_commands(leaf)) {
+            results[index] = rj_filter_update(&leaf->filter, &leaf->ethdev, life->setup.config.vlan,
+                                              groups, count, &fault);
+            needs_all |= results[index] == RJ_FILTER_FULL;
+        } else if (leaf->is_running) {
+            device->next_filter_ns = 0;
+        }
+    }
+    if (rj_lifecycle_is_bond(life)) { /* it gives its own mode to each member that takes over */
+        take_all_multicast(life->top, needs_all);
+    }
+    for (int index = 0; index < life->leaf_count; index++) {
+        if (takes_commands(&life->leaves[index])) {
+            bool takes_all = take_all_multicast(&life->leaves[index].ethdev, needs_all);
+            tell_of_filter(device, index, results[index], takes_all, &fault);
         }
     }
 }
 
-static void name_setting(const struct rj_device_config *config, struct rj_fault *fault)
+static void follow_groups(struct rj_device *device, int64_t now_ns)
 {
-    struct rj_fault cause = *fault;
-    rj_fault_set(fault, cause.code, 0, "ramjet.port.%d.device: %s", config->number, cause.text);
-    fault->os_error = cause.os_error;
+    if (!rj_groups_take_change(&device->groups) && now_ns < device->next_filter_ns) {
+        return;
+    }
+    size_t count;
+    uint32_t *groups = rj_groups_copy(&device->groups, &count);
+    device->next_filter_ns = groups != NULL ? INT64_MAX : 0;
+    if (groups != NULL) {
+        update_filters(device, groups, count);
+    }
+    free(groups);
 }
 
-static bool bring_up(struct rj_device *device, struct rj_fault *fault)
+static void publish_totals(struct rj_device *device, int index)
 {
-    struct rj_device_string string;
-    if (!rj_device_string_parse(&string, device->config.device, fault)) {
-        return false;
+    const struct rj_ethdev *ethdev = &device->life.leaves[index].ethdev;
+    int64_t *last = device->states[index].totals;
+    struct rte_eth_stats totals;
+    if (rte_eth_stats_get(ethdev->id, &totals) != 0) {
+        return;
     }
-    device->plan = rj_device_plan(&device->config, &string);
-    if (!rj_device_attach(device, &string, fault) || !rj_device_configure(device, fault)) {
-        return false;
+    const struct {
+        enum rj_port_counter counter;
+        uint64_t total;
+    } rows[TOTALS] = {
+        {RJ_PORT_DEVICE_RECEIVED_PACKETS, totals.ipackets},
+        {RJ_PORT_DEVICE_RECEIVED_BYTES, totals.ibytes},
+        {RJ_PORT_DEVICE_SENT_PACKETS, totals.opackets},
+        {RJ_PORT_DEVICE_SENT_BYTES, totals.obytes},
+        {RJ_PORT_DEVICE_MISSED, totals.imissed},
+        {RJ_PORT_DEVICE_NO_MBUF, totals.rx_nombuf},
+        {RJ_PORT_DEVICE_RECEIVE_ERRORS, totals.ierrors},
+        {RJ_PORT_DEVICE_SEND_ERRORS, totals.oerrors},
+    };
+    for (int row = 0; row < TOTALS; row++) {
+        /* A reset may take a device's totals back to zero. A memif's only read as zero while it is
+         * disconnected. */
+        int64_t total = (int64_t)rows[row].total;
+        if (total >= last[row] || device->life.memif == NULL) {
+            rj_counter_add_shared(&device->counters[rows[row].counter],
+                                  total >= last[row] ? total - last[row] : total);
+            last[row] = total;
+        }
     }
-    device->port.operations = operations_of(device);
-    for (size_t index = 0; index < RJ_COUNT_OF(events); index++) {
-        rte_eth_dev_callback_register(device->id, events[index], note_event, device);
+    rj_counter_add_shared(&device->counters[RJ_PORT_DEVICE_MISSED],
+                          rj_netdev_take_ring_drops(&ethdev->netdev));
+}
+
+static void read_clock(struct rj_bursts *bursts)
+{
+    uint64_t ticks;
+    struct timespec wall;
+    int64_t before_ns = rj_port_monotonic_ns();
+    bool is_read = rte_eth_read_clock(bursts->id, &ticks) == 0;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    int64_t after_ns = rj_port_monotonic_ns();
+    if (is_read && after_ns - before_ns < 5 * RJ_MICROSECOND) { /* else we were interrupted */
+        rj_device_clock_read(&bursts->clock, ticks, after_ns,
+                             wall.tv_sec * RJ_SECOND + wall.tv_nsec);
     }
-    /* An error that matters goes into the fault; others are about interrupts that nobody uses. */
-    rj_eal_log_limit(RJ_SEVERITY_INFO);
-    bool has_started = rj_device_start(device, fault);
-    rj_eal_log_limit(RJ_SEVERITY_ERROR);
-    return has_started;
+}
+
+static void publish_statistics(struct rj_device *device)
+{
+    struct rj_bursts *bursts = &device->life.bursts;
+    for (int index = 0; index < device->life.leaf_count; index++) {
+        if (takes_commands(&device->life.leaves[index])) {
+            publish_totals(device, index);
+        }
+    }
+    rj_counter_set(&device->counters[RJ_PORT_DEVICE_UNSENT], rj_load_relaxed(&bursts->unsent));
+    rj_counter_add_shared(&device->counters[RJ_PORT_DEVICE_SEND_ERRORS],
+                          __atomic_exchange_n(&bursts->refused, 0, __ATOMIC_RELAXED));
+    if (bursts->port.has_timestamps && takes_commands(&device->life.leaves[0])) {
+        read_clock(bursts);
+    }
+}
+
+static void tend(struct rj_device *device, int64_t now_ns)
+{
+    struct rj_lifecycle *life = &device->life;
+    if (life->memif == NULL) {
+        for (int index = 0; index < life->leaf_count; index++) {
+            notice_removal(device, &life->leaves[index]);
+        }
+        recover(device, now_ns);
+        follow_groups(device, now_ns);
+    } else if (__atomic_exchange_n(&life->top->wants_reset, false, __ATOMIC_ACQUIRE)) {
+        rj_counter_add_shared(&device->counters[RJ_PORT_DEVICE_RESETS], 1);
+        rj_memif_link_reconnect(life->memif);
+    }
+    if (follows_link(device)) {
+        follow_link(device);
+    }
+    report_link(device);
+    if (now_ns >= device->next_statistics_ns) {
+        device->next_statistics_ns = now_ns + STATISTICS_INTERVAL_NS;
+        publish_statistics(device);
+    }
+    if (life->timer_lcore != UINT_MAX) {
+        rte_timer_manage();
+    }
+}
+
+static void *run(void *argument)
+{
+    struct rj_device *device = argument;
+    rj_lcore_act_as(device->life.timer_lcore);
+    while (!rj_load_acquire(&device->must_stop)) {
+        tend(device, rj_port_monotonic_ns());
+        rj_wakeup_wait(&device->wakeup,
+                       polls_link(device) ? LINK_INTERVAL_NS : STATISTICS_INTERVAL_NS);
+    }
+    return NULL;
+}
+
+static void tell_of_choice(const struct rj_device *device)
+{
+    const struct rj_device_plan *plan = &device->life.setup.plan;
+    const struct rj_port *port = &device->life.bursts.port;
+    TELL(device, INFO, "MTU %u, RX queues %u x %u, TX queues %u x %u, UDP checksums in %s",
+         port->mtu, plan->receive_queues, port->receive_ring, port->transmit_queues,
+         plan->transmit_ring, port->offloads_udp_checksum ? "the device" : "software");
 }
 
 struct rj_device *rj_device_open(const struct rj_device_config *config, struct rj_journal *journal,
                                  struct rj_fault *fault)
 {
     struct rj_device *device = rj_allocate_lines(sizeof(*device));
-    device->config = *config;
-    device->journal = journal;
-    device->id = RJ_NO_ETHDEV;
-    device->ethdev.id = RJ_NO_ETHDEV;
-    device->timer_lcore = UINT_MAX;
-    if (!bring_up(device, fault)) {
-        name_setting(config, fault);
+    if (device == NULL) {
+        rj_fail_memory(fault);
+        return NULL;
+    }
+    rj_wakeup_init(&device->wakeup);
+    struct rj_fault cause;
+    if (!rj_lifecycle_open(&device->life, config, journal, &device->wakeup, &cause)) {
+        rj_fault_set(fault, cause.code, 0, "ramjet.port.%d.device: %s", config->number, cause.text);
+        fault->os_error = cause.os_error;
         rj_device_close(device);
         return NULL;
+    }
+    tell_of_choice(device);
+    if (follows_link(device)) {
+        follow_link(device);
     }
     return device;
 }
 
 void rj_device_close(struct rj_device *device)
 {
-    if (device == NULL) {
-        return;
+    if (device != NULL) {
+        rj_device_stop_tending(device);
+        rj_lifecycle_close(&device->life);
+        rj_groups_free(&device->groups);
+        free(device);
     }
-    rj_eal_log_limit(RJ_SEVERITY_TRACE); /* nothing could be done about it now */
-    rj_memif_link_destroy(device->memif);
-    if (device->port.operations != NULL) {
-        for (size_t index = 0; index < RJ_COUNT_OF(events); index++) {
-            while (rte_eth_dev_callback_unregister(device->id, events[index], note_event, device) ==
-                   -EAGAIN) {
-                rj_sleep(RJ_MILLISECOND);
-            }
-        }
-        rj_device_stop(device);
-    }
-    rj_device_detach(device);
-    rj_eal_log_limit(RJ_SEVERITY_ERROR);
-    rj_eal_return_lcore(device->timer_lcore);
-    rj_queue_destroy(device->kernel_copies);
-    rte_mempool_free(device->port.pool);
-    free(device->groups);
-    free(device);
 }
 
 struct rj_port *rj_device_port(struct rj_device *device)
 {
-    return &device->port;
+    return &device->life.bursts.port;
 }
 
 const char *rj_device_driver_name(const struct rj_device *device)
 {
-    return device->driver_name;
+    return device->life.top->driver_name;
+}
+
+bool rj_device_start_tending(struct rj_device *device, struct rj_counter *counters,
+                             const cpu_set_t *cpus, struct rj_fault *fault)
+{
+    char name[16];
+    snprintf(name, sizeof(name), "rj-port%d", device->life.setup.config.number);
+    device->counters = counters;
+    device->must_stop = false;
+    return rj_thread_start(&device->thread, name, cpus, run, device, fault);
+}
+
+void rj_device_stop_tending(struct rj_device *device)
+{
+    if (device != NULL) {
+        rj_store_release(&device->must_stop, true);
+        rj_wakeup_signal(&device->wakeup);
+        rj_thread_join(&device->thread);
+    }
+}
+
+void rj_device_join(struct rj_device *device, uint32_t group)
+{
+    if (!rj_groups_join(&device->groups, group)) {
+        struct rj_address address = rj_address_ipv4(group, 0);
+        TELL(device, ERROR, "the group %s is not received, as the driver is out of memory",
+             rj_address_format_host(&address).text);
+    }
+    rj_wakeup_signal(&device->wakeup);
+}
+
+void rj_device_leave(struct rj_device *device, uint32_t group)
+{
+    rj_groups_leave(&device->groups, group);
+    rj_wakeup_signal(&device->wakeup);
+}
+
+void rj_device_request_reset(struct rj_device *device)
+{
+    for (int index = 0; index < device->life.leaf_count; index++) {
+        rj_store_release(&device->life.leaves[index].ethdev.wants_reset, true);
+    }
+    rj_wakeup_signal(&device->wakeup);
 }

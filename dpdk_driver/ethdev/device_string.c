@@ -4,6 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "shm/invariant.h"
 
 #define MOST_WRITTEN (RJ_DEVICE_MOST_ARGUMENTS - 8)
 #define EXAMPLES                                                            \
@@ -51,6 +54,20 @@ static bool complete_pci_address(struct rj_device_string *string)
     return true;
 }
 
+/* DPDK has a UUID in lower case. */
+static bool complete_uuid(struct rj_device_string *string)
+{
+    static const char shape[] = "00000000-0000-0000-0000-000000000000";
+    for (size_t at = 0; at < sizeof(shape); at++) {
+        unsigned char letter = (unsigned char)string->name[at];
+        if (shape[at] == '0' ? !isxdigit(letter) : letter != shape[at]) {
+            return false;
+        }
+        string->name[at] = (char)tolower(letter);
+    }
+    return true;
+}
+
 static bool classify(struct rj_device_string *string)
 {
     static const struct {
@@ -67,8 +84,8 @@ static bool classify(struct rj_device_string *string)
             return true;
         }
     }
-    string->kind = RJ_DEVICE_PCI;
-    return complete_pci_address(string);
+    string->kind = complete_uuid(string) ? RJ_DEVICE_VMBUS : RJ_DEVICE_PCI;
+    return string->kind == RJ_DEVICE_VMBUS || complete_pci_address(string);
 }
 
 static bool parse_argument(struct rj_device_string *string, const char *text, size_t length,
@@ -115,6 +132,24 @@ static bool parse(struct rj_device_string *string, const char *text, const char 
     return true;
 }
 
+static const char *member_text(const struct rj_device_string *bond, int index)
+{
+    for (int at = 0; at < bond->count; at++) {
+        if (strcmp(bond->arguments[at].key, "member") == 0 && index-- == 0) {
+            return bond->arguments[at].value;
+        }
+    }
+    return "";
+}
+
+static bool check_vf(const struct rj_device_string *string, struct rj_fault *fault)
+{
+    const char *text = rj_device_string_get(string, "vf");
+    struct rj_device_string vf;
+    return text == NULL || (parse(&vf, text, ";", fault) && vf.kind == RJ_DEVICE_PCI) ||
+           rj_fail(fault, RJ_FAULT_GENERIC, "vf= needs a PCI address, such as vf=7870:00:00.0");
+}
+
 static bool check_bond(const struct rj_device_string *string, struct rj_fault *fault)
 {
     int64_t mode = rj_device_string_number(string, "mode", -1);
@@ -130,11 +165,12 @@ static bool check_bond(const struct rj_device_string *string, struct rj_fault *f
     }
     for (int index = 0; index < count; index++) {
         struct rj_device_string member;
-        if (!rj_device_string_leaf(string, index, &member, fault)) {
+        if (!parse(&member, member_text(string, index), ";", fault)) {
             return false;
         }
-        if (member.kind == RJ_DEVICE_BOND || member.kind == RJ_DEVICE_MEMIF) {
-            return rj_fail(fault, RJ_FAULT_GENERIC, "%s cannot be a member of a bond: use NICs",
+        if (member.kind == RJ_DEVICE_BOND || member.kind == RJ_DEVICE_MEMIF ||
+            member.kind == RJ_DEVICE_VMBUS) {
+            return rj_fail(fault, RJ_FAULT_GENERIC, "%s cannot be a member of a bond: use PCI NICs",
                            member.name);
         }
     }
@@ -145,7 +181,8 @@ bool rj_device_string_parse(struct rj_device_string *string, const char *text,
                             struct rj_fault *fault)
 {
     return parse(string, text, ",", fault) &&
-           (string->kind != RJ_DEVICE_BOND || check_bond(string, fault));
+           (string->kind != RJ_DEVICE_BOND || check_bond(string, fault)) &&
+           (string->kind != RJ_DEVICE_VMBUS || check_vf(string, fault));
 }
 
 const char *rj_device_string_get(const struct rj_device_string *string, const char *key)
@@ -167,9 +204,7 @@ int64_t rj_device_string_number(const struct rj_device_string *string, const cha
 
 void rj_device_string_add(struct rj_device_string *string, const char *key, const char *format, ...)
 {
-    if (string->count == RJ_DEVICE_MOST_ARGUMENTS) {
-        abort();
-    }
+    RJ_ASSERT(string->count < RJ_DEVICE_MOST_ARGUMENTS);
     snprintf(string->arguments[string->count].key, sizeof(string->arguments[0].key), "%s", key);
     va_list arguments;
     va_start(arguments, format);
@@ -177,6 +212,22 @@ void rj_device_string_add(struct rj_device_string *string, const char *key, cons
               arguments);
     va_end(arguments);
     string->count++;
+}
+
+void rj_device_string_put_first(struct rj_device_string *string, const char *defaults)
+{
+    const struct rj_device_string own = *string;
+    string->count = 0;
+    for (const char *next = defaults; *next != '\0'; next += *next == ',') {
+        size_t length = strcspn(next, ",");
+        parse_argument(string, next, length, &(struct rj_fault){0});
+        string->count -=
+            rj_device_string_get(&own, string->arguments[string->count - 1].key) != NULL;
+        next += length;
+    }
+    for (int index = 0; index < own.count; index++) {
+        rj_device_string_add(string, own.arguments[index].key, "%s", own.arguments[index].value);
+    }
 }
 
 void rj_device_string_default(struct rj_device_string *string, const char *key, int64_t value)
@@ -220,14 +271,20 @@ int rj_device_string_leaf_count(const struct rj_device_string *string)
     return count;
 }
 
-bool rj_device_string_leaf(const struct rj_device_string *string, int index,
-                           struct rj_device_string *leaf, struct rj_fault *fault)
+void rj_device_string_leaf(const struct rj_device_string *string, int index,
+                           struct rj_device_string *leaf)
 {
-    for (int at = 0; string->kind == RJ_DEVICE_BOND && at < string->count; at++) {
-        if (strcmp(string->arguments[at].key, "member") == 0 && index-- == 0) {
-            return parse(leaf, string->arguments[at].value, ";", fault);
-        }
+    if (string->kind == RJ_DEVICE_BOND) {
+        bool is_sound = parse(leaf, member_text(string, index), ";", &(struct rj_fault){0});
+        RJ_ASSERT(is_sound);
+    } else {
+        *leaf = *string;
     }
-    *leaf = *string;
-    return true;
+}
+
+bool rj_device_string_vf(const struct rj_device_string *string, struct rj_device_string *vf)
+{
+    const char *text = rj_device_string_get(string, "vf");
+    return string->kind == RJ_DEVICE_VMBUS && text != NULL &&
+           parse(vf, text, ";", &(struct rj_fault){0});
 }

@@ -1,26 +1,26 @@
 #include "dpdk_driver/ethdev/memif_link.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/ethdev/pmd_insides.h"
 #include "dpdk_driver/port/system.h"
 #include "dpdk_driver/port/thread.h"
 
 #define DEFAULT_SOCKET "/run/memif.sock"
 #define MESSAGE_SIZE 128
 #define MESSAGE_CONNECTED 7 /* the last of the handshake, from the server */
-#define RETRY_MS 10
-#define REFUSED_RETRY_MS 200
+/* A client tries again soon at first, and then more and more seldom. */
+#define FIRST_RETRY_MS 10
+#define LAST_RETRY_MS 100
 #define PATIENCE_MS 5000
 /* For the receiver to take what a departing peer sent last. */
 #define DRAIN_NS (2 * RJ_MILLISECOND)
@@ -102,8 +102,30 @@ static bool listen_on(struct rj_memif_link *link, const char *name, struct rj_fa
     return false;
 }
 
+/* The PMD ignores all its arguments if it does not know one. */
+static bool check_arguments(const struct rj_device_string *string, struct rj_fault *fault)
+{
+    static const char *const known[] = {"id",  "role",      "bsize",  "rsize",          "socket",
+                                        "mac", "zero-copy", "secret", "socket-abstract"};
+    for (int index = 0; index < string->count; index++) {
+        bool is_known = false;
+        for (size_t at = 0; at < RJ_COUNT_OF(known); at++) {
+            is_known = is_known || strcmp(string->arguments[index].key, known[at]) == 0;
+        }
+        if (!is_known) {
+            return rj_fail(fault, RJ_FAULT_GENERIC,
+                           "memif has no argument \"%s\"; the usual ones are role and socket",
+                           string->arguments[index].key);
+        }
+    }
+    return true;
+}
+
 struct rj_memif_link *rj_memif_link_create(struct rj_device_string *string, struct rj_fault *fault)
 {
+    if (!check_arguments(string, fault)) {
+        return NULL;
+    }
     const char *role = rj_device_string_get(string, "role");
     const char *abstract = rj_device_string_get(string, "socket-abstract");
     const char *name = rj_device_string_get(string, "socket");
@@ -113,6 +135,10 @@ struct rj_memif_link *rj_memif_link_create(struct rj_device_string *string, stru
         return NULL;
     }
     struct rj_memif_link *link = RJ_NEW(struct rj_memif_link);
+    if (link == NULL) {
+        rj_fail_memory(fault);
+        return NULL;
+    }
     char private_name[80];
     snprintf(private_name, sizeof(private_name), "ramjet-memif-%d-%llx", getpid(),
              (long long)rj_port_monotonic_ns());
@@ -223,25 +249,6 @@ static int accept_driver(struct rj_memif_link *link)
     }
 }
 
-/* The driver maps its rings and buffers without touching them, which would leave a page fault for
- * the polling thread in each. It does not say where they are. */
-static void fault_in_regions(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "re");
-    if (maps == NULL) {
-        return;
-    }
-    for (char line[512]; fgets(line, sizeof(line), maps) != NULL;) {
-        if (strstr(line, "/memfd:memif_region") != NULL) {
-            char *rest;
-            uintptr_t start = strtoull(line, &rest, 16);
-            /* Never by hand: it may be another link's, and be unmapped at any time. */
-            madvise((void *)start, strtoull(rest + 1, NULL, 16) - start, MADV_POPULATE_WRITE);
-        }
-    }
-    fclose(maps);
-}
-
 /* One connection, from its handshake to its end. False if the link never came up. */
 static bool serve(struct rj_memif_link *link, int outer)
 {
@@ -252,7 +259,7 @@ static bool serve(struct rj_memif_link *link, int outer)
     int inner = link->is_server ? connect_to(&link->inner) : accept_driver(link);
     bool has_connected = inner >= 0 && shake_hands(link, outer, inner);
     if (has_connected) {
-        fault_in_regions();
+        rj_insides_fault_in_memif();
         link->hooks.set_link(context, true);
         /* After the handshake, the only message is a farewell. */
         if (wait_for(link, outer, inner, -1) == outer) {
@@ -272,6 +279,7 @@ static bool serve(struct rj_memif_link *link, int outer)
 static void *run(void *argument)
 {
     struct rj_memif_link *link = argument;
+    int64_t retry_ms = FIRST_RETRY_MS;
     while (!rj_load_acquire(&link->must_stop)) {
         int outer = -1;
         if (!link->is_server) {
@@ -279,9 +287,12 @@ static void *run(void *argument)
         } else if (wait_for(link, link->listener, -1, -1) >= 0) {
             outer = accept4(link->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         }
-        bool was_refused = outer >= 0 && !serve(link, outer) && !link->is_server;
+        if (outer >= 0) {
+            retry_ms = serve(link, outer) || link->is_server ? FIRST_RETRY_MS : LAST_RETRY_MS;
+        }
         rj_port_close_descriptor(&outer);
-        wait_for(link, -1, -1, was_refused ? REFUSED_RETRY_MS : RETRY_MS);
+        wait_for(link, -1, -1, (int)retry_ms);
+        retry_ms = rj_min(retry_ms + 1, LAST_RETRY_MS);
     }
     return NULL;
 }
@@ -298,31 +309,6 @@ void rj_memif_link_reconnect(struct rj_memif_link *link)
     eventfd_write(link->wake, 1);
 }
 
-static bool is_listening_on(int descriptor, const void *wanted)
-{
-    const struct endpoint *endpoint = wanted;
-    struct sockaddr_un address = {0};
-    socklen_t length = sizeof(address);
-    int is_listening = 0;
-    socklen_t size = sizeof(is_listening);
-    return getsockname(descriptor, (struct sockaddr *)&address, &length) == 0 &&
-           length == endpoint->length && memcmp(&address, &endpoint->address, length) == 0 &&
-           getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &is_listening, &size) == 0 &&
-           is_listening;
-}
-
-/* A closed server device leaves its listener with EAL's interrupt thread, tied to freed memory.
- * EAL needs that descriptor to stay valid, so it is made one that never fires. */
-static void silence_driver_listener(const struct rj_memif_link *link)
-{
-    int listener = rj_port_find_descriptor(is_listening_on, &link->inner);
-    int silent = eventfd(0, EFD_CLOEXEC);
-    if (listener >= 0 && silent >= 0) {
-        dup3(silent, listener, O_CLOEXEC);
-    }
-    rj_port_close_descriptor(&silent);
-}
-
 void rj_memif_link_destroy(struct rj_memif_link *link)
 {
     if (link == NULL) {
@@ -334,7 +320,8 @@ void rj_memif_link_destroy(struct rj_memif_link *link)
         rj_thread_join(&link->thread);
     }
     if (link->is_server && link->listener >= 0) {
-        silence_driver_listener(link);
+        rj_insides_silence_memif_listener((struct sockaddr *)&link->inner.address,
+                                          link->inner.length);
         if (link->outer.address.sun_path[0] != '\0') {
             unlink(link->outer.address.sun_path);
         }

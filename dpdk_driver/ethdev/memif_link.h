@@ -1,5 +1,4 @@
-/* Stands between DPDK's memif driver and its peer, on the control socket only. Private to the
- * ports.
+/* Stands between DPDK's memif driver and its peer, on the control socket only.
  *
  * Left alone, that driver tries to connect just once; turns away a client that comes before its
  * server has been started; and, when the peer goes, unmaps the rings from under a thread in
@@ -21,7 +20,8 @@ struct rj_memif_hooks {
 
 struct rj_memif_link;
 
-/* Takes the socket that `string` names, and puts the private one in its place. */
+/* Takes the socket that `string` names, and puts the private one in its place. NULL if the socket
+ * is taken, or an argument is unknown. */
 struct rj_memif_link *rj_memif_link_create(struct rj_device_string *string, struct rj_fault *fault);
 
 bool rj_memif_link_is_server(const struct rj_memif_link *link);

@@ -1,14 +1,23 @@
-device_string_sources = files('device_string.c')
-core_sources += device_string_sources
+# What `ramjet doctor` shares with the driver. These call nothing of DPDK's.
+device_plan_sources = files('device_string.c', 'plan.c')
+core_sources += device_plan_sources
 core_sources += files(
+  'arguments.c',
+  'bond.c',
+  'burst.c',
   'device.c',
   'device_clock.c',
-  'device_filter.c',
-  'device_isolation.c',
-  'device_probe.c',
-  'device_setup.c',
-  'device_tend.c',
+  'ethdev.c',
+  'filter.c',
+  'groups.c',
+  'isolation.c',
+  'lifecycle.c',
   'memif_link.c',
   'netdev.c',
-  'packet_ring.c',
+  'pmd.c',
+  'pmd_insides.c',
+  'setup.c',
 )
+
+# DPDK's pkg-config file lists no PMD. A bond's members are taken out through this one's API.
+dpdk_bond = compiler.find_library('rte_net_bond', dirs: dpdk.get_variable('libdir'))

@@ -12,6 +12,8 @@
 #include <linux/filter.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
+#include <linux/if_vlan.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 
 #include "dpdk_driver/port/system.h"
@@ -23,6 +25,11 @@ static bool ask(const struct rj_netdev *netdev, unsigned long question, struct i
 {
     memcpy(request->ifr_name, netdev->name, sizeof(netdev->name));
     return ioctl(netdev->socket, question, request) == 0;
+}
+
+static bool ask_ethtool(const struct rj_netdev *netdev, void *question)
+{
+    return ask(netdev, SIOCETHTOOL, &(struct ifreq){.ifr_data = question});
 }
 
 bool rj_netdev_open(struct rj_netdev *netdev, const char *name, struct rj_fault *fault)
@@ -46,8 +53,7 @@ bool rj_netdev_open(struct rj_netdev *netdev, const char *name, struct rj_fault 
     struct ifreq request = {0};
     netdev->mtu = ask(netdev, SIOCGIFMTU, &request) ? request.ifr_mtu : ETH_DATA_LEN;
     struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
-    request.ifr_data = (void *)&driver;
-    netdev->is_veth = ask(netdev, SIOCETHTOOL, &request) && strcmp(driver.driver, "veth") == 0;
+    netdev->is_veth = ask_ethtool(netdev, &driver) && strcmp(driver.driver, "veth") == 0;
     return true;
 }
 
@@ -75,8 +81,71 @@ bool rj_netdev_is_up(const struct rj_netdev *netdev)
     }
     /* That flag may lag a second behind the carrier. This question takes a lock of the kernel's. */
     struct ethtool_value carrier = {.cmd = ETHTOOL_GLINK};
-    request.ifr_data = (void *)&carrier;
-    return ask(netdev, SIOCETHTOOL, &request) && carrier.data != 0;
+    return ask_ethtool(netdev, &carrier) && carrier.data != 0;
+}
+
+bool rj_netdev_is_gone(const struct rj_netdev *netdev)
+{
+    struct ifreq request = {0};
+    return !ask(netdev, SIOCGIFINDEX, &request) || request.ifr_ifindex != netdev->index;
+}
+
+int rj_netdev_bond(const struct rj_netdev *netdev)
+{
+    struct {
+        struct nlmsghdr header;
+        struct ifinfomsg link;
+        char attributes[16384];
+    } message = {{NLMSG_LENGTH(sizeof(message.link)), RTM_GETLINK, NLM_F_REQUEST},
+                 {.ifi_index = netdev->index}};
+    int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    ssize_t left = send(kernel, &message, message.header.nlmsg_len, 0) > 0
+                       ? recv(kernel, &message, sizeof(message), 0)
+                       : 0;
+    rj_port_close_descriptor(&kernel);
+    if (message.header.nlmsg_type != RTM_NEWLINK || (message.link.ifi_flags & IFF_SLAVE) == 0) {
+        return 0;
+    }
+    left -= (ssize_t)NLMSG_LENGTH(sizeof(message.link));
+    for (struct rtattr *attribute = (struct rtattr *)message.attributes; RTA_OK(attribute, left);
+         attribute = RTA_NEXT(attribute, left)) {
+        if (attribute->rta_type == IFLA_MASTER) {
+            return *(const int *)RTA_DATA(attribute);
+        }
+    }
+    return 0;
+}
+
+bool rj_netdev_has_vlan(const struct rj_netdev *netdev, int32_t vlan)
+{
+    struct if_nameindex *all = if_nameindex();
+    bool has_vlan = false;
+    for (struct if_nameindex *each = all; each != NULL && each->if_index != 0; each++) {
+        struct vlan_ioctl_args tag = {.cmd = GET_VLAN_VID_CMD};
+        struct vlan_ioctl_args parent = {.cmd = GET_VLAN_REALDEV_NAME_CMD};
+        snprintf(tag.device1, sizeof(tag.device1), "%s", each->if_name);
+        snprintf(parent.device1, sizeof(parent.device1), "%s", each->if_name);
+        has_vlan |= ioctl(netdev->socket, SIOCGIFVLAN, &tag) == 0 && tag.u.VID == vlan &&
+                    ioctl(netdev->socket, SIOCGIFVLAN, &parent) == 0 &&
+                    strcmp(parent.u.device2, netdev->name) == 0;
+    }
+    if (all != NULL) {
+        if_freenameindex(all);
+    }
+    return has_vlan;
+}
+
+bool rj_netdev_strips_vlans(const struct rj_netdev *netdev)
+{
+    struct ethtool_value flags = {.cmd = ETHTOOL_GFLAGS};
+    return ask_ethtool(netdev, &flags) && (flags.data & ETH_FLAG_RXVLAN) != 0;
+}
+
+int rj_netdev_receive_queues(const struct rj_netdev *netdev)
+{
+    struct ethtool_channels channels = {.cmd = ETHTOOL_GCHANNELS};
+    ask_ethtool(netdev, &channels);
+    return (int)rj_max(channels.combined_count + channels.rx_count, 1);
 }
 
 bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,

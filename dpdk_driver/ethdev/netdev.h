@@ -1,5 +1,5 @@
 /* The kernel's interface behind a device that keeps one: af_packet, af_xdp and mlx5. What is asked
- * of it here is undone when it is closed or the process dies. Private to the ports. */
+ * of it here is undone when it is closed or the process dies. */
 #pragma once
 
 #include "shm/fault.h"
@@ -9,8 +9,9 @@ struct rj_netdev {
     int index; /* 0 if it is not open */
     int mtu;
     bool is_veth;
-    int socket;      /* a packet socket of our own */
-    int ring_socket; /* af_packet's, or -1 */
+    bool is_bond_of_nic; /* this is the kernel's bond, which the NIC is a member of */
+    int socket;          /* a packet socket of our own */
+    int ring_socket;     /* af_packet's, or -1 */
 };
 
 enum rj_netdev_filter {
@@ -23,6 +24,21 @@ bool rj_netdev_open(struct rj_netdev *netdev, const char *name, struct rj_fault 
 void rj_netdev_close(struct rj_netdev *netdev);
 
 bool rj_netdev_is_up(const struct rj_netdev *netdev);
+
+/* Whether it has been deleted, renamed or moved away since it was opened. */
+bool rj_netdev_is_gone(const struct rj_netdev *netdev);
+
+/* The index of the kernel's bond that it is a member of, or 0. */
+int rj_netdev_bond(const struct rj_netdev *netdev);
+
+/* Whether the kernel has an interface for this VLAN on it. Otherwise a NIC may filter the VLAN out.
+ */
+bool rj_netdev_has_vlan(const struct rj_netdev *netdev, int32_t vlan);
+
+bool rj_netdev_strips_vlans(const struct rj_netdev *netdev);
+
+/* How many queues it spreads what it receives over. */
+int rj_netdev_receive_queues(const struct rj_netdev *netdev);
 
 /* Adds an address to the interface's filter, or takes it out. Calls are counted. */
 bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,

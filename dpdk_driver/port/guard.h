@@ -1,7 +1,7 @@
 /* Keeps polling threads out of a device while it is stopped or torn down.
  *
- * A polling thread marks its own agent and then looks at the guard; the closer shuts the guard and
- * then looks at the agents. That needs a full fence on both sides. The closer pays for both, with
+ * A polling thread sets its own flag and then looks at the guard; the closer shuts the guard and
+ * then looks at the flags. That needs a full fence on both sides. The closer pays for both, with
  * membarrier(2), so that a burst costs two plain stores and a load. */
 #pragma once
 
@@ -27,7 +27,7 @@ static inline void rj_port_guard_leave(struct rj_port_guard *guard, int user)
     rj_store_release(&guard->users[user].is_inside, false);
 }
 
-/* One thread for each agent. After true, and only then, call rj_port_guard_leave(). */
+/* One thread for each `user`. After true, and only then, call rj_port_guard_leave(). */
 static inline bool rj_port_guard_enter(struct rj_port_guard *guard, int user)
 {
     rj_store_relaxed(&guard->users[user].is_inside, true);

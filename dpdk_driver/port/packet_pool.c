@@ -29,12 +29,6 @@ static unsigned flags_of(struct rj_pool_shape shape)
            (shape.memory == RJ_POOL_SPARSE ? RTE_MEMPOOL_F_NO_SPREAD : 0U);
 }
 
-size_t rj_packet_pool_bytes(struct rj_pool_shape shape)
-{
-    /* With its header, and the padding that spreads mbufs over the memory channels. */
-    return (size_t)shape.count * (element_size(shape) + 4 * RTE_CACHE_LINE_SIZE);
-}
-
 static void unmap(struct rte_mempool_memhdr *chunk, void *address)
 {
     munmap(address, chunk->len);

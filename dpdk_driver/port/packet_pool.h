@@ -1,4 +1,4 @@
-/* A pool of mbufs, each with a struct rj_packet_note. Private to the ports. */
+/* A pool of mbufs, each with a struct rj_packet_note. */
 #pragma once
 
 #include "dpdk_driver/port/port.h"
@@ -16,7 +16,14 @@ struct rj_pool_shape {
     enum rj_pool_memory memory;
 };
 
-size_t rj_packet_pool_bytes(struct rj_pool_shape shape);
+/* Beside each buffer: the pool's header, the mbuf, its note, and the padding that spreads mbufs
+ * over the memory channels. It is a close estimate, and the same on every processor. */
+#define RJ_MBUF_OVERHEAD 448
+
+static inline size_t rj_packet_pool_bytes(struct rj_pool_shape shape)
+{
+    return (size_t)shape.count * (shape.buffer_size + RJ_MBUF_OVERHEAD);
+}
 
 /* `numa_node` may be -1. Free it with rte_mempool_free(). */
 struct rte_mempool *rj_packet_pool_create(struct rj_pool_shape shape, int numa_node,

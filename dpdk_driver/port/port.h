@@ -39,6 +39,6 @@ struct rj_port {
     bool offloads_ipv4_checksum; /* on transmit. On receive, each mbuf's flags tell */
     bool offloads_udp_checksum;
     bool has_timestamps;
-    /* Odd while the link is up. The housekeeper adds one at each change, with a release. */
+    /* Odd while the link is up. One is added at each change, with a release. */
     uint32_t link_epoch;
 };

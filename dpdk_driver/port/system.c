@@ -1,6 +1,5 @@
 #include "dpdk_driver/port/system.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,23 +31,6 @@ int64_t rj_port_read_number(int64_t otherwise, const char *path_format, ...)
     char *end = line;
     int64_t number = has_line ? strtoll(line, &end, 0) : 0;
     return end != line ? number : otherwise;
-}
-
-int rj_port_find_descriptor(bool (*matches)(int descriptor, const void *wanted), const void *wanted)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    if (folder == NULL) {
-        return -1;
-    }
-    int found = -1;
-    for (struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor > found && matches(descriptor, wanted)) {
-            found = descriptor;
-        }
-    }
-    closedir(folder);
-    return found;
 }
 
 void rj_port_close_descriptor(int *descriptor)

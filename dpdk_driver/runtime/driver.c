@@ -84,6 +84,9 @@ static void stop_threads(struct rj_driver *driver)
         rj_helper_stop(&driver->helpers[index]);
     }
     rj_network_jobs_stop(driver->network);
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        rj_device_stop_tending(driver->paths.devices[path]);
+    }
 }
 
 static void close_core(struct rj_driver *driver)

@@ -16,15 +16,7 @@ static int64_t tend(void *context)
 {
     struct rj_housekeeper *housekeeper = context;
     rj_control_files_tend(housekeeper->files);
-    int64_t sleep_ns = rj_client_watch_scan(&housekeeper->clients, rj_system_ns(CLOCK_MONOTONIC));
-    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        if (housekeeper->paths->devices[path] != NULL) {
-            rj_device_tend(housekeeper->paths->devices[path], rj_system_ns(CLOCK_MONOTONIC),
-                           housekeeper->path_counters[path]);
-            sleep_ns = 10 * RJ_MILLISECOND;
-        }
-    }
-    return sleep_ns;
+    return rj_client_watch_scan(&housekeeper->clients, rj_system_ns(CLOCK_MONOTONIC));
 }
 
 bool rj_housekeeper_init(struct rj_housekeeper *housekeeper)

@@ -6,7 +6,6 @@
 #include "dpdk_driver/directory/client_watch.h"
 #include "dpdk_driver/directory/control_files.h"
 #include "dpdk_driver/directory/log_store.h"
-#include "dpdk_driver/runtime/paths.h"
 
 /* Fill it in. All that it points to outlives it. */
 struct rj_housekeeper {
@@ -14,8 +13,6 @@ struct rj_housekeeper {
     const struct rj_log_store *logs;
     struct rj_control_files *files;
     struct rj_client_watch clients;
-    struct rj_paths *paths;
-    struct rj_counter *const *path_counters;
 };
 
 /* False if memory is short.

@@ -23,7 +23,7 @@ driver_parts = [runtime_library, core_library, shm_library]
 libramjet_driver_shared = shared_library(
   'ramjet_driver',
   link_whole: driver_parts,
-  dependencies: [dpdk, numa, threads, maths],
+  dependencies: [dpdk, dpdk_bond, numa, threads, maths],
   # A name look-up that hangs keeps its thread, so the code must outlive dlclose().
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + driver_symbols],
   link_depends: driver_symbols,
@@ -43,7 +43,7 @@ import('pkgconfig').generate(
   filebase: 'ramjet_driver',
   description: 'Ramjet, a kernel-bypass media driver for Aeron, as a library',
   libraries: ['-L${libdir}', '-lramjet_driver'],
-  libraries_private: ['-pthread', '-lm'],
+  libraries_private: ['-pthread', '-lm', '-lrte_net_bond'],
   requires_private: ['numa', 'libdpdk >= 22.11'],
 )
 

@@ -2,6 +2,8 @@
 
 #include <rte_lcore.h>
 
+#include "dpdk_driver/ethdev/arguments.h"
+
 static void journal_eal_line(void *context, enum rj_severity severity, const char *line)
 {
     rj_journal_write(context, severity, "%s", line);

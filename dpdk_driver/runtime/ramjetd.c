@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "dpdk_driver/ethdev/arguments.h"
 #include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/driver.h"
 #include "dpdk_driver/runtime/options.h"
@@ -73,6 +74,24 @@ static bool take_option(int *count, char **arguments, const char *option)
     return is_there;
 }
 
+/* As comments, so that the output can still be read as settings. */
+static void print_nics(const struct rj_settings *settings)
+{
+    static struct rj_eal_devices devices;
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        if (settings->network.ports[path].is_used) {
+            rj_device_declare(&settings->network.ports[path].device, &devices);
+        }
+    }
+    for (const struct rj_eal_nic *nic = devices.nics; nic < devices.nics + devices.nic_count;
+         nic++) {
+        char arguments[4 * sizeof(nic->arguments)];
+        rj_escape(arguments, sizeof(arguments), nic->arguments);
+        printf("# port %d: DPDK is given %s with %s\n", nic->port, nic->name,
+               arguments[0] != '\0' ? arguments : "no arguments");
+    }
+}
+
 static int check_settings(struct rj_settings_reader *reader)
 {
     static struct rj_settings settings;
@@ -81,6 +100,7 @@ static int check_settings(struct rj_settings_reader *reader)
         return refuse(EXIT_USAGE, fault.text);
     }
     rj_settings_print(reader, stdout);
+    print_nics(&settings);
     return finish_output();
 }
 

@@ -135,8 +135,6 @@ static bool create_host(struct rj_driver *driver, struct rj_fault *fault)
         .logs = driver->logs,
         .files = &driver->files,
         .clients = {&driver->files.cnc, &driver->directory.presence},
-        .paths = &driver->paths,
-        .path_counters = driver->counters.paths,
     };
     driver->host = (struct rj_real_host){driver->helpers, &driver->sockets, driver->logs};
     return (driver->network != NULL && rj_housekeeper_init(&driver->housekeeper)) ||
@@ -230,6 +228,11 @@ static bool start_helpers(struct rj_driver *driver, struct rj_fault *fault)
     bool is_started = rj_logger_start(&driver->logger, cpus, fault);
     for (int index = 0; is_started && index < RJ_HELPER_COUNT; index++) {
         is_started = rj_helper_start(&driver->helpers[index], cpus, fault);
+    }
+    for (int32_t path = 0; is_started && path < RJ_MAX_PORTS; path++) {
+        struct rj_device *device = driver->paths.devices[path];
+        is_started = device == NULL ||
+                     rj_device_start_tending(device, driver->counters.paths[path], cpus, fault);
     }
     return is_started;
 }

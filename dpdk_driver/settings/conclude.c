@@ -123,7 +123,9 @@ static struct rj_setting_key first_given(const struct conclusion *work, int32_t 
 static bool is_same_device(const char *a, const char *b)
 {
     size_t length = strcspn(a, ",");
-    return length == strcspn(b, ",") && strncmp(a, b, length) == 0;
+    /* mana's ports share a PCI address, and are told apart by their MAC addresses. */
+    bool has_two_macs = strstr(a, "mac=") != NULL && strstr(b, "mac=") != NULL && strcmp(a, b) != 0;
+    return length == strcspn(b, ",") && strncmp(a, b, length) == 0 && !has_two_macs;
 }
 
 static bool check_port(const struct conclusion *work, struct rj_setting_key given)
@@ -159,6 +161,13 @@ static bool check_port(const struct conclusion *work, struct rj_setting_key give
     return true;
 }
 
+/* A datagram that is longer than the port's MTU comes in several packets. */
+static int32_t window_packets(const struct rj_settings *settings, int32_t port_mtu)
+{
+    const struct rj_channel_options *options = &settings->conductor.channel.options;
+    return (int32_t)(options->receiver_window / rj_max(rj_min(options->mtu, port_mtu), 1));
+}
+
 static bool conclude_network(const struct conclusion *work)
 {
     struct rj_network_settings *network = &work->settings->network;
@@ -170,6 +179,7 @@ static bool conclude_network(const struct conclusion *work)
         port->device.number = number;
         port->device.address = port->interface.address;
         port->device.vlan = port->interface.vlan;
+        port->device.window_packets = window_packets(work->settings, port->device.mtu);
         if (port->is_used && !check_port(work, given)) {
             return false;
         }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "dpdk_driver/conductor/conductor.h"
-#include "dpdk_driver/ethdev/device.h"
+#include "dpdk_driver/ethdev/device_config.h"
 #include "dpdk_driver/names/config.h"
 #include "dpdk_driver/net/interface.h"
 #include "dpdk_driver/receiver/receiver.h"
@@ -134,7 +134,7 @@ struct rj_port_range {
 /* ramjet.port.N.*. Numbers may be left out. */
 struct rj_port_settings {
     bool is_used;
-    struct rj_device_config device; /* with its number, address and vlan filled in */
+    struct rj_device_config device; /* with its number, address, vlan and window filled in */
     struct rj_interface interface;
 };
 

@@ -1,6 +1,7 @@
 """`ramjet doctor` against a made-up host: a tuned one passes, and each flaw is found alone."""
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -97,6 +98,12 @@ def test_a_tuned_host_passes_every_check(tmp_path):
     ({}, ["ramjet.hugepages.dir=/dev/shm"], "hugepages", "error", "not on hugetlbfs"),
     ({"proc/self/mounts": "none /huge hugetlbfs pagesize=2M,size=4194304 0 0"}, [], "hugepages",
      "error", "size="),
+    ({"proc/self/mounts": f"none /huge hugetlbfs pagesize=2M,size={160 << 20} 0 0"}, [],
+     "hugepages", "warning", "leaves 160 MiB"),
+    ({}, ["ramjet.port.0.device=000d3a4f-b1c2-000d-3a4f-b1c2000d3a4f"], "binding", "error",
+     "uio_hv_generic"),
+    ({f"{PCI}/vendor": "0x1414", f"{PCI}/device": "0x00ba", "proc/self/status": "CapEff: 3000"},
+     [], "binding", "error", "--bind mana"),
     ({"proc/self/mounts": "none /huge hugetlbfs pagesize=1024M 0 0"}, [], "page-size", "error",
      "whole one"),
     ({f"{NODE.format(1)}/hugepages/hugepages-2048kB/free_hugepages": "0"}, [], "numa", "warning",
@@ -119,6 +126,11 @@ def test_a_flaw_is_found_with_its_cure(tmp_path, changes, settings, check, sever
     found = flaws(tmp_path, changes, *settings)
     assert {(finding["check"], finding["severity"]) for finding in found} == {(check, severity)}
     assert words in found[0]["message"] + found[0]["cure"]
+
+
+def test_the_room_for_logs_ends_at_the_mounts_size(tmp_path):
+    mounts = {"proc/self/mounts": f"none /huge hugetlbfs pagesize=2M,size={256 << 20} 0 0"}
+    assert set(re.findall(r"room for (\d+) more", examine(tmp_path, mounts).stdout)) == {"2"}
 
 
 def test_another_users_permissions(tmp_path):

@@ -2,10 +2,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include <rte_ethdev.h>
+
 #include "dpdk_driver/eal/eal.h"
 #include "dpdk_driver/eal/plugins.h"
 #include "dpdk_driver/ethdev/device.h"
 #include "dpdk_driver/ethdev/netdev.h"
+#include "dpdk_driver/ethdev/pmd_insides.h"
 #include "shm/port_counters.h"
 #include "tests/unit/port/fixture.h"
 
@@ -27,6 +30,7 @@ static void open_end(struct end *end, const char *text, int32_t mtu)
     *end = (struct end){rj_device_open(&config, NULL, &fault)};
     assert_string_equal(fault.text, "");
     end->port = rj_device_port(end->device);
+    assert_true(rj_device_start_tending(end->device, end->counters, NULL, &fault));
 }
 
 static void open_memif(struct end *end, const char *role, int32_t mtu)
@@ -36,14 +40,22 @@ static void open_memif(struct end *end, const char *role, int32_t mtu)
     open_end(end, text, mtu);
 }
 
-static void tend(struct end *end)
+static int64_t count_of(const struct end *end, enum rj_port_counter counter)
 {
-    rj_device_tend(end->device, rj_port_monotonic_ns(), end->counters);
+    return rj_counter_get(&end->counters[counter]);
 }
 
 static void await_link(struct end *end, bool is_up)
 {
-    AWAIT((rj_load_acquire(&end->port->link_epoch) & 1) == is_up, tend(end));
+    AWAIT((rj_load_acquire(&end->port->link_epoch) & 1) == is_up, );
+}
+
+static void await_in_namespace(const char *condition)
+{
+    char command[256];
+    snprintf(command, sizeof(command), "timeout 30 sh -c 'until %s; do sleep 0.01; done'",
+             condition);
+    run_in_namespace(command);
 }
 
 static void assert_refused(const char *text, int32_t mtu, const char *reason)
@@ -87,12 +99,12 @@ static void a_memif_client_may_start_first(void **state)
     assert_carries(&client, &server, 9014);
     assert_carries(&server, &client, 60);
     assert_memory_not_equal(client.port->mac, server.port->mac, 6);
-    AWAIT(client.counters[RJ_PORT_DEVICE_SENT_BYTES].value == 9014, tend(&client));
-    assert_int_equal(client.counters[RJ_PORT_DEVICE_UNSENT].value, 1);
+    AWAIT(count_of(&client, RJ_PORT_DEVICE_SENT_BYTES) == 9014, );
+    AWAIT(count_of(&client, RJ_PORT_DEVICE_UNSENT) == 1, );
     assert_int_equal(mbufs_in_use(client.port), 0);
 
     rj_device_request_reset(client.device);
-    AWAIT(rj_load_acquire(&client.port->link_epoch) == 3, tend(&client));
+    AWAIT(rj_load_acquire(&client.port->link_epoch) == 3, );
     assert_carries(&client, &server, 60);
     rj_device_close(server.device);
     rj_device_close(client.device);
@@ -126,6 +138,19 @@ static void a_memif_has_its_pages_before_its_link_is_up(void **state)
     assert_int_equal(regions, 2);
     rj_device_close(client.device);
     rj_device_close(server.device);
+}
+
+static void a_closed_memif_listens_no_more(void **state)
+{
+    (void)state;
+    char listeners[128];
+    snprintf(listeners, sizeof(listeners),
+             "grep -q \"00010000 .*@ramjet-memif-%d-\" /proc/net/unix", getpid());
+    struct end server;
+    open_memif(&server, "server", 0);
+    assert_int_equal(system(listeners), 0);
+    rj_device_close(server.device);
+    assert_int_not_equal(system(listeners), 0);
 }
 
 /* Where the code of a library lies. */
@@ -238,24 +263,25 @@ static void af_packet_follows_its_interface(void **state)
     rj_device_join(b.device, inet_addr("239.129.2.3"));
     rj_device_join(b.device, inet_addr("239.129.2.3"));
     rj_device_leave(b.device, inet_addr("239.129.2.3"));
-    run_in_namespace("ip maddress show pb | grep -q 01:00:5e:01:02:03");
+    await_in_namespace("ip maddress show pb | grep -q 01:00:5e:01:02:03");
     rj_device_leave(b.device, inet_addr("239.129.2.3"));
-    run_in_namespace("! ip maddress show pb | grep -q 01:00:5e:01:02:03");
+    await_in_namespace("! ip maddress show pb | grep -q 01:00:5e:01:02:03");
 
     run_in_namespace("ip link set pb down");
     await_link(&a, false);
     await_link(&b, false);
     run_in_namespace("ip link set pb up");
     assert_carries(&b, &a, 60);
+    uint32_t epoch = rj_load_acquire(&a.port->link_epoch);
     rj_device_request_reset(a.device);
-    tend(&a);
-    assert_int_equal(a.counters[RJ_PORT_DEVICE_RESETS].value, 1);
+    AWAIT(rj_load_acquire(&a.port->link_epoch) == epoch + 2, );
+    assert_int_equal(count_of(&a, RJ_PORT_DEVICE_RESETS), 1);
     assert_carries(&a, &b, 60);
 
     for (int count = 0; count < 100; count++) {
         AWAIT(send_packet(a.port, NULL, frame_with(0), 60), );
     }
-    AWAIT(b.counters[RJ_PORT_DEVICE_MISSED].value == 100 - 64, tend(&b));
+    AWAIT(count_of(&b, RJ_PORT_DEVICE_MISSED) == 100 - 64, );
     rj_device_close(a.device);
     rj_device_close(b.device);
 }
@@ -277,7 +303,71 @@ static void a_missing_clock_draws_a_warning(void **state)
     rj_journal_destroy(journal);
 }
 
-static void a_bond_carries_frames(void **state)
+/* Frames may be lost while a device changes, so this sends until one arrives. */
+static void await_carrying(struct end *from, struct end *to)
+{
+    while (poll_packet(to->port) != NULL) {
+    }
+    AWAIT(poll_packet(to->port) != NULL, send_packet(from->port, NULL, frame_with(0), 60));
+}
+
+static void a_removed_interface_is_used_again_with_its_groups(void **state)
+{
+    (void)state;
+    run_in_namespace(VETH_PAIR("ra", "rb"));
+    struct end a;
+    struct end b;
+    open_end(&a, "net_af_packet0,iface=ra", 0);
+    open_end(&b, "net_af_packet0,iface=rb", 0);
+    rj_device_join(a.device, inet_addr("239.1.2.3"));
+    assert_carries(&a, &b, 60);
+    run_in_namespace("ip link delete ra");
+    await_link(&a, false);
+    run_in_namespace(VETH_PAIR("ra", "rb"));
+    await_carrying(&a, &b);
+    await_carrying(&b, &a);
+    await_in_namespace("ip maddress show ra | grep -q 01:00:5e:01:02:03");
+    rj_device_close(a.device);
+    rj_device_close(b.device);
+}
+
+static void a_vlan_that_the_kernel_lacks_is_let_in(void **state)
+{
+    (void)state;
+    run_in_namespace(VETH_PAIR("va", "vb"));
+    struct rj_device_config config = {"net_af_packet0,iface=va", .vlan = 42};
+    struct rj_device *device = rj_device_open(&config, NULL, &(struct rj_fault){0});
+    assert_non_null(device);
+    run_in_namespace("ip -details link show va | grep -q 'promiscuity 1'");
+    rj_device_close(device);
+    run_in_namespace("ip -details link show va | grep -q 'promiscuity 0'");
+}
+
+static void af_xdp_never_leaves_queues_unread_unasked(void **state)
+{
+    (void)state;
+    run_in_namespace("ip link add qa numrxqueues 16 numtxqueues 16 type veth peer name qb");
+    assert_refused("net_af_xdp0,iface=qa", 0, "ethtool --set-channels qa combined 1");
+}
+
+/* Of the real PMDs that run here, only a bond claims one. */
+static void a_link_interrupt_can_be_hidden(void **state)
+{
+    (void)state;
+    assert_int_equal(rte_eal_hotplug_add("vdev", "net_bonding9", "mode=1"), 0);
+    uint16_t id;
+    struct rte_eth_dev_info info;
+    assert_int_equal(rte_eth_dev_get_port_by_name("net_bonding9", &id), 0);
+    struct rte_eth_conf conf = {.intr_conf.lsc = 1};
+    assert_true(rte_eth_dev_info_get(id, &info) == 0 && (*info.dev_flags & RTE_ETH_DEV_INTR_LSC));
+    rj_insides_hide_link_interrupt(id);
+    assert_int_equal(rte_eth_dev_configure(id, 1, 1, &conf), -EINVAL);
+    assert_true(rte_eth_dev_info_get(id, &info) == 0 && !(*info.dev_flags & RTE_ETH_DEV_INTR_LSC));
+    rte_eth_dev_close(id);
+    rte_dev_remove(info.device);
+}
+
+static void a_bond_outlives_the_resets_and_removal_of_its_members(void **state)
 {
     (void)state;
     run_in_namespace(VETH_PAIR("ba", "bb") ";" VETH_PAIR("bc", "bd"));
@@ -289,6 +379,19 @@ static void a_bond_carries_frames(void **state)
     open_end(&peer, "net_af_packet0,iface=bb", 0);
     assert_carries(&bond, &peer, 1514);
     assert_carries(&peer, &bond, 60);
+    rj_device_request_reset(bond.device);
+    AWAIT(count_of(&bond, RJ_PORT_DEVICE_RESETS) == 2, );
+    struct end other;
+    open_end(&other, "net_af_packet0,iface=bd", 0);
+    run_in_namespace("ip link delete ba");
+    await_carrying(&bond, &other);
+    await_carrying(&other, &bond);
+    run_in_namespace("ip link delete bc");
+    await_link(&bond, false);
+    run_in_namespace(VETH_PAIR("ba", "bb"));
+    await_carrying(&bond, &peer);
+    await_carrying(&peer, &bond);
+    rj_device_close(other.device);
     rj_device_close(peer.device);
     rj_device_close(bond.device);
 }
@@ -350,7 +453,12 @@ int run_device_tests(void)
         cmocka_unit_test(bad_devices_are_explained),
         cmocka_unit_test(af_packet_follows_its_interface),
         cmocka_unit_test(a_missing_clock_draws_a_warning),
-        cmocka_unit_test(a_bond_carries_frames),
+        cmocka_unit_test(a_closed_memif_listens_no_more),
+        cmocka_unit_test(a_removed_interface_is_used_again_with_its_groups),
+        cmocka_unit_test(a_vlan_that_the_kernel_lacks_is_let_in),
+        cmocka_unit_test(af_xdp_never_leaves_queues_unread_unasked),
+        cmocka_unit_test(a_link_interrupt_can_be_hidden),
+        cmocka_unit_test(a_bond_outlives_the_resets_and_removal_of_its_members),
         cmocka_unit_test(arp_is_copied_from_the_kernel),
         cmocka_unit_test(af_xdp_carries_frames),
     };

@@ -3,8 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <rte_mbuf.h>
+
 #include "dpdk_driver/eal/eal.h"
-#include "dpdk_driver/ethdev/device.h"
+#include "dpdk_driver/ethdev/arguments.h"
+#include "dpdk_driver/port/packet_pool.h"
 #include "tests/unit/port/fixture.h"
 
 static int lines_logged;
@@ -78,12 +81,38 @@ static void a_second_driver_shares_it(void **state)
     assert_true(rj_eal_start(&(struct rj_eal_config){.log = count_line}, &fault));
 }
 
+static void *find_cache(void *pool)
+{
+    if (rte_mempool_default_cache(pool, rte_lcore_id()) != NULL || !rj_eal_join()) {
+        return NULL;
+    }
+    void *cache = rte_mempool_default_cache(pool, rte_lcore_id());
+    rte_pktmbuf_free(rte_pktmbuf_alloc(pool));
+    rj_eal_leave();
+    return rte_lcore_id() == LCORE_ID_ANY ? cache : NULL;
+}
+
+static void a_joined_thread_has_an_mbuf_cache(void **state)
+{
+    (void)state;
+    struct rte_mempool *pool = rj_packet_pool_create(
+        (struct rj_pool_shape){1023, 2048, RJ_POOL_FOR_COPY}, -1, &(struct rj_fault){0});
+    pthread_t thread;
+    void *cache;
+    assert_int_equal(pthread_create(&thread, NULL, find_cache, pool), 0);
+    pthread_join(thread, &cache);
+    assert_non_null(cache);
+    assert_true(((struct rte_mempool_cache *)cache)->len > 0);
+    rte_mempool_free(pool);
+}
+
 int run_eal_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(faults_come_before_the_one_start),
         cmocka_unit_test(the_start_leaves_no_trace),
         cmocka_unit_test(a_second_driver_shares_it),
+        cmocka_unit_test(a_joined_thread_has_an_mbuf_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

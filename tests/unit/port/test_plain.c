@@ -22,7 +22,7 @@ static void device_strings_are_tidied(void **state)
     assert_true(rj_device_string_parse(
         &string, "net_bonding0,mode=4,slave=3b:00.0,member=net_af_packet0;iface=va", &fault));
     assert_int_equal(rj_device_string_leaf_count(&string), 2);
-    assert_true(rj_device_string_leaf(&string, 1, &member, &fault));
+    rj_device_string_leaf(&string, 1, &member);
     assert_int_equal(member.kind, RJ_DEVICE_AF_PACKET);
     assert_string_equal(rj_device_string_get(&member, "iface"), "va");
 }

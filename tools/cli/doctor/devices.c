@@ -2,11 +2,11 @@
 #include <linux/capability.h>
 #include <unistd.h>
 
+#include "dpdk_driver/eal/pci.h"
 #include "dpdk_driver/ethdev/device_string.h"
 #include "tools/cli/doctor/doctor.h"
 
 #define PCI "/sys/bus/pci/devices"
-#define VENDOR_MELLANOX 0x15b3
 #define CLASS_NETWORK 0x02
 #define CLASS_BRIDGE 0x06
 
@@ -104,15 +104,17 @@ static void check_pci(struct rj_doctor *doctor, int32_t path, const char *addres
         doctor->port_nodes[path] = (int)rj_host_number(root, -1, PCI "/%s/numa_node", address);
     }
     struct rj_host_text driver = rj_host_link(root, PCI "/%s/driver", address);
-    bool is_shared = rj_host_number(root, 0, PCI "/%s/vendor", address) == VENDOR_MELLANOX;
+    const char *needed = rj_pci_kernel_driver(rj_host_number(root, 0, PCI "/%s/vendor", address),
+                                              rj_host_number(root, 0, PCI "/%s/device", address));
+    bool is_shared = needed != NULL;
     bool is_bound =
-        is_shared ? strncmp(driver.text, "mlx", 3) == 0
+        is_shared ? strcmp(driver.text, needed) == 0
                   : strcmp(driver.text, "vfio-pci") == 0 || strstr(driver.text, "uio") != NULL;
     rj_doctor_find(doctor, is_bound ? RJ_VERDICT_OK : RJ_VERDICT_ERROR, "binding",
                    "port %d: %s is bound to %s", path, address,
                    driver.text[0] != '\0' ? driver.text : "no driver");
     if (!is_bound && is_shared) {
-        rj_doctor_cure(doctor, "It needs its kernel driver: dpdk-devbind.py --bind mlx5_core %s",
+        rj_doctor_cure(doctor, "It needs its kernel driver: dpdk-devbind.py --bind %s %s", needed,
                        address);
     } else if (!is_bound) {
         rj_doctor_cure(doctor, "Bind it to vfio-pci: ramjet-setup --device %s", address);
@@ -141,29 +143,44 @@ static void check_interface(struct rj_doctor *doctor, int32_t path,
     need_capability(doctor, device->name, CAP_NET_RAW, "CAP_NET_RAW");
 }
 
+static void check_vmbus(struct rj_doctor *doctor, int32_t path, const char *uuid)
+{
+    struct rj_host_text driver =
+        rj_host_link(doctor->root, "/sys/bus/vmbus/devices/%s/driver", uuid);
+    bool is_bound = strcmp(driver.text, "uio_hv_generic") == 0;
+    rj_doctor_find(doctor, is_bound ? RJ_VERDICT_OK : RJ_VERDICT_ERROR, "binding",
+                   "port %d: %s is bound to %s", path, uuid,
+                   driver.text[0] != '\0' ? driver.text : "no driver");
+    if (!is_bound) {
+        rj_doctor_cure(doctor, "driverctl -b vmbus set-override %s uio_hv_generic", uuid);
+    }
+}
+
 static void check_port(struct rj_doctor *doctor, int32_t path, const char *text)
 {
     struct rj_device_string whole;
     struct rj_device_string leaf;
     struct rj_fault fault;
-    bool is_sound = rj_device_string_parse(&whole, text, &fault);
-    for (int index = 0; is_sound && index < rj_device_string_leaf_count(&whole); index++) {
-        is_sound = rj_device_string_leaf(&whole, index, &leaf, &fault);
-        if (!is_sound) {
-            break;
-        }
+    if (!rj_device_string_parse(&whole, text, &fault)) {
+        rj_doctor_find(doctor, RJ_VERDICT_ERROR, "binding", "port %d: %s", path, fault.text);
+        rj_doctor_cure(doctor, "Correct ramjet.port.%d.device", path);
+        return;
+    }
+    if (rj_device_string_vf(&whole, &leaf)) {
+        check_pci(doctor, path, leaf.name);
+    }
+    for (int index = 0; index < rj_device_string_leaf_count(&whole); index++) {
+        rj_device_string_leaf(&whole, index, &leaf);
         if (leaf.kind == RJ_DEVICE_PCI) {
             check_pci(doctor, path, leaf.name);
+        } else if (leaf.kind == RJ_DEVICE_VMBUS) {
+            check_vmbus(doctor, path, leaf.name);
         } else if (leaf.kind == RJ_DEVICE_AF_PACKET || leaf.kind == RJ_DEVICE_AF_XDP) {
             check_interface(doctor, path, &leaf);
         } else {
             rj_doctor_find(doctor, RJ_VERDICT_OK, "binding", "port %d: %s is a virtual device",
                            path, leaf.name);
         }
-    }
-    if (!is_sound) {
-        rj_doctor_find(doctor, RJ_VERDICT_ERROR, "binding", "port %d: %s", path, fault.text);
-        rj_doctor_cure(doctor, "Correct ramjet.port.%d.device", path);
     }
 }
 

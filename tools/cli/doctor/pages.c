@@ -1,25 +1,27 @@
 /* Huge pages: the mount, the page size, and those needed against those free. */
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "dpdk_driver/ethdev/device_string.h"
+#include "dpdk_driver/eal/eal.h"
+#include "dpdk_driver/ethdev/plan.h"
 #include "shm/log.h"
 #include "shm/mapping.h"
 #include "tools/cli/doctor/doctor.h"
 
 #define MIB (INT64_C(1) << 20)
 #define GIB (INT64_C(1) << 30)
-#define DPDK_BASE_HEAP (8 * MIB)
 #define LARGEST_FILE_PAGE (32 * MIB) /* the driver passes over mounts with larger ones */
 #define ALL_NODES (-1)
 
 struct mount {
     char path[PATH_MAX]; /* empty for none */
     int64_t page_size;   /* 0 if it is not hugetlbfs */
-    int64_t limit;       /* its size= option, or 0 */
+    int64_t room;        /* what its size= option still allows; INT64_MAX if it has none */
 };
 
 struct need {
@@ -58,6 +60,19 @@ static int flaw_of(const struct rj_doctor *doctor, const struct mount *mount)
            ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0);
 }
 
+static int64_t room_on(const struct rj_doctor *doctor, const struct mntent *entry)
+{
+    if (hasmntopt(entry, "size") == NULL) {
+        return INT64_MAX;
+    }
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s%s", doctor->root, entry->mnt_dir);
+    struct statfs status;
+    return statfs(path, &status) == 0 && status.f_type == HUGETLBFS_MAGIC
+               ? (int64_t)status.f_bavail * status.f_bsize
+               : size_option(entry, "size");
+}
+
 /* The mount that holds `folder`, or with NULL the best hugetlbfs. */
 static struct mount find_mount(const struct rj_doctor *doctor, const char *folder)
 {
@@ -66,10 +81,11 @@ static struct mount find_mount(const struct rj_doctor *doctor, const char *folde
     snprintf(path, sizeof(path), "%s/proc/self/mounts", doctor->root);
     FILE *mounts = setmntent(path, "re");
     for (struct mntent *entry; mounts != NULL && (entry = getmntent(mounts)) != NULL;) {
-        struct mount mount = {.limit = size_option(entry, "size")};
+        struct mount mount = {.room = INT64_MAX};
         snprintf(mount.path, sizeof(mount.path), "%s", entry->mnt_dir);
         if (strcmp(entry->mnt_type, "hugetlbfs") == 0) {
             mount.page_size = size_option(entry, "pagesize");
+            mount.room = room_on(doctor, entry);
         }
         if (folder != NULL ? contains(mount.path, folder) && strlen(mount.path) >= strlen(best.path)
                            : flaw_of(doctor, &mount) < flaw_of(doctor, &best)) {
@@ -111,24 +127,6 @@ static bool check_mount(struct rj_doctor *doctor, enum rj_verdict lack, struct m
     return flaw_of(doctor, mount) == 0;
 }
 
-/* An estimate, a little above what dpdk_driver/port asks of EAL. */
-static int64_t port_bytes(const struct rj_device_config *config)
-{
-    struct rj_device_string device;
-    struct rj_fault fault;
-    if (!rj_device_string_parse(&device, config->device, &fault)) {
-        return 0;
-    }
-    int64_t rings = (config->receive_ring > 0 ? config->receive_ring : 2048) +
-                    RJ_NET_AGENT_COUNT * (config->transmit_ring > 0 ? config->transmit_ring : 512);
-    rings = device.kind == RJ_DEVICE_MEMIF || device.kind == RJ_DEVICE_AF_PACKET ? 0 : rings;
-    rings += device.kind == RJ_DEVICE_AF_XDP ? 4096 : 0;
-    int64_t mbufs =
-        config->mbufs > 0 ? config->mbufs : rings * rj_device_string_leaf_count(&device) + 4096;
-    int64_t frame = rj_max(rj_align(config->mtu + 280, 1024), 2048);
-    return mbufs * (frame + 640) + 4 * MIB;
-}
-
 static int64_t pool_bytes(const struct rj_settings *settings, int64_t page_size)
 {
     const struct rj_log_pool_plan *pool = &settings->memory.log_pool;
@@ -166,9 +164,9 @@ static struct need need_on(const struct rj_doctor *doctor, int node, int64_t pag
             need.vital = settings->memory.log_pool.is_automatic ? 0 : need.files;
             need.vital += rj_cnc_length(&settings->files.cnc, page_size);
             need.files += rj_cnc_length(&settings->files.cnc, page_size);
-            need.packets += rj_settings_have_port(settings) ? DPDK_BASE_HEAP : 0;
+            need.packets += rj_settings_have_port(settings) ? RJ_EAL_BASE_HEAP : 0;
         } else if (settings->network.ports[path].is_used) {
-            need.packets += port_bytes(&settings->network.ports[path].device);
+            need.packets += (int64_t)rj_device_heap_bytes(&settings->network.ports[path].device);
         }
     }
     return need;
@@ -199,9 +197,10 @@ static int64_t free_on(const struct rj_doctor *doctor, int node, int64_t page_si
     return bytes;
 }
 
-static void check_supply(struct rj_doctor *doctor, int node, int64_t page_size,
+static void check_supply(struct rj_doctor *doctor, int node, const struct mount *mount,
                          enum rj_verdict lack)
 {
+    int64_t page_size = mount->page_size;
     struct need need = need_on(doctor, node, page_size);
     int64_t for_files = free_on(doctor, node, page_size);
     int64_t larger = free_on(doctor, node, 0) - for_files;
@@ -225,7 +224,8 @@ static void check_supply(struct rj_doctor *doctor, int node, int64_t page_size,
                    " MiB for cnc.dat and the log pool and about %" PRId64
                    " MiB for DPDK, which leaves room for %" PRId64 " more logs of %" PRId64 " MiB",
                    place, for_files / MIB, page_size / 1024, need.files / MIB, need.packets / MIB,
-                   rj_max(0, for_files - needed) / log, log / MIB);
+                   rj_max(0, rj_min(for_files - needed, mount->room - need.files)) / log,
+                   log / MIB);
     if (!has_room) {
         rj_doctor_cure(doctor,
                        "Reserve at least %" PRId64 " MiB more, and a log's worth for each stream: "
@@ -244,16 +244,20 @@ static void check_sizes(struct rj_doctor *doctor, const struct mount *mount, enu
                        mount->path);
     }
     struct need need = need_on(doctor, ALL_NODES, mount->page_size);
-    if (mount->limit > 0 && mount->limit < need.files) {
-        rj_doctor_find(doctor, mount->limit < need.vital ? lack : RJ_VERDICT_WARNING, "hugepages",
-                       "%s holds at most %" PRId64 " MiB, and starting takes %" PRId64, mount->path,
-                       mount->limit / MIB, need.files / MIB);
+    int64_t log = rj_log_file_length(doctor->settings->conductor.channel.options.term_length,
+                                     mount->page_size);
+    if (mount->room < need.files + log) {
+        rj_doctor_find(doctor, mount->room < need.vital ? lack : RJ_VERDICT_WARNING, "hugepages",
+                       "the size= of %s leaves %" PRId64 " MiB. Starting takes %" PRId64
+                       " MiB, and each log %" PRId64,
+                       mount->path, mount->room / MIB, need.files / MIB, log / MIB);
         rj_doctor_cure(doctor, "Mount it with a larger size= option, or with none");
     }
 }
 
 void rj_doctor_check_pages(struct rj_doctor *doctor)
 {
+    static const struct mount usual = {.page_size = 2 * MIB, .room = INT64_MAX};
     const struct rj_settings *settings = doctor->settings;
     struct mount mount = find_mount(doctor, settings->directory.path);
     bool holds_directory = mount.page_size != 0;
@@ -275,18 +279,18 @@ void rj_doctor_check_pages(struct rj_doctor *doctor)
                        "aeron.dir is on %s, where each log would take a whole page of %s",
                        mount.path, rj_cli_bytes((double)mount.page_size).text);
         rj_doctor_cure(doctor, "Put aeron.dir on /dev/shm, or on a mount with pagesize=2M");
-        mount.page_size = 2 * MIB;
+        mount = usual;
     } else if (holds_directory || check_mount(doctor, lack, &mount)) {
         check_sizes(doctor, &mount, lack);
     } else {
-        mount.page_size = 2 * MIB;
+        mount = usual;
     }
-    check_supply(doctor, ALL_NODES, mount.page_size, lack);
+    check_supply(doctor, ALL_NODES, &mount, lack);
     glob_t nodes = rj_host_glob(doctor->root, "/sys/devices/system/node/node[0-9]*");
     for (int node = 0; nodes.gl_pathc > 1 && node < RJ_DOCTOR_MOST_NODES; node++) {
         struct need need = need_on(doctor, node, mount.page_size);
         if (need.files + need.packets > 0) {
-            check_supply(doctor, node, mount.page_size, RJ_VERDICT_WARNING);
+            check_supply(doctor, node, &mount, RJ_VERDICT_WARNING);
         }
     }
     globfree(&nodes);
