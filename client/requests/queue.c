@@ -94,7 +94,7 @@ static bool is_held_back(const struct rj_request *request)
     if (rj_link_is_closed(link)) {
         return false;
     }
-    if (rj_table_count(request->all->by_id) >= link->connection->window ||
+    if (request->all->written_count >= link->connection->window ||
         (missing != NULL && missing->presence == RJ_RESOURCE_WRITTEN)) {
         return true;
     }
@@ -141,6 +141,7 @@ static bool write_request(struct rj_request *request)
     }
     request->is_written = true;
     all->queued_count--;
+    all->written_count++;
     rj_list_move_to_end(&all->written, &request->node);
     request->command.correlation_id = id;
     rj_table_put(all->by_id, rj_id_key(id), request);
@@ -199,7 +200,7 @@ static void say_why_slow(const struct rj_requests *all, bool is_written, struct 
     }
     rj_error_set(error, is_written ? RJ_ERROR_TIMED_OUT : RJ_ERROR_BACKLOG,
                  "%s, and the driver has yet to answer %d of this client's commands",
-                 is_written ? "it was written" : "it is still queued", rj_table_count(all->by_id));
+                 is_written ? "it was written" : "it is still queued", all->written_count);
     if (oldest != NULL) {
         struct rj_text subject = oldest->command.text;
         rj_error_append(error, ", first \"%s %.*s\" of %" PRId64 " ms ago",

@@ -87,6 +87,7 @@ void rj_request_end(struct rj_request *request, const struct rj_error *cause)
     RJ_ASSERT(request->state == RJ_REQUEST_PENDING);
     if (request->is_written) {
         rj_table_remove(all->by_id, rj_id_key(request->command.correlation_id));
+        all->written_count--;
     } else if (!rj_list_is_empty(&request->node)) {
         all->queued_count--;
     }
@@ -150,12 +151,11 @@ int rj_requests_visit(struct rj_requests *all, rj_request_visitor *visitor, void
 {
     rj_link_lock(all->link);
     int64_t now_ns = rj_link_coarse_now(all->link);
-    int written = rj_table_count(all->by_id);
-    int count = written + all->queued_count;
+    int count = all->written_count + all->queued_count;
     struct rj_request_status *copy =
         visitor != NULL ? calloc((size_t)count + 1, sizeof(*copy)) : NULL;
     bool is_copied = copy != NULL && copy_statuses(&all->written, now_ns, copy) &&
-                     copy_statuses(&all->queued, now_ns, copy + written);
+                     copy_statuses(&all->queued, now_ns, copy + all->written_count);
     rj_link_unlock(all->link);
     for (int at = 0; copy != NULL && at < count; at++) {
         if (is_copied) {

@@ -21,6 +21,7 @@ struct rj_requests {
     struct rj_list finished; /* those that the application still holds */
     struct rj_table *by_id;  /* the written ones */
     int32_t queued_count;
+    int32_t written_count; /* the table has fewer if damaged shared memory repeats an id */
     int32_t restore_count; /* unfinished adds that restore a resource */
     bool has_unrestored;   /* one has failed, and is to be tried again */
     int64_t back_off_ns;

@@ -191,6 +191,23 @@ static void a_log_that_is_gone_is_not_fatal(void **state)
     assert_int_equal(rj_subscription_image_count(subscription), 1);
 }
 
+static void count_status(void *context, const struct rj_request_status *status)
+{
+    *(int *)context += status->was_written;
+}
+
+static void a_repeated_id_loses_no_request(void **state)
+{
+    struct fixture *fixture = *state;
+    for (int count = 0; count < 3; count++) {
+        fixture->mock->cnc.commands.trailer->next_id = 77;
+        assert_non_null(rj_client_next_session_id_async(fixture->client, 1, NULL));
+    }
+    int written = 0;
+    assert_int_equal(rj_client_pending(fixture->client, count_status, &written), 3);
+    assert_int_equal(written, 3);
+}
+
 static void junk_events_are_passed_over(void **state)
 {
     struct fixture *fixture = *state;
@@ -273,6 +290,7 @@ int run_command_tests(void)
         TEST(a_refusal_carries_the_drivers_code_and_text),
         TEST(text_past_a_limit_is_refused_at_once),
         TEST(a_log_that_is_gone_is_not_fatal),
+        TEST(a_repeated_id_loses_no_request),
         TEST(junk_events_are_passed_over),
         TEST(counters_are_shared_and_static_ones_stay),
         TEST(a_termination_request_is_done_once_written),
