@@ -69,7 +69,7 @@ def circles_in(includes: dict[str, list[str]]) -> list[str]:
         if not path.startswith(EXEMPT):
             units.setdefault(path[:-2], []).extend(
                 name[:-2] for name in names if name in includes and name[:-2] != path[:-2])
-    circles = []
+    circles: list[str] = []
     while True:
         try:
             graphlib.TopologicalSorter(units).prepare()

@@ -51,7 +51,8 @@ def constants(installation, folder):
     source = folder / "constants.c"
     source.write_text(
         "#include <ramjet.h>\n#include <ramjet_driver.h>\n#include <stdio.h>\nint main(void) {\n"
-        + "".join(f'printf("{value} %lld\\n", (long long)({value}));\n' for value in values) + "}\n")
+        + "".join(f'printf("{value} %lld\\n", (long long)({value}));\n' for value in values)
+        + "}\n")
     return set(run(installation.compile(source, folder / "constants")).splitlines())
 
 
@@ -139,8 +140,8 @@ def start_traffic(bed, driver, tools):
     lines.write_text("a line of a stream that is longer than every pipe and window\n" * 20000)
     cast = "aeron:udp?control=10.9.0.1:4000|control-mode=dynamic|fc=min"
     ramjet = tools.bin / "ramjet"
-    for subscriber, channel, endpoint in ("b", cast, "|endpoint=10.9.0.2:0"), ("a", "aeron:ipc", ""):
-        bed.spawn(subscriber, ramjet, "sub", channel + endpoint, "7", stdout=subprocess.PIPE)
+    for sink, channel, endpoint in ("b", cast, "|endpoint=10.9.0.2:0"), ("a", "aeron:ipc", ""):
+        bed.spawn(sink, ramjet, "sub", channel + endpoint, "7", stdout=subprocess.PIPE)
         with lines.open() as source:
             bed.spawn("a", ramjet, "pub", channel, "7", stdin=source)
     bed.ask("a", tools, "sub", "aeron:udp?endpoint=nonsense", "7")
