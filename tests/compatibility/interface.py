@@ -31,10 +31,10 @@ def header_text(installation):
 
 
 def constants(installation, folder):
-    """What a program has compiled in: each constant, and the place and size of each member.
+    """What a program has compiled in: each constant and prototype, and where each member is.
 
-    abidiff sees no macro, no enumeration that a function returns as a number, and nothing in a
-    structure that it has been told may grow."""
+    abidiff sees no macro, no enumeration that a function returns as a number, nothing in a
+    structure that it has been told may grow, and no function that gcc has merged with another."""
     text = header_text(installation)
     values = re.findall(r"^ +(RJ_\w+) = ", text, re.MULTILINE)
     values += re.findall(r"^#define (RJ_\w+) +[(\w][^_]", text, re.MULTILINE)
@@ -53,7 +53,9 @@ def constants(installation, folder):
         "#include <ramjet.h>\n#include <ramjet_driver.h>\n#include <stdio.h>\nint main(void) {\n"
         + "".join(f'printf("{value} %lld\\n", (long long)({value}));\n' for value in values)
         + "}\n")
-    return set(run(installation.compile(source, folder / "constants")).splitlines())
+    program = installation.compile(source, folder / "constants", "-aux-info", folder / "declared")
+    prototypes = re.findall(r"extern (.*\brj_\w+ \(.*)", (folder / "declared").read_text())
+    return {*run(program).splitlines(), *prototypes}
 
 
 def flags(installation):

@@ -27,12 +27,17 @@ def exported(*nm_arguments):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_abi(today, library, tmp_path):
     described = interface.describe_abi(today, library, tmp_path / "today.abi")
-    assert "<function-decl" in described.read_text(), "the build needs debugging information"
+    # abidiff takes a versioned symbol for the release's plain one, but then compares no types.
+    text = re.sub(r"@@\w+_0\.1| version='\w+_0\.1' is-default-version='yes'", "",
+                  described.read_text())
+    described.write_text(text)
+    assert "elf-symbol-id" in text, "the build needs debugging information"
     run("abidiff", "--no-added-syms", "--no-default-suppression", "--suppressions",
         HERE / "growth.abignore", BASELINE / f"lib{library}.abi", described)
 
 
-@pytest.mark.parametrize("library, package", zip(LIBRARIES, ["libramjet0", "libramjet-driver0"]))
+@pytest.mark.parametrize("library, package",
+                         [("ramjet", "libramjet0"), ("ramjet_driver", "libramjet-driver0")])
 def test_a_library_exports_its_header_and_no_more(today, release, library, package):
     header = re.sub(r"/\*.*?\*/|(typedef|static inline) .*?[;{]", "",
                     (today.include / f"{library}.h").read_text(), flags=re.DOTALL)
