@@ -12,10 +12,7 @@ import sys
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 DPDK_USERS = ("dpdk_driver/", "tools/perf/")
 # Folders whose circles are still to be removed.
-EXEMPT = ("client/", "dpdk_driver/conductor/", "dpdk_driver/sender/",
-          "dpdk_driver/receiver/", "dpdk_driver/port/",
-          "dpdk_driver/eal/", "dpdk_driver/ethdev/", "dpdk_driver/kernel/",
-          "dpdk_driver/messages/")
+EXEMPT = ("dpdk_driver/conductor/", "dpdk_driver/kernel/")
 
 
 def read_ranks() -> dict[str, int]:
