@@ -3,117 +3,87 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/allocate.h"
-#include "dpdk_driver/conductor/accounts.h"
-#include "dpdk_driver/conductor/arrivals.h"
-#include "dpdk_driver/conductor/local_stream.h"
-#include "dpdk_driver/conductor/lookups.h"
-#include "dpdk_driver/conductor/rejection.h"
-#include "dpdk_driver/conductor/remote_stream.h"
-#include "dpdk_driver/conductor/responses.h"
+#include "dpdk_driver/conductor/commands/liveness.h"
+#include "dpdk_driver/conductor/commands/re_resolution.h"
+#include "dpdk_driver/conductor/commands/rejection.h"
+#include "dpdk_driver/conductor/commands/setup.h"
+#include "dpdk_driver/conductor/resources/responses.h"
 
-#define ROUNDS_INTERVAL_NS INT64_C(2048)
-#define CHORES_INTERVAL_NS RJ_MILLISECOND
-/* Messages are left in their queues once this many events are waiting for clients. */
+#define PASS_INTERVAL_NS INT64_C(2048)
+#define UPKEEP_INTERVAL_NS RJ_MILLISECOND
+/* The pipelines' messages are left in their queues once this many events are waiting for clients.
+ */
 #define MOST_WAITING_EVENTS 1024
 
-/* Each stream and each registration may have a topic to itself. */
-static int32_t index_capacity(const struct rj_limits *limits)
-{
-    int64_t with_topics = (int64_t)limits->registrations + limits->publications + limits->images;
-    return (int32_t)rj_min(
-        2 * (with_topics + limits->clients + limits->sockets) + limits->destinations, INT32_MAX);
-}
+struct rj_conductor {
+    int64_t pass_ns; /* when the streams were last visited */
+    int64_t upkeep_ns;
+    int64_t tick_ns;
+    struct rj_services services;
+    struct rj_resources resources;
+    struct rj_scheduler scheduler;
+    struct rj_client_table *slots;
+    struct rj_journal *net_warnings[RJ_NET_AGENT_COUNT];
+    struct rj_intake intake;
+};
 
 struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts, struct rj_now now)
 {
-
     struct rj_conductor *conductor = rj_allocate_lines(sizeof(*conductor));
-    conductor->now = now;
-    conductor->index = rj_table_create(index_capacity(&parts->limits), 0);
-    conductor->config = parts->config;
-    conductor->limits = parts->limits;
-    conductor->system_buffers = parts->system_buffers;
-    conductor->cnc = parts->cnc;
-    conductor->counters = parts->counters;
-    conductor->statistics = parts->statistics;
-    conductor->loss_report = parts->loss_report;
-    conductor->journal = parts->journal;
-    conductor->errors.log = parts->cnc.errors;
-    conductor->errands.host = parts->host;
-    conductor->random.state = parts->seed;
-    conductor->next_serial = 1;
-    conductor->next_session_id = (int32_t)rj_random_next(&conductor->random);
-    /* Above 0, which is a wildcard in round-trip probes, and far from overflow. */
-    conductor->next_receiver_id = (int64_t)(rj_random_next(&conductor->random) >> 2) + 1;
-    conductor->cnc.client_table->held_command_limit = parts->limits.held_commands;
-    rj_counter_set(&conductor->statistics.driver[RJ_DRIVER_TRACE], parts->config.traces);
-
-    rj_poll_set_init(&conductor->streams);
-    rj_list_init(&conductor->accounts);
-    rj_list_init(&conductor->closing_accounts);
-    rj_list_init(&conductor->endpoints);
-    rj_list_init(&conductor->nothing);
-    rj_list_init(&conductor->errands.backlog);
-    rj_waiting_init(&conductor->waiting);
-    rj_ring_watch_init(&conductor->ring, &parts->cnc.commands);
-    rj_outbox_init(&conductor->outbox, &parts->cnc, &parts->statistics, parts->config.event_pace,
-                   parts->config.event_lag_ns);
-    rj_post_init(conductor, parts->agent_queues);
-    return conductor;
-}
-
-static void remove_streams(struct rj_conductor *conductor, struct rj_list *entries)
-{
-    RJ_LIST_EACH (stream, entries, struct rj_stream, poll_set.link) {
-        if (stream->kind == RJ_STREAM_RECEIVED) {
-            rj_remote_stream_remove(conductor, rj_as_remote(stream));
-        } else {
-            rj_local_stream_remove(conductor, rj_as_local(stream));
-        }
+    if (conductor == NULL) {
+        return NULL;
     }
+    bool is_whole = rj_services_init(&conductor->services, parts, now);
+    is_whole &= rj_resources_init(&conductor->resources, &conductor->services, parts);
+    is_whole &=
+        rj_scheduler_init(&conductor->scheduler, &conductor->services, &conductor->resources);
+    if (!is_whole) {
+        rj_conductor_destroy(conductor);
+        return NULL;
+    }
+    rj_intake_init(&conductor->intake, &conductor->scheduler, &parts->cnc);
+    conductor->slots = parts->cnc.client_table;
+    conductor->slots->held_command_limit = parts->limits.held_commands;
+    memcpy(conductor->net_warnings, parts->net_warnings, sizeof(conductor->net_warnings));
+    return conductor;
 }
 
 void rj_conductor_destroy(struct rj_conductor *conductor)
 {
-    if (conductor == NULL) {
-        return;
+    if (conductor != NULL) {
+        rj_services_close(&conductor->services);
+        rj_scheduler_destroy(&conductor->scheduler);
+        rj_resources_destroy(&conductor->resources);
+        rj_services_destroy(&conductor->services);
+        free(conductor);
     }
-    /* Clients learn of the end from the heartbeat, not from a farewell for each thing they hold. */
-    conductor->outbox.is_closed = true;
-    while (conductor->errands.unfinished > 0) {
-        rj_errands_work(conductor);
-    }
-    rj_waiting_destroy(conductor);
-    rj_accounts_destroy(conductor);
-    remove_streams(conductor, &conductor->streams.hot);
-    remove_streams(conductor, &conductor->streams.cold);
-    rj_post_destroy(conductor);
-    rj_outbox_destroy(&conductor->outbox);
-    rj_ring_watch_destroy(&conductor->ring);
-    rj_table_destroy(conductor->index);
-    free(conductor);
 }
 
-static int take_message(struct rj_conductor *conductor, const struct rj_pipeline_queues *queues)
+static int take_message(struct rj_conductor *conductor, const struct rj_proxy *pipeline)
 {
+    struct rj_services *services = &conductor->services;
     struct rj_conductor_message message;
-    if (rj_post_is_behind(&conductor->post) ||
-        conductor->outbox.posted - conductor->outbox.written > MOST_WAITING_EVENTS ||
-        !rj_queue_pop(queues->to_conductor, &message)) {
+    if (rj_pipelines_are_behind(services) ||
+        rj_backlog_length(&services->events.backlog) > MOST_WAITING_EVENTS ||
+        !rj_queue_pop(pipeline->queues->to_conductor, &message)) {
         return 0;
     }
     switch (message.kind) {
     case RJ_CONDUCTOR_NEW_SESSION:
-        rj_arrival_begin(conductor, &message);
+        if (!rj_scheduler_add_message(&conductor->scheduler, &message, rj_on_setup)) {
+            rj_refuse_setup(services, message.endpoint_id, &message.setup);
+        }
         break;
     case RJ_CONDUCTOR_RECEIVER_ERROR:
-        rj_rejection_on_message(conductor, &message);
+        rj_on_receiver_error(&conductor->resources, &message);
         break;
     case RJ_CONDUCTOR_RESPONSE_SETUP:
-        rj_response_on_invitation(conductor, message.id, message.response_session_id);
+        rj_responses_on_invitation(&conductor->resources, message.id, message.response_session_id);
         break;
     case RJ_CONDUCTOR_SILENT_PEER:
-        rj_look_up_again(conductor, &message);
+        rj_scheduler_add_message(&conductor->scheduler, &message,
+                                 pipeline == &services->sender ? rj_re_resolve_endpoint
+                                                               : rj_re_resolve_control);
         break;
     }
     return 1;
@@ -121,90 +91,118 @@ static int take_message(struct rj_conductor *conductor, const struct rj_pipeline
 
 static int visit(void *context, struct rj_poll_set_entry *entry)
 {
-    struct rj_stream *stream = RJ_CONTAINER(entry, struct rj_stream, poll_set);
-    return stream->kind == RJ_STREAM_RECEIVED
-               ? rj_remote_stream_visit(context, rj_as_remote(stream))
-               : rj_local_stream_visit(context, rj_as_local(stream));
+    struct rj_conductor *conductor = context;
+    struct rj_resources *resources = &conductor->resources;
+    struct rj_stream *stream = RJ_CONTAINER(entry, struct rj_stream, entry);
+    if (stream->is_image) {
+        return rj_images_visit(&resources->images, rj_as_image(stream));
+    }
+    struct rj_driver_publication *publication = rj_as_publication(stream);
+    if (rj_unlikely(publication->awaits_requester) &&
+        rj_load_acquire(&publication->link.has_receivers)) {
+        rj_responses_stop_inviting(resources, publication);
+    }
+    int work = rj_publication_visit(&conductor->services, publication, &resources->subscriptions);
+    if (work == RJ_POLL_SET_REMOVED) {
+        rj_responses_end(resources, publication);
+        rj_publications_remove(&resources->publications, publication);
+    }
+    return work;
 }
 
-static void do_chores(struct rj_conductor *conductor)
+static void record_net_warnings(struct rj_conductor *conductor)
 {
-    conductor->chores_ns = conductor->now.ns + CHORES_INTERVAL_NS;
-    rj_store_release(&conductor->cnc.commands.trailer->heartbeat_epoch_ms,
-                     rj_epoch_ms(conductor->now));
-    rj_ring_chores(conductor);
-    rj_accounts_chores(conductor);
+    struct rj_journal_line line;
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        while (conductor->net_warnings[agent] != NULL &&
+               rj_journal_read(conductor->net_warnings[agent], &line)) {
+            rj_errors_warn(&conductor->services.errors, "%s", line.text);
+        }
+    }
+}
+
+static void keep_up(struct rj_conductor *conductor)
+{
+    struct rj_now now = conductor->services.now;
+    conductor->upkeep_ns = now.ns + UPKEEP_INTERVAL_NS;
+    rj_store_release(&conductor->intake.reader.ring.trailer->heartbeat_epoch_ms, rj_epoch_ms(now));
+    rj_intake_tend(&conductor->intake);
+    rj_close_departed_clients(&conductor->intake, conductor->slots);
+    record_net_warnings(conductor);
+    if (now.ns >= conductor->tick_ns) {
+        conductor->tick_ns = rj_after(now.ns, conductor->services.config.tick_ns);
+        rj_close_silent_clients(&conductor->scheduler);
+    }
+}
+
+/* Everything that no command or message waits for. */
+static __attribute__((noinline)) int make_pass(struct rj_conductor *conductor, int64_t now_ns)
+{
+    const struct rj_poll_set_pace pace = {.pass_ns = PASS_INTERVAL_NS, .cold_visit_ns = 1024};
+    struct rj_poll_set *streams = &conductor->resources.streams.poll_set;
+    conductor->pass_ns = now_ns;
+    int work = rj_poll_set_pass(streams, pace, now_ns, visit, conductor);
+    int messages = take_message(conductor, &conductor->services.receiver) +
+                   take_message(conductor, &conductor->services.sender);
+    if (messages > 0) {
+        rj_poll_set_hasten(streams);
+    }
+    if (now_ns >= conductor->upkeep_ns) {
+        keep_up(conductor);
+    }
+    return work + messages;
 }
 
 /* Moves on whatever is waiting inside the conductor. Each test is cheap, and nearly always false.
  */
 static int catch_up(struct rj_conductor *conductor)
 {
-    int work = 0;
-    if (rj_outbox_is_behind(&conductor->outbox)) {
-        work += rj_outbox_flush(&conductor->outbox, conductor->now.ns);
+    struct rj_services *services = &conductor->services;
+    struct rj_scheduler *scheduler = &conductor->scheduler;
+    int work = rj_services_work(services);
+    if (work > 0 && scheduler->retry_ns != RJ_NEVER) {
+        scheduler->retry_ns = 0;
     }
-    if (conductor->post.retired_count > 0 || rj_post_is_behind(&conductor->post)) {
-        work += rj_post_work(conductor);
+    if (services->now.ns >= scheduler->retry_ns && !rj_events_are_behind(&services->events) &&
+        !rj_pipelines_are_behind(services)) {
+        work += rj_scheduler_work(scheduler);
     }
-    if (conductor->errands.unfinished > 0 && rj_errands_work(conductor) > 0) {
-        conductor->waiting.retry_ns = 0;
-        work++;
-    }
-    if (conductor->now.ns >= conductor->waiting.retry_ns &&
-        !rj_outbox_is_behind(&conductor->outbox) && !rj_post_is_behind(&conductor->post)) {
-        work += rj_tasks_retry(conductor);
-    }
-    if (!rj_list_is_empty(&conductor->closing_accounts)) {
-        work += rj_accounts_wind_up(conductor);
+    if (rj_clients_are_closing(&conductor->resources.clients) &&
+        !rj_pipelines_are_behind(services)) {
+        work += rj_resources_wind_up(&conductor->resources);
     }
     return work;
 }
 
-/* Everything that no command or message waits for. */
-static __attribute__((noinline)) int make_rounds(struct rj_conductor *conductor)
-{
-    const struct rj_poll_set_pace pace = {.pass_ns = ROUNDS_INTERVAL_NS, .cold_visit_ns = 1024};
-    conductor->rounds_ns = conductor->now.ns;
-    int work = rj_poll_set_pass(&conductor->streams, pace, conductor->now.ns, visit, conductor);
-    int messages = take_message(conductor, conductor->post.receiver.queues) +
-                   take_message(conductor, conductor->post.sender.queues);
-    if (messages > 0) {
-        rj_poll_set_hasten(&conductor->streams);
-    }
-    if (conductor->now.ns >= conductor->chores_ns) {
-        do_chores(conductor);
-    }
-    return work + messages;
-}
-
 void rj_conductor_use_lull(struct rj_conductor *conductor, int64_t now_ns)
 {
-    if (now_ns - conductor->rounds_ns >= ROUNDS_INTERVAL_NS / 2) {
-        rj_poll_set_hasten(&conductor->streams);
+    if (now_ns - conductor->pass_ns >= PASS_INTERVAL_NS / 2) {
+        rj_poll_set_hasten(&conductor->resources.streams.poll_set);
     }
 }
 
 int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
 {
-    conductor->now = now;
-    int work = rj_poll_set_is_due(&conductor->streams, now.ns) ? make_rounds(conductor) : 0;
+    conductor->services.now = now;
+    int work = rj_poll_set_is_due(&conductor->resources.streams.poll_set, now.ns)
+                   ? make_pass(conductor, now.ns)
+                   : 0;
     work += catch_up(conductor);
-    if (rj_command_reader_has_work(&conductor->ring.reader)) {
-        work += rj_ring_take_commands(conductor);
+    if (rj_command_reader_has_work(&conductor->intake.reader)) {
+        work += rj_intake_work(&conductor->intake);
     }
-
     return work;
 }
 
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor)
 {
-    return rj_load_acquire(&conductor->is_terminating);
+    return rj_load_acquire(&conductor->services.is_terminating);
 }
 
 int32_t rj_conductor_holdings(const struct rj_conductor *conductor)
 {
-    return rj_table_count(conductor->index) + conductor->census.accounts +
-           conductor->post.retired_count + conductor->errands.unfinished +
-           !rj_list_is_empty(&conductor->waiting.own_tasks);
+    return rj_resources_count(&conductor->resources) + conductor->scheduler.queue_count +
+           !rj_list_is_empty(&conductor->scheduler.own_tasks) +
+           (int32_t)rj_backlog_length(&conductor->services.retired) +
+           conductor->services.jobs.unfinished;
 }

@@ -1,0 +1,15 @@
+/* The steps that carry out commands (see services/task.h), and the table that leads to them.
+ *
+ * To add a command: give it a layout in shm/commands.c, a step in the file of its resource here,
+ * and a row in handlers.c. */
+#pragma once
+
+#include "dpdk_driver/conductor/resources/resources.h"
+
+/* Runs the step of the task's command, whose type is known. Answers a failure, and counts it done.
+ */
+rj_task_step rj_carry_out;
+
+/* Records the fault, and sends it as the command's answer. */
+void rj_refuse_command(struct rj_services *services, const struct rj_command *command,
+                       const struct rj_fault *fault);
