@@ -76,11 +76,6 @@ void rj_journal_write(struct rj_journal *journal, enum rj_severity severity, con
     }
 }
 
-bool rj_journal_has_lines(const struct rj_journal *journal)
-{
-    return rj_queue_count(journal->lines) > 0;
-}
-
 bool rj_journal_read(struct rj_journal *journal, struct rj_journal_line *line)
 {
     return rj_queue_pop(journal->lines, line);

@@ -32,7 +32,4 @@ void rj_journal_share(struct rj_journal *journal, struct rj_wakeup *reader);
 void rj_journal_write(struct rj_journal *journal, enum rj_severity severity, const char *format,
                       ...) RJ_PRINTF(3);
 
-/* Any thread may ask. */
-bool rj_journal_has_lines(const struct rj_journal *journal);
-
 bool rj_journal_read(struct rj_journal *journal, struct rj_journal_line *line);

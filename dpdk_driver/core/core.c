@@ -111,7 +111,12 @@ static bool create_net(struct rj_core *core, const struct rj_core_parts *parts,
         .agents_share_thread = settings->threads.mode != RJ_THREADING_DEDICATED,
         .seed = rj_random_next(random),
     };
-    memcpy(config.journals, parts->agent_journals, sizeof(config.journals));
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        config.journals[agent] = core->net_warnings[agent] = rj_journal_create(NULL);
+        if (config.journals[agent] == NULL) {
+            return rj_fail_memory(fault);
+        }
+    }
     for (int32_t path = 0; path < RJ_PATH_COUNT; path++) {
         config.paths[path].port = parts->ports[path];
         config.paths[path].counters = parts->counters->paths[path];
@@ -169,6 +174,7 @@ static void create_conductor(struct rj_core *core, const struct rj_core_parts *p
         .journal = parts->conductor_journal,
         .seed = rj_random_next(random),
     };
+    memcpy(conductor.net_warnings, core->net_warnings, sizeof(conductor.net_warnings));
     core->conductor = rj_conductor_create(&conductor, now);
 }
 
@@ -200,6 +206,9 @@ void rj_core_destroy(struct rj_core *core)
     rj_receiver_destroy(core->receiver);
     rj_conductor_destroy(core->conductor);
     rj_net_destroy(core->net);
+    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
+        rj_journal_destroy(core->net_warnings[agent]);
+    }
     rj_agent_queues_destroy(core->agent_queues);
     *core = (struct rj_core){0};
 }

@@ -36,9 +36,7 @@ struct rj_core_parts {
     struct rj_port *ports[RJ_PATH_COUNT];   /* one for each path that the settings have */
     struct rj_system_buffers system_buffers;
     struct rj_host host;
-    /* Each may be NULL. A core that runs on one thread may use one journal for all. */
-    struct rj_journal *conductor_journal;
-    struct rj_journal *agent_journals[RJ_NET_AGENT_COUNT];
+    struct rj_journal *conductor_journal; /* may be NULL */
     uint64_t seed;
 };
 
@@ -48,6 +46,7 @@ struct rj_core {
     struct rj_conductor *conductor;
     struct rj_net *net;
     struct rj_agent_queues *agent_queues;
+    struct rj_journal *net_warnings[RJ_NET_AGENT_COUNT]; /* from each agent to the conductor */
 };
 
 /* Needs EAL. On failure `core` is left zeroed. */

@@ -159,7 +159,6 @@ static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
         .seed = random_seed(),
     };
     memcpy(parts.ports, driver->paths.ports, sizeof(parts.ports));
-    memcpy(parts.agent_journals, driver->logger.agents, sizeof(parts.agent_journals));
     rj_clock_calibrate(&driver->clock);
     return rj_core_create(&driver->core, &parts, rj_clock_read(&driver->clock), fault);
 }

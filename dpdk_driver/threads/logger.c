@@ -121,9 +121,6 @@ void rj_logger_flush(struct rj_logger *logger)
 {
     pthread_mutex_lock(&logger->printing);
     drain(logger, logger->conductor);
-    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
-        drain(logger, logger->agents[agent]);
-    }
     drain(logger, logger->shared);
     report_losses(logger);
     pthread_mutex_unlock(&logger->printing);
@@ -145,15 +142,6 @@ void rj_logger_write(struct rj_logger *logger, enum rj_severity severity, const 
     }
 }
 
-void rj_logger_poll_agents(struct rj_logger *logger)
-{
-    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
-        if (rj_journal_has_lines(logger->agents[agent])) {
-            rj_wakeup_signal(&logger->wakeup);
-        }
-    }
-}
-
 bool rj_logger_init(struct rj_logger *logger, rj_driver_log_function *function, void *context)
 {
     *logger = (struct rj_logger){
@@ -166,10 +154,6 @@ bool rj_logger_init(struct rj_logger *logger, rj_driver_log_function *function, 
     };
     rj_wakeup_init(&logger->wakeup);
     bool has_all = logger->shared != NULL && logger->conductor != NULL;
-    for (int agent = 0; has_all && agent < RJ_NET_AGENT_COUNT; agent++) {
-        logger->agents[agent] = rj_journal_create(&logger->lost);
-        has_all = logger->agents[agent] != NULL;
-    }
     if (has_all) {
         rj_journal_share(logger->shared, &logger->wakeup);
         /* A traced conductor writes too fast to be polled. No other thread takes this lock. */
@@ -201,8 +185,5 @@ void rj_logger_destroy(struct rj_logger *logger)
     rj_logger_flush(logger);
     rj_journal_destroy(logger->shared);
     rj_journal_destroy(logger->conductor);
-    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
-        rj_journal_destroy(logger->agents[agent]);
-    }
     pthread_mutex_destroy(&logger->printing);
 }

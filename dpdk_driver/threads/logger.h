@@ -6,7 +6,6 @@
 #pragma once
 
 #include "dpdk_driver/base/journal.h"
-#include "dpdk_driver/base/socket.h"
 #include "dpdk_driver/port/thread.h"
 #include "include/ramjet_driver.h"
 
@@ -14,7 +13,6 @@
 struct rj_logger {
     enum rj_severity level;    /* lines less severe than this are left out; set before the start */
     struct rj_journal *shared; /* for any thread that does not poll */
-    struct rj_journal *agents[RJ_NET_AGENT_COUNT];
     struct rj_journal *conductor;
     struct rj_counter lost;
 
@@ -43,10 +41,6 @@ void rj_logger_write(struct rj_logger *logger, enum rj_severity severity, const 
 
 /* Prints what the journals hold, on the caller's thread, which may block. */
 void rj_logger_flush(struct rj_logger *logger);
-
-/* Wakes the logger if an agent has written a line, since the agents make no system call for that.
- * It never waits. */
-void rj_logger_poll_agents(struct rj_logger *logger);
 
 /* Copies as much of `text` as fits, writing each byte of a control character as \xNN. */
 void rj_escape(char *line, size_t size, const char *text);

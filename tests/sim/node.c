@@ -143,7 +143,6 @@ void sim_node_start(struct sim_node *node)
         .system_buffers = {SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER},
         .host = sim_host_interface(&node->host),
         .conductor_journal = node->journal,
-        .agent_journals = {node->journal, node->journal, node->journal},
         .seed = rj_random_next(&world->random),
     };
     for (int path = 0; path < SIM_MAX_ADAPTERS && node->adapters[path] != NULL; path++) {

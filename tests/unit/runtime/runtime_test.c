@@ -75,7 +75,7 @@ static void a_blocked_log_function_holds_up_no_writer_and_each_loss_is_told(void
     pthread_mutex_lock(&reader.is_busy);
     for (int index = 0; index < LINES; index++) {
         rj_logger_write(&logger, RJ_SEVERITY_INFO, "from a helper");
-        rj_journal_write(logger.agents[RJ_NET_SENDER], RJ_SEVERITY_INFO, "from an agent");
+        rj_journal_write(logger.conductor, RJ_SEVERITY_INFO, "from the conductor");
     }
     int64_t lost = rj_counter_get(&logger.lost);
     pthread_mutex_unlock(&reader.is_busy);
@@ -83,21 +83,6 @@ static void a_blocked_log_function_holds_up_no_writer_and_each_loss_is_told(void
     assert_true(lost > 0);
     assert_int_equal(reader.lost, lost);
     assert_int_equal(reader.lines + lost, 2 * LINES);
-}
-
-static void an_agents_line_is_printed_once_it_is_polled_for(void **state)
-{
-    (void)state;
-    struct slow_reader reader = {PTHREAD_MUTEX_INITIALIZER};
-    struct rj_logger logger;
-    assert_true(rj_logger_init(&logger, read_slowly, &reader));
-    assert_true(rj_logger_start(&logger, NULL, &fault));
-    for (int count = 1; count <= 3; count++) {
-        rj_journal_write(logger.agents[RJ_NET_RECEIVER], RJ_SEVERITY_INFO, "from an agent");
-        rj_logger_poll_agents(&logger);
-        WAIT_UNTIL(rj_load_relaxed(&reader.lines) == count);
-    }
-    rj_logger_destroy(&logger);
 }
 
 static bool agrees_with_the_system(const struct rj_clock *clock)
@@ -283,7 +268,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_event_is_one_line_without_control_characters),
         cmocka_unit_test(a_blocked_log_function_holds_up_no_writer_and_each_loss_is_told),
-        cmocka_unit_test(an_agents_line_is_printed_once_it_is_polled_for),
         cmocka_unit_test(the_clock_keeps_time_and_follows_a_step),
         cmocka_unit_test(backing_off_doubles_to_a_bound_and_starts_again_after_work),
         cmocka_unit_test(agents_spin_on_their_own_core_and_yield_on_a_shared_one),
