@@ -1,6 +1,7 @@
 /* The file system fills up, or huge pages run out, under streams that are running. Nothing may get
  * SIGBUS, and all must go on when there is room again. */
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -124,6 +125,59 @@ static void adds_are_refused_and_errors_still_recorded(void **state)
     test_check_channel(client, client, "aeron:ipc", 100);
 }
 
+static int64_t bytes_in_logs(void)
+{
+    glob_t logs;
+    int64_t total = 0;
+    glob(test_text("%s/publications/*", directory_of(0)), 0, NULL, &logs);
+    for (size_t index = 0; index < logs.gl_pathc; index++) {
+        struct stat status;
+        assert_int_equal(stat(logs.gl_pathv[index], &status), 0);
+        total += status.st_blocks * 512;
+    }
+    globfree(&logs);
+    return total;
+}
+
+static void an_idle_publication_takes_pages_only_once_it_is_connected(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir(directory_of(0), 0700), 0);
+    assert_int_equal(mount("none", directory_of(0), "tmpfs", 0, "size=128m,mode=0700"), 0);
+    test_daemon_start("a", TEST_WORDS("-Dramjet.hugepages=off"));
+    struct rj_client *client = test_connect(directory_of(0));
+    const char *channels[] = {"aeron:ipc?term-length=16m",
+                              "aeron:udp?endpoint=127.0.0.1:24680|term-length=16m"};
+    for (size_t kind = 0; kind < RJ_COUNT_OF(channels); kind++) {
+        int64_t before = bytes_in_logs();
+        for (int32_t stream_id = 100; stream_id < 150; stream_id++) {
+            assert_non_null(
+                rj_client_add_publication(client, channels[kind], stream_id, PATIENT, NULL));
+        }
+        assert_in_range((bytes_in_logs() - before) / 50, 1, 16 * 1024);
+    }
+    struct rj_publication *publication = test_publish(client, channels[0]);
+    int64_t before = bytes_in_logs();
+    struct rj_subscription *subscription = test_subscribe(client, "aeron:ipc");
+    WAIT_UNTIL(rj_subscription_image_count(subscription) == 1);
+    assert_true(rj_publication_offer(publication, "", 0) > 0);
+    assert_in_range(bytes_in_logs() - before, 2 * MIB, 5 * MIB / 2);
+}
+
+static void a_publication_that_connects_in_a_full_file_system_waits_for_room(void **state)
+{
+    (void)state;
+    gather_on_small_file_systems();
+    struct rj_client *client = test_connect(directory_of(0));
+    struct rj_publication *publication = test_publish(client, "aeron:ipc?" LONG_TERMS);
+    fill(0);
+    struct rj_subscription *subscription = test_subscribe(client, "aeron:ipc");
+    WAIT_UNTIL(test_daemon_error_count(crowd.drivers[0], NO_PAGES) == 1);
+    assert_true(rj_publication_offer(publication, "", 0) < 0);
+    make_room(0);
+    test_check_stream(publication, subscription, 100);
+}
+
 static void huge_pages_run_out_and_come_back(void **state)
 {
     (void)state;
@@ -172,6 +226,8 @@ int main(void)
         TEST(a_receiver_waits_for_room),
         TEST(the_longest_message_at_the_limit_has_room),
         TEST(adds_are_refused_and_errors_still_recorded),
+        TEST(an_idle_publication_takes_pages_only_once_it_is_connected),
+        TEST(a_publication_that_connects_in_a_full_file_system_waits_for_room),
         TEST(huge_pages_run_out_and_come_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

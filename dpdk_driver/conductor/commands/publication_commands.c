@@ -164,7 +164,7 @@ enum rj_step rj_add_publication(struct rj_resources *resources, struct rj_task *
     }
 
     RJ_REQUIRE(need_session(publications, task, uri, endpoint));
-    RJ_REQUIRE(rj_publications_need_log(publications, task, uri, request.path));
+    RJ_REQUIRE(rj_publications_need_log(publications, task, uri, request.path, subscriptions > 0));
     if (needs_endpoint) {
         RJ_REQUIRE(rj_need_socket(task, &request));
         endpoint = rj_send_endpoints_open(&resources->send_endpoints, task, &channel);

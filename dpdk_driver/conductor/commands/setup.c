@@ -73,7 +73,7 @@ static enum rj_step admit(struct rj_resources *resources, struct rj_task *task,
         .term_length = setup->term_length,
         .is_sparse = subscription->facts.is_sparse,
         .position = rj_setup_position(setup),
-        .length = rj_backing_first_length(true, window),
+        .length = rj_backing_first_length(window),
         .path = transport != NULL ? rj_socket_of(&transport->socket)->path : RJ_PATH_KERNEL,
     };
     RJ_REQUIRE(rj_need_memory(task));

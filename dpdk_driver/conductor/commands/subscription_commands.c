@@ -9,19 +9,22 @@ static bool is_local(const struct rj_channel *uri)
     return uri->is_ipc || uri->is_spy;
 }
 
-/* With a counter for each stream that it may be linked to, so that it misses none. */
+/* With a counter for each stream that it may be linked to, so that it misses none, and with pages
+ * for the publications that it will connect. */
 static enum rj_step need_room(struct rj_resources *resources, struct rj_task *task,
-                              int32_t stream_id)
+                              const struct rj_channel *uri, int32_t stream_id)
 {
     int32_t count = RJ_COUNTERS_PER_TASK;
+    bool are_ready = true;
     RJ_REQUIRE(rj_clients_need_room(&resources->clients, task));
     RJ_EACH_PUBLICATION (publication, &resources->publications, stream_id) {
         count++;
+        are_ready &= rj_publication_prepare_for(publication, uri);
     }
     RJ_EACH_IMAGE (image, &resources->images, stream_id) {
         count++;
     }
-    return rj_need_counters(task, count);
+    return are_ready ? rj_need_counters(task, count) : RJ_STEP_WAIT;
 }
 
 static enum rj_step need_endpoint(struct rj_resources *resources, struct rj_task *task,
@@ -42,7 +45,7 @@ enum rj_step rj_add_subscription(struct rj_resources *resources, struct rj_task 
     struct rj_udp_channel channel;
     struct rj_endpoint *endpoint = NULL;
     RJ_REQUIRE(rj_need_channel(task, RJ_USE_SUBSCRIPTION, &channel));
-    RJ_REQUIRE(need_room(resources, task, task->command.stream_id));
+    RJ_REQUIRE(need_room(resources, task, &channel.uri, task->command.stream_id));
     if (!is_local(&channel.uri)) {
         RJ_REQUIRE(need_endpoint(resources, task, &channel, &endpoint));
     }
@@ -100,7 +103,7 @@ enum rj_step rj_add_receive_destination(struct rj_resources *resources, struct r
                                      &channel, &owner));
         return rj_succeed(task);
     }
-    RJ_REQUIRE(need_room(resources, task, parent->facts.stream_id));
+    RJ_REQUIRE(need_room(resources, task, &channel.uri, parent->facts.stream_id));
     struct rj_driver_subscription *destination =
         rj_subscriptions_add(&resources->subscriptions, &task->command, &channel, NULL, parent);
     rj_succeed(task);

@@ -4,8 +4,7 @@
 
 /* The lead over the writers grows with what they have written, so that a quiet stream stays small
  * and a fast one is not held up. */
-#define LEAST_PUBLICATION_LEAD (INT64_C(2) << 20)
-#define LEAST_IMAGE_LEAD (INT64_C(128) << 10) /* any host can ask for images */
+#define LEAST_LEAD (INT64_C(128) << 10)
 #define MOST_LEAD (INT64_C(64) << 20)
 /* Aeron's clients can also append a block of frames, which its Archive does by the megabyte. */
 #define LEAST_OVERSHOOT (INT64_C(1) << 20)
@@ -18,15 +17,16 @@ int64_t rj_backing_overshoot(int32_t term_length, int32_t mtu)
     return rj_max(frames * mtu, LEAST_OVERSHOOT);
 }
 
-static int64_t least_lead(bool is_image)
+/* Readers look at the header after the last frame. */
+int64_t rj_backing_first_length(int64_t overshoot)
 {
-    return is_image ? LEAST_IMAGE_LEAD : LEAST_PUBLICATION_LEAD;
+    return LEAST_LEAD + overshoot + RJ_FRAME_HEADER;
 }
 
-/* Readers look at the header after the last frame. */
-int64_t rj_backing_first_length(bool is_image, int64_t overshoot)
+/* The shortest extension that moves the limit on by the least lead. */
+static int64_t least_step(const struct rj_backing *backing)
 {
-    return least_lead(is_image) + overshoot + RJ_FRAME_HEADER;
+    return backing->limit + rj_backing_first_length(backing->overshoot) - backing->end;
 }
 
 static void grow(struct rj_backing *backing, int64_t length)
@@ -70,7 +70,7 @@ static bool take_extension(struct rj_backing *backing, struct rj_services *servi
     if (!job->has_failed) {
         backing->is_reported = false;
         grow(backing, job->log.length);
-    } else if (job->log.length <= least_lead(job->log.is_image)) {
+    } else if (job->log.length <= least_step(backing)) {
         backing->due_ns = services->now.ns + RETRY_INTERVAL_NS;
         if (!backing->is_reported) {
             backing->is_reported = true;
@@ -90,9 +90,9 @@ bool rj_backing_work(struct rj_backing *backing, struct rj_services *services, i
         return backing->extension->is_finished && take_extension(backing, services, channel);
     }
     int64_t written = rj_min(rj_max(front, backing->start), backing->limit) - backing->start;
-    int64_t least = least_lead(backing->file->job.log.is_image);
-    int64_t lead = rj_min(rj_max(4 * written, least), MOST_LEAD);
-    if (front >= 0 && front > backing->limit - lead + least / 4) {
+    int64_t least = least_step(backing);
+    int64_t lead = rj_min(rj_max(4 * written, LEAST_LEAD), MOST_LEAD);
+    if (front >= 0 && front > backing->limit - lead + LEAST_LEAD / 4) {
         extend(backing, services, backing->is_short ? least : rj_max(lead / 2, least));
     }
     return false;

@@ -23,8 +23,11 @@ struct rj_backing {
 /* How far past its limit a publisher can write: it checks only where a message starts. */
 int64_t rj_backing_overshoot(int32_t term_length, int32_t mtu);
 
-/* How much of a log needs pages before anybody hears of it. An image's overshoot is its window. */
-int64_t rj_backing_first_length(bool is_image, int64_t overshoot);
+/* How much of a log needs pages before anything is written to it. An image's overshoot is its
+ * window. A publication that nobody reads is not written to, so it may start with RJ_BACKING_IDLE.
+ */
+int64_t rj_backing_first_length(int64_t overshoot);
+#define RJ_BACKING_IDLE RJ_FRAME_HEADER
 
 /* Takes over the log. */
 void rj_backing_open(struct rj_backing *backing, struct rj_tracked_job *file, int64_t overshoot);
@@ -33,6 +36,12 @@ void rj_backing_open(struct rj_backing *backing, struct rj_tracked_job *file, in
  * negative if none will. Returns whether the limit has moved. */
 bool rj_backing_work(struct rj_backing *backing, struct rj_services *services, int64_t front,
                      const char *channel);
+
+/* Whether writers have no room yet, and a shortage is not the reason. */
+static inline bool rj_backing_is_idle(const struct rj_backing *backing)
+{
+    return backing->limit == backing->start && !backing->is_short;
+}
 
 /* The furthest that a frame may end. */
 static inline int64_t rj_backing_room(const struct rj_backing *backing)

@@ -123,7 +123,8 @@ static bool update(const struct rj_services *services, struct rj_driver_publicat
     has_moved |=
         rj_stream_clean(stream, rj_min(consumed - kept, spared_position(services, publication)));
     /* The limit first: a publisher that sees itself connected must have room to offer. */
-    is_connected &= !publication->is_revoked;
+    publication->is_wanted |= is_connected;
+    is_connected &= !publication->is_revoked && !rj_backing_is_idle(&stream->backing);
     has_moved |= move_limit(publication, is_connected, least_step);
     set_connected(publication, is_connected);
     return has_moved;
@@ -142,6 +143,17 @@ bool rj_publication_matches(const struct rj_driver_publication *publication,
         wish->channel_tag != RJ_NO_TAG && wish->channel_tag == channel->uri.channel_tag;
     return has_same_tag || (wants_session && wish->spied_form != NULL && !channel->is_unique &&
                             strcmp(wish->spied_form, channel->canonical_form) == 0);
+}
+
+bool rj_publication_prepare_for(struct rj_driver_publication *publication,
+                                const struct rj_channel *uri)
+{
+    bool may_match =
+        publication->stream.state == RJ_STREAM_ACTIVE &&
+        (is_ipc(publication) ? uri->is_ipc
+                             : uri->is_spy && publication->facts.spies_simulate_connection);
+    publication->is_wanted |= may_match;
+    return !may_match || !rj_backing_is_idle(&publication->stream.backing);
 }
 
 /* A spy starts at what has been sent, and an IPC subscriber beside the slowest. */
@@ -438,9 +450,10 @@ int rj_publication_visit(struct rj_services *services, struct rj_driver_publicat
     }
     if (rj_unlikely(services->now.ns >= stream->backing.due_ns)) {
         int64_t front = rj_min(rj_log_publisher_position(&stream->log), publication->limit);
-        work +=
-            rj_backing_work(&stream->backing, services,
-                            stream->state == RJ_STREAM_ACTIVE ? front : -1, stream->facts.channel);
+        work += rj_backing_work(&stream->backing, services,
+                                stream->state == RJ_STREAM_ACTIVE && publication->is_wanted ? front
+                                                                                            : -1,
+                                stream->facts.channel);
     }
     if (!rj_stream_take_tick(services, stream) && !needs_no_tick(publication)) {
         return work;

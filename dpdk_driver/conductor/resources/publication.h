@@ -44,6 +44,7 @@ struct rj_driver_publication {
     struct rj_spared spared[2]; /* the oldest, and all that came since, so that cleaning moves on */
     int32_t publishers;
     bool is_connected;
+    bool is_wanted; /* it has been connected or is about to be, so its log needs pages */
     bool is_revoked;
     bool has_had_subscribers;
     bool awaits_requester; /* a response that has had no receiver yet; see responses.h */
@@ -70,6 +71,10 @@ static inline struct rj_driver_publication *rj_as_publication(const struct rj_st
 
 bool rj_publication_matches(const struct rj_driver_publication *publication,
                             const struct rj_driver_subscription *subscription);
+
+/* Has its log given pages, if a subscription on this channel might connect it. False until then. */
+bool rj_publication_prepare_for(struct rj_driver_publication *publication,
+                                const struct rj_channel *uri);
 
 /* Links and announces the subscription, or each of them, if it matches and is not linked yet. */
 void rj_publication_link(struct rj_services *services, struct rj_driver_publication *publication,

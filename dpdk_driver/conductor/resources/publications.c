@@ -128,7 +128,7 @@ static bool has_position(const struct rj_channel *uri)
 
 enum rj_step rj_publications_need_log(const struct rj_publications *publications,
                                       struct rj_task *task, const struct rj_channel *uri,
-                                      int32_t path)
+                                      int32_t path, bool is_wanted)
 {
     const struct rj_channel_options *options = &uri->options;
     RJ_REQUIRE(rj_need_room(task, publications->count, task->services->limits.publications,
@@ -139,8 +139,9 @@ enum rj_step rj_publications_need_log(const struct rj_publications *publications
         .term_length = options->term_length,
         .is_sparse = options->is_sparse,
         .position = has_position(uri) ? terms * options->term_length + uri->term_offset : 0,
-        .length = rj_backing_first_length(false,
-                                          rj_backing_overshoot(options->term_length, options->mtu)),
+        .length = is_wanted ? rj_backing_first_length(
+                                  rj_backing_overshoot(options->term_length, options->mtu))
+                            : RJ_BACKING_IDLE,
         .path = path,
     };
     return rj_need_log(task, &wish);

@@ -47,10 +47,11 @@ rj_publications_session_holder(const struct rj_publications *publications,
 /* The next id outside the reserved range that no publication with this stream id has. */
 int32_t rj_publications_next_session_id(struct rj_publications *publications, int32_t stream_id);
 
-/* Checks the limit, and gets the log of a new one. */
+/* Checks the limit, and gets the log of a new one. It `is_wanted` if a local subscription may
+ * match. */
 enum rj_step rj_publications_need_log(const struct rj_publications *publications,
                                       struct rj_task *task, const struct rj_channel *uri,
-                                      int32_t path);
+                                      int32_t path, bool is_wanted);
 
 /* Takes the task's log and, unless `endpoint` is NULL, gives the publication to the sender. It has
  * no publisher and no subscriber yet. */
