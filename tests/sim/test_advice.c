@@ -11,3 +11,17 @@ SCENARIO(a_warning_is_marked_in_the_error_log_and_not_twice_in_the_drivers_log)
     assert_int_equal(sim_lines_with(node, "the destination is added"), 1);
     assert_int_equal(sim_lines_with(node, "WARNING"), 0);
 }
+
+SCENARIO(a_misspelt_parameter_is_accepted_with_one_warning)
+{
+    struct sim_node *node = NODE(.keeps_log = true);
+    struct sim_app *app = sim_app(node);
+    publish(app, "aeron:ipc?term-lenght=1m");
+    subscribe(app, "aeron:udp?endpoint=10.0.0.1:9000|term-lenght=2m");
+    publish(app, "aeron:ipc?desk=equities");
+    pass(MS);
+    assert_int_equal(sim_lines_with(node, "term-lenght"), 1);
+    assert_int_equal(sim_lines_with(node, "term-length"), 1);
+    assert_int_equal(sim_lines_with(node, "desk"), 0);
+    assert_int_equal(sim_system_counter(node, RJ_SYSTEM_ERRORS), 0);
+}

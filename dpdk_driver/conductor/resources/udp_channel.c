@@ -75,6 +75,11 @@ static void write_half(struct rj_text_buffer *form, const struct rj_host_port *w
 
 enum rj_step rj_need_uri(struct rj_task *task, enum rj_channel_use use, struct rj_channel *uri)
 {
+    struct rj_fault warning;
+    if (rj_command_is_add(task->command.type) &&
+        rj_channel_find_near_miss(task->command.text, &warning)) {
+        rj_errors_advise(&task->services->errors, warning.text);
+    }
     return rj_step_of(rj_channel_parse(uri, task->command.text, use,
                                        &task->services->config.channel, task->fault));
 }

@@ -65,3 +65,16 @@ void rj_errors_warn(struct rj_errors *errors, const char *format, ...)
     va_end(arguments);
     record(errors, RJ_SEVERITY_WARNING, text.text);
 }
+
+void rj_errors_advise(struct rj_errors *errors, const char *text)
+{
+    uint64_t hash = rj_text_hash(rj_text_of(text));
+    int index = 0;
+    while (index < errors->advice_count && errors->advice[index] != hash) {
+        index++;
+    }
+    if (index == errors->advice_count && index < RJ_MOST_ADVICE) {
+        errors->advice[errors->advice_count++] = hash;
+        rj_journal_write(errors->journal, RJ_SEVERITY_WARNING, "%s", text);
+    }
+}

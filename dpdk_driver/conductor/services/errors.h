@@ -9,11 +9,15 @@
 #include "shm/commands.h"
 #include "shm/error_log.h"
 
+#define RJ_MOST_ADVICE 64
+
 struct rj_errors {
     const struct rj_now *now;
     struct rj_journal *journal;
     struct rj_counter *count;
     int64_t paid_ns; /* when the ration of new errors will be whole again */
+    int advice_count;
+    uint64_t advice[RJ_MOST_ADVICE]; /* the hashes of what has been given */
     struct rj_error_writer writer;
 };
 
@@ -33,3 +37,7 @@ void rj_errors_report(struct rj_errors *errors, const struct rj_fault *fault, co
 
 /* For something that is going wrong and is nobody's command. It counts as an error, as in Aeron. */
 void rj_errors_warn(struct rj_errors *errors, const char *format, ...) RJ_PRINTF(2);
+
+/* For something that works, but perhaps not as it was meant to. It is printed once, and is no
+ * error. */
+void rj_errors_advise(struct rj_errors *errors, const char *text);
