@@ -58,6 +58,18 @@ embedding_test = executable(
 test('embedding', embedding_test, suite: 'system', timeout: 300)
 test('embedding_own_eal', embedding_test, args: '--own-eal', suite: 'system', timeout: 300)
 
+test(
+  'allocation',
+  executable(
+    'allocation_test',
+    'allocation_test.c',
+    link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free',
+    dependencies: [test_stream, runtime],
+  ),
+  suite: 'system',
+  timeout: 300,
+)
+
 cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools']
 foreach name : cli_tests
   test(
