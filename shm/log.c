@@ -7,6 +7,8 @@
 #include <emmintrin.h>
 #endif
 
+#include "shm/sanitizer.h"
+
 static struct rj_log_metadata *metadata_of(void *memory, int64_t length)
 {
     return (struct rj_log_metadata *)((uint8_t *)memory + length - RJ_LOG_METADATA_LENGTH);
@@ -119,6 +121,7 @@ int64_t rj_log_clean(const struct rj_log *log, int64_t from, int64_t to, int64_t
     } else {
         memset(rj_log_frame(log, from), 0, (size_t)length);
     }
+    RJ_RELEASED_TO_CLIENT(log->terms);
     return from + length;
 }
 

@@ -1,5 +1,7 @@
 #include "dpdk_driver/protocol/batch.h"
 
+#include "shm/sanitizer.h"
+
 static int32_t space_of(int32_t frame_length)
 {
     return (int32_t)rj_align(frame_length, RJ_FRAME_ALIGNMENT);
@@ -28,6 +30,8 @@ enum rj_batch_stop rj_batch_cut(struct rj_batch *batch, const struct rj_log *log
     int32_t room = (int32_t)rj_max(0, rj_min(most, rj_min(log->mtu, remainder)));
     enum rj_batch_stop stop = RJ_BATCH_FULL;
     int32_t used = 0;
+    /* The publisher wrote no further than its limit, which was released after the cleaning. */
+    RJ_ACQUIRED_FROM_CLIENT(log->terms);
     while (used < remainder) {
         const struct rj_frame *frame = (const struct rj_frame *)(start + used);
         /* Pairs with the publisher's commit. */

@@ -10,6 +10,8 @@ import pytest
 
 RAMJET = os.environ["CLI"]
 PATIENCE = 60
+SANITIZER_OPTIONS = {name: value for name, value in os.environ.items()
+                     if name.endswith("SAN_OPTIONS")}
 
 
 def need(program):
@@ -32,7 +34,7 @@ class Driver:
     def __init__(self, directory):
         self.directory = directory
         self.environment = {"AERON_DIR": str(directory), "TERM": "xterm",
-                            "RUNTIME_DIRECTORY": str(directory.parent)}
+                            "RUNTIME_DIRECTORY": str(directory.parent), **SANITIZER_OPTIONS}
         self.log = directory.with_suffix(".log")
         self.processes = []
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "dpdk_driver/base/socket.h"
+#include "shm/sanitizer.h"
 #include "tests/support/stream.h"
 #include "version.h"
 
@@ -221,7 +222,7 @@ static struct test_daemon *start_with_mock_resolver(const char *name, const char
 {
     struct test_daemon *daemon = test_daemon_spawn(
         name, arguments,
-        TEST_WORDS("LD_PRELOAD=" TEST_MOCK_RESOLVER, "ASAN_OPTIONS=verify_asan_link_order=0",
+        TEST_WORDS("LD_PRELOAD=" TEST_MOCK_RESOLVER,
                    test_text("MOCK_RESOLVER_RELEASE=%s/release", test_scratch())));
     test_daemon_await_ready(daemon);
     return daemon;
@@ -416,7 +417,7 @@ static bool has_all_of_libc_in_memory(const struct test_daemon *daemon)
 static void locking_faults_in_all_but_the_side_paths_buffers(void **state)
 {
     (void)state;
-    if (geteuid() != 0) {
+    if (geteuid() != 0 || RJ_IS_SANITIZED) { /* a sanitizer makes mlockall() do nothing */
         skip();
     }
     const int64_t side_path_kib = 128 * 1024;

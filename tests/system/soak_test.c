@@ -6,6 +6,8 @@
 
 #include "tests/system/crowd.h"
 
+#include "shm/sanitizer.h"
+
 #define WARMING_SPELLS 2
 #define SHORT_SPELLS 3
 #define SHORT_SPELL_STREAMS 40
@@ -194,7 +196,9 @@ static void memory_and_descriptors_stay_flat(void **state)
             WAIT_UNTIL(holds_no_more(pids[index], &warm[index]));
             struct usage usage = usage_of(pids[index]);
             printf("  %lld %lld", (long long)usage.private_kib, (long long)usage.descriptors);
-            assert_in_range(usage.private_kib, 1, warm[index].private_kib + MOST_GROWTH_KIB);
+            if (!RJ_IS_SANITIZED) { /* a sanitizer keeps freed memory, and records of its own */
+                assert_in_range(usage.private_kib, 1, warm[index].private_kib + MOST_GROWTH_KIB);
+            }
         }
         printf("\n");
     }
