@@ -13,20 +13,20 @@ static struct rj_fault fault;
 /* These two stand in for a kernel that confines the process to the cpuset 4,5,10,11. */
 static uint64_t affinity = 1 << 5;
 
-int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *cpus)
+int sched_setaffinity(pid_t pid, size_t cpusetsize, const cpu_set_t *cpuset)
 {
     (void)pid;
-    (void)size;
-    memcpy(&affinity, cpus, sizeof(affinity));
+    (void)cpusetsize;
+    memcpy(&affinity, cpuset, sizeof(affinity));
     affinity &= 1 << 4 | 1 << 5 | 1 << 10 | 1 << 11;
     return 0;
 }
 
-int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *cpus)
+int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
 {
     (void)pid;
-    memset(cpus, 0, size);
-    memcpy(cpus, &affinity, sizeof(affinity));
+    memset(cpuset, 0, cpusetsize);
+    memcpy(cpuset, &affinity, sizeof(affinity));
     return 0;
 }
 
