@@ -9,7 +9,7 @@ foreach name : ['runtime', 'directory', 'helpers', 'hugepages']
       dependencies: test_stream,
     ),
     depends: [ramjetd, mock_resolver],
-    suite: 'system',
+    suite: name in ['runtime', 'helpers'] ? ['system', 'tsan'] : 'system',
     timeout: 300,
   )
 endforeach
@@ -44,7 +44,7 @@ foreach name : ['flood', 'kill', 'scribble', 'shortage', 'soak']
     depends: ramjetd,
     # Their ports need free huge pages, which another test's driver could take.
     is_parallel: name not in ['kill', 'shortage'],
-    suite: 'system',
+    suite: name == 'soak' ? ['system', 'tsan'] : 'system',
     timeout: 300,
   )
 endforeach
