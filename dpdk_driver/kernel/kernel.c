@@ -7,7 +7,6 @@
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/kernel/kernel_relay.h"
-#include "dpdk_driver/kernel/kernel_socket.h"
 #include "dpdk_driver/port/packet_pool.h"
 #include "dpdk_driver/port/system.h"
 #include "dpdk_driver/port/thread.h"

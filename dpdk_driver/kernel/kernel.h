@@ -11,6 +11,7 @@
 
 #include <sched.h>
 
+#include "dpdk_driver/kernel/kernel_socket.h"
 #include "dpdk_driver/port/port.h"
 #include "shm/counters.h"
 #include "shm/fault.h"
@@ -56,13 +57,3 @@ struct rj_address rj_kernel_local_address(struct rj_kernel *kernel,
 /* A descriptor that is readable while a datagram waits, so that an idle receiver can sleep in
  * ppoll() and still wake at once. -1 if the path is relayed. */
 int rj_kernel_wait_descriptor(const struct rj_kernel *kernel);
-
-/* Socket buffer sizes in bytes, as a program would ask for them. */
-struct rj_socket_buffers {
-    int32_t default_send;
-    int32_t default_receive;
-    int32_t most_send; /* net.core.wmem_max; 0 if unknown */
-    int32_t most_receive;
-};
-
-struct rj_socket_buffers rj_kernel_socket_buffers(void);

@@ -1,9 +1,20 @@
 /* A snapshot of the kernel's network interfaces: one entry for each address. It needs no EAL. */
 #pragma once
 
+#include <netinet/in.h>
+
 #include "dpdk_driver/base/address.h"
 #include "dpdk_driver/protocol/channel/channel.h"
 #include "shm/fault.h"
+
+union rj_kernel_address {
+    struct sockaddr any;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+};
+
+/* An IPv4 address that is mapped into IPv6 comes out as IPv4. */
+struct rj_address rj_address_from_kernel(const struct sockaddr *address);
 
 struct rj_kernel_interface {
     char name[16];

@@ -1,5 +1,5 @@
 /* A thread that works a port which makes system calls, for threads that must make none. It offers
- * the same port, by way of queues. Private to the ports. */
+ * the same port, by way of queues. */
 #pragma once
 
 #include <sched.h>

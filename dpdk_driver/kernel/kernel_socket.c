@@ -3,24 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "dpdk_driver/kernel/kernel.h"
-#include "dpdk_driver/kernel/kernel_interfaces.h"
 #include "dpdk_driver/port/system.h"
-
-struct rj_address rj_address_from_kernel(const struct sockaddr *address)
-{
-    const union rj_kernel_address *from = (const union rj_kernel_address *)address;
-    if (address->sa_family == AF_INET) {
-        return rj_address_ipv4(from->ipv4.sin_addr.s_addr, ntohs(from->ipv4.sin_port));
-    }
-    const struct in6_addr *host = &from->ipv6.sin6_addr;
-    if (IN6_IS_ADDR_V4MAPPED(host)) {
-        return rj_address_ipv4(host->s6_addr32[3], ntohs(from->ipv6.sin6_port));
-    }
-    struct rj_address result = {.family = RJ_FAMILY_IPV6, .port = ntohs(from->ipv6.sin6_port)};
-    memcpy(result.bytes, host, sizeof(result.bytes));
-    return result;
-}
 
 socklen_t rj_address_to_kernel(const struct rj_kernel_socket *socket,
                                const struct rj_address *address, union rj_kernel_address *out)

@@ -1,16 +1,9 @@
-/* The descriptors behind one socket of the kernel side path. Private to the ports. */
+/* The descriptors behind one socket of the kernel side path. */
 #pragma once
 
-#include <netinet/in.h>
-
 #include "dpdk_driver/base/socket.h"
+#include "dpdk_driver/kernel/kernel_interfaces.h"
 #include "shm/fault.h"
-
-union rj_kernel_address {
-    struct sockaddr any;
-    struct sockaddr_in ipv4;
-    struct sockaddr_in6 ipv6;
-};
 
 struct rj_kernel_socket {
     /* The first sends and receives. A multicast sender has a second, which listens to the group;
@@ -25,9 +18,6 @@ bool rj_kernel_socket_open(struct rj_kernel_socket *socket, const struct rj_sock
                            struct rj_address *local, struct rj_fault *fault);
 void rj_kernel_socket_close(struct rj_kernel_socket *socket);
 
-/* An IPv4 address that is mapped into IPv6 comes out as IPv4. */
-struct rj_address rj_address_from_kernel(const struct sockaddr *address);
-
 /* Returns the length. */
 socklen_t rj_address_to_kernel(const struct rj_kernel_socket *socket,
                                const struct rj_address *address, union rj_kernel_address *out);
@@ -36,3 +26,13 @@ socklen_t rj_address_to_kernel(const struct rj_kernel_socket *socket,
 struct rj_address rj_kernel_socket_source(const struct rj_kernel_socket *open,
                                           const struct rj_address *local,
                                           const struct rj_address *peer);
+
+/* Socket buffer sizes in bytes, as a program would ask for them. */
+struct rj_socket_buffers {
+    int32_t default_send;
+    int32_t default_receive;
+    int32_t most_send; /* net.core.wmem_max; 0 if unknown */
+    int32_t most_receive;
+};
+
+struct rj_socket_buffers rj_kernel_socket_buffers(void);
