@@ -7,6 +7,7 @@
 #include <rte_ethdev.h>
 #include <rte_version.h>
 
+#include "dpdk_driver/eal/eal_log.h"
 #include "dpdk_driver/ethdev/pmd_insides.h"
 #include "shm/invariant.h"
 
@@ -106,7 +107,10 @@ void rj_bond_remove(struct rj_bond *bond, const struct rj_ethdev *member)
 {
     rj_bond_unwatch(bond);
     rj_port_guard_shut(&bond->bursts->guard);
+    /* The bond complains that it cannot free the queues of a started member. They are made anew. */
+    rj_eal_log_limit(RJ_SEVERITY_TRACE);
     rte_eth_bond_member_remove(bond->bursts->id, member->id);
+    rj_eal_log_limit(RJ_SEVERITY_ERROR);
     int index = 0;
     while (bond->members[index] != member) {
         index++;

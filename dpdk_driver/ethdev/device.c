@@ -12,6 +12,7 @@
 #include <rte_timer.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/eal/eal_log.h"
 #include "dpdk_driver/eal/lcore.h"
 #include "dpdk_driver/ethdev/groups.h"
 #include "dpdk_driver/ethdev/lifecycle.h"
@@ -105,7 +106,11 @@ static void bring_back(struct rj_device *device, int index)
     const char *name = leaf->ethdev.string.name;
     bool was_away = leaf->ethdev.id == RJ_NO_ETHDEV;
     struct rj_fault fault;
-    if (rj_lifecycle_bring_back(&device->life, leaf, &fault)) {
+    /* As at the first start, an error that matters goes into the fault. */
+    rj_eal_log_limit(RJ_SEVERITY_INFO);
+    bool is_back = rj_lifecycle_bring_back(&device->life, leaf, &fault);
+    rj_eal_log_limit(RJ_SEVERITY_ERROR);
+    if (is_back) {
         TELL(device, WARNING, "the device %s %s", name, was_away ? "is back" : "was reset");
         state->has_told_failure = false;
         device->next_filter_ns = 0;
@@ -183,11 +188,13 @@ static void tell_of_filter(struct rj_device *device, int index, enum rj_filter_r
     if (result == RJ_FILTER_FAILED && !has_told) {
         TELL(device, ERROR, "a group is not received, and is tried every second: %s", fault->text);
     } else if ((is_lost || is_in_doubt) && !has_told) {
-        TELL(device, ERROR,
-             "the filter of %s is full with %zu multicast addresses, and further groups %s. If it "
-             "is a virtual function, trust it: `ip link set PF vf N trust on`",
-             leaf->ethdev.string.name, leaf->filter.count,
-             is_lost ? "are not received" : "are received only if the device is trusted");
+        rj_journal_write(
+            device->life.setup.journal, is_lost ? RJ_SEVERITY_ERROR : RJ_SEVERITY_WARNING,
+            "port %d: the filter of %s is full with %zu multicast addresses, and further groups "
+            "%s. If it "
+            "is a virtual function, trust it: `ip link set PF vf N trust on`",
+            device->life.setup.config.number, leaf->ethdev.string.name, leaf->filter.count,
+            is_lost ? "are not received" : "are received only if the device is trusted");
     }
 }
 
