@@ -58,7 +58,7 @@ def qemu_command(build):
     command += ["-device", "pxb-pcie,id=far,bus_nr=128,numa_node=1,addr=c",
                 "-device", "pcie-root-port,id=far-port,bus=far,chassis=1"]
     return command + nic("virtio", "virtio-net-pci,disable-legacy=on,iommu_platform=on",
-                         "bus=far-port", tap("virtio"))
+                         "bus=far-port,mq=on,vectors=10", tap("virtio") + ",queues=4")
 
 
 class Machine:

@@ -6,6 +6,7 @@ import pytest
 from bed.peer import udp
 from bed.process import run, wait
 from bed.switch import DATA, SECOND, batch
+from guest import SETUP
 from machine import E1000, MEMBERS, PARTNERS, UPLINK, VIRTIO
 from streams import BothWays, directions, stream
 
@@ -62,6 +63,19 @@ def test_resets_are_survived(stock, with_driver):
         guest.until(network, "device resets", 1)
         each.finish()
     subscription.has_all(publication.deliver(100, subscription))
+
+
+def test_a_nic_that_is_taken_away_is_used_again(stock, with_driver):
+    """The kernel's unbind waits until the driver has given the NIC back."""
+    guest = with_driver([E1000, VIRTIO], {})
+    BothWays(guest, stock).trickle()
+    guest.machine.sh(f"echo {E1000} >/sys/bus/pci/drivers/vfio-pci/unbind")
+    guest.until(DATA, "link up", 0)
+    stream(guest.peer, stock.java, stock.endpoint(SECOND))
+    guest.machine.sh(f"{SETUP} --device {E1000}")
+    guest.until(DATA, "link up", 1)
+    BothWays(guest, stock).finish()
+    assert f"the device {E1000} is back" in guest.driver.output()
 
 
 def test_starved_ports_lose_nothing(bed, stock, with_driver):
@@ -121,7 +135,8 @@ def mode(request, bound):
 
 def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
     members = ",".join(f"member={nic}" for nic in MEMBERS)
-    guest = with_driver([f"net_bonding0,mode={mode},{members}"], {"ramjet.port.0.vlan": VLAN})
+    guest = with_driver([f"net_bonding0,mode={mode},{members}"], {"ramjet.port.0.vlan": VLAN},
+                        program="/build/tests/vm/resetting_driver")
     machine = guest.machine
 
     def await_aggregation():
@@ -141,3 +156,20 @@ def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
         streams.finish()
         set_cable(machine, index, True)
         await_aggregation()
+    if mode == 1:  # LACP takes a minute to agree again after both members were reset
+        streams.trickle()
+        guest.driver.signal("USR1")
+        wait(lambda: guest.driver.output().count("was reset") == 2, "both members to be reset")
+        streams.finish()
+
+
+def test_the_kernels_bonds_and_vlans_are_seen(mode, bound):
+    """What a NIC that is shared with the kernel relies on."""
+    def ask(interface, vlan):
+        return bound.sh(f"/build/tests/vm/ask_interface {interface} {vlan}")
+    partner = bound.interface(PARTNERS[0])
+    trunk = "lag" if mode == 4 else partner
+    assert (ask(trunk, VLAN), ask(trunk, VLAN + 1)) == ("0 1", "0 0")
+    assert ask(bound.interface(UPLINK), VLAN) == "0 0"  # a bridge is no bond
+    if mode == 4:
+        assert ask(partner, VLAN) == bound.sh("cat /sys/class/net/lag/ifindex") + " 0"
