@@ -12,7 +12,7 @@ import sys
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 DPDK_USERS = ("dpdk_driver/", "tools/perf/")
 # Folders whose circles are still to be removed.
-EXEMPT = ("dpdk_driver/conductor/", "dpdk_driver/kernel/")
+EXEMPT = ("dpdk_driver/conductor/",)
 
 
 def read_ranks() -> dict[str, int]:
