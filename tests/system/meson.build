@@ -70,7 +70,7 @@ test(
   timeout: 300,
 )
 
-cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools']
+cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools', 'qualify']
 foreach name : cli_tests
   test(
     name,

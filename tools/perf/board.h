@@ -1,6 +1,8 @@
 /* The memory that the controlling process shares with the two ends that it forks. */
 #pragma once
 
+#include "shm/neighbour_table.h"
+#include "shm/port_counters.h"
 #include "tools/perf/clock.h"
 #include "tools/perf/histogram.h"
 #include "tools/perf/message.h"
@@ -10,12 +12,37 @@
 #define PERF_MAX_FIGURES 12
 #define PERF_NAME_SIZE 48
 
+/* What `qualify` has a run do in place of plain round trips. */
+enum perf_probe {
+    PERF_PROBE_NONE,
+    PERF_PROBE_CHECKSUMS,
+    PERF_PROBE_FLOWS,
+    PERF_PROBE_GROUPS,
+    PERF_PROBE_RESET,
+    PERF_PROBE_TIMESTAMPS,
+};
+
 struct perf_order {
     enum perf_task task;
     uint32_t length;
     int64_t rate; /* 0 for a closed loop */
     int64_t duration_ns;
     int64_t warm_up_ns;
+    enum perf_probe probe;
+};
+
+/* What an end of `qualify` saw of its port, when it started and again when it stopped. */
+struct perf_port_facts {
+    char pmd[PERF_NAME_SIZE];
+    char firmware[128]; /* empty if the PMD does not tell */
+    char arguments[256];
+    uint32_t mtu;
+    uint32_t longest_message; /* that fits one packet */
+    bool offloads_checksums;
+    bool has_clock;
+    bool has_latency_arguments; /* in the table of PMDs, whether or not they are in use */
+    enum rj_neighbour_state next_hop;
+    int64_t counters[RJ_PORT_COUNTER_COUNT];
 };
 
 struct perf_series {
@@ -71,7 +98,12 @@ struct perf_board {
         bool has_stopped;      /* it polls no more */
         struct rj_fault fault; /* why it exited with a failure */
         char version[64];
+        struct perf_port_facts port;
     } ends[PERF_SIDES];
+    /* Between the two hosts of `qualify`. The near controller sets `farewell`, PERF_QUIT carries
+     * it, and the far one reads it. A far end waits for ever unless its near end is due. */
+    int64_t farewell;
+    bool near_is_due;
     int64_t idle_streams_ns; /* to add and connect them all */
     struct {
         _Alignas(2 * RJ_CACHE_LINE) bool is_on;

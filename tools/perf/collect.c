@@ -9,7 +9,7 @@
 #include "tools/perf/rig/host.h"
 #include "tools/perf/tasks.h"
 
-static const char *medium_of(const struct perf_options *options)
+const char *perf_describe_medium(const struct perf_options *options)
 {
     static const char *const media[] = {"memif, a virtual link", "af_xdp over veth, a virtual link",
                                         "af_packet over veth, a virtual link",
@@ -83,7 +83,7 @@ json_t *perf_collect(const struct perf_session *session)
 {
     json_t *result =
         perf_result(session->options, &session->board->order, &session->board->outcome);
-    perf_set_text(result, "medium", medium_of(session->options));
+    perf_set_text(result, "medium", perf_describe_medium(session->options));
     describe_threads(result, session->options);
     describe_memory(result, session);
     describe_driver(result, session);

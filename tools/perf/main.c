@@ -35,6 +35,9 @@ static bool carry_out(struct perf_job *job)
     if (!perf_signals_hold()) {
         return rj_fail_os(&job->fault, errno, "cannot wait for signals");
     }
+    if (options->is_qualifying) {
+        return options->is_far ? perf_qualify_far(job) : perf_qualify(job);
+    }
     /* Opened first, so that a bad name costs no run. */
     job->report = options->report != NULL ? fopen(options->report, "we") : NULL;
     if (options->report != NULL && job->report == NULL) {
@@ -97,7 +100,7 @@ int main(int count, char **words)
         return complain(&fault, EXIT_USAGE);
     }
     if (options.task == PERF_TASK_HELP) {
-        perf_options_print_help(stdout);
+        perf_options_print_help(&options, stdout);
         return finish_output(EXIT_SUCCESS);
     }
     if (options.task == PERF_TASK_VERSION) {

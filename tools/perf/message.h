@@ -22,6 +22,7 @@ enum perf_message_kind {
     PERF_QUIT,
     PERF_ASK_TALLY,
     PERF_TALLY, /* one of PERF_TALLY_COUNT answers, in the order of enum perf_tally */
+    PERF_PROBE, /* a request of `qualify`, which the value names; PERF_READY answers it */
 };
 
 enum perf_tally {

@@ -11,9 +11,9 @@
 #define KIB INT64_C(1024)
 #define FIELD(name) offsetof(struct perf_options, name)
 
-const char *const perf_task_names[] = {"latency",  "throughput", "commands", "floor",
-                                       "recovery", "client",     "compare",  "echo",
-                                       "settings", "help",       "version",  NULL};
+const char *const perf_task_names[] = {"latency", "throughput", "commands", "floor",   "recovery",
+                                       "client",  "compare",    "echo",     "qualify", "settings",
+                                       "help",    "version",    NULL};
 const char *const perf_driver_names[] = {"ramjet", "stock", "floor", NULL};
 const char *const perf_link_names[] = {"memif", "af_xdp", "af_packet", "kernel", "ipc", NULL};
 static const char *const page_names[] = {"auto", "huge", "ordinary", NULL};
@@ -91,6 +91,12 @@ static const struct row rows[] = {
      FIELD(attach[PERF_FAR])},
     {"device", "DEVICE", "this host's port: a PCI address or a virtual device", TEXT,
      FIELD(device)},
+    {"far-device", "DEVICE", "run the far end here too, on this port, which is cabled to the first",
+     TEXT, FIELD(far_device)},
+    {"far", NULL, "be the far end of `qualify` for another host, until interrupted", FLAG,
+     FIELD(is_far)},
+    {"vlan", "N", "for `qualify` to try, or 0 (default 100, but 0 with another host)", NUMBER,
+     FIELD(vlan), counts, 0, 4094},
     {"address", "A.B.C.D/N", "this end's address", TEXT, FIELD(address)},
     {"peer", "A.B.C.D", "the address of the other end", TEXT, FIELD(peer)},
     {"udp-port", "N", "the first of 2,000 that may be used (default 20000)", NUMBER,
@@ -99,15 +105,24 @@ static const struct row rows[] = {
      FIELD(settings[PERF_RAMJET])},
     {"stock-setting", "NAME=VALUE", "a setting for the stock driver", SETTING,
      FIELD(settings[PERF_STOCK])},
+    {"patience", "TIME", "the longest wait for a link or an answer (default 20s; qualify, 10s)",
+     NUMBER, FIELD(patience_ns), times, 100 * RJ_MILLISECOND, 3600 * RJ_SECOND},
     {"rounds", "N", "of a comparison, 1 to 100 (default 5)", NUMBER, FIELD(rounds), counts, 1, 100},
     {"cache-trip", "TIME", "in a comparison, repeat a run whose CPUs were further apart, as 200ns",
      NUMBER, FIELD(cache_trip_ns), times, 1, RJ_MILLISECOND},
     {"interactive", NULL, "a prompt in place of a batch run; also -i", FLAG, FIELD(is_interactive)},
     {"json", NULL, "print one JSON object in place of tables", FLAG, FIELD(prints_json)},
     {"hgrm", "FILE", "write percentiles for HdrHistogram's plotter", TEXT, FIELD(hgrm)},
-    {"report", "FILE", "write a self-contained HTML page with plots", TEXT, FIELD(report)},
+    {"report", "FILE", "write a self-contained HTML page with plots; for qualify, JSON", TEXT,
+     FIELD(report)},
     {"verbose", NULL, "show what the drivers print", FLAG, FIELD(is_verbose)},
 };
+
+/* The options that `qualify` takes. */
+static const char *const qualify_names[] = {
+    "device", "far-device", "far",      "address",  "peer",    "link",
+    "vlan",   "setting",    "patience", "duration", "warm-up", "cpus",
+    "pages",  "udp-port",   "json",     "report",   "verbose", NULL};
 
 void perf_options_init(struct perf_options *options)
 {
@@ -122,6 +137,7 @@ void perf_options_init(struct perf_options *options)
         .burst = 16,
         .udp_port = 20000,
         .rounds = 5,
+        .vlan = -1,
     };
 }
 
@@ -217,6 +233,9 @@ static const struct row *find_row(const char *name, size_t length)
 static bool apply(struct perf_options *options, const struct row *row, const char *value,
                   struct rj_fault *fault)
 {
+    if (options->is_qualifying && find_choice(qualify_names, row->name) < 0) {
+        return perf_fail(fault, "qualify takes no --%s; see ramjet qualify --help", row->name);
+    }
     if (row->type != FLAG && value == NULL) {
         return perf_fail(fault, "--%s needs %s: %s", row->name, row->argument, row->help);
     }
@@ -277,6 +296,7 @@ static bool read_operand(struct perf_options *options, const char *word, bool *h
         return perf_fail(fault, "there is no task \"%s\"; see ramjet-perf --help", word);
     }
     options->task = (enum perf_task)task;
+    options->is_qualifying = task == PERF_TASK_QUALIFY;
     *has_task = true;
     return true;
 }
@@ -298,14 +318,56 @@ bool perf_options_parse(struct perf_options *options, int count, char *const *wo
         if (used == 0) {
             return false;
         }
+        if (index > 0 && word[0] != '-' && options->is_qualifying) {
+            return perf_fail(fault, "put qualify before its options");
+        }
         index += used;
     }
     return has_task || options->is_interactive ||
            perf_fail(fault, "name a task, such as latency; see ramjet-perf --help");
 }
 
-void perf_options_print_help(FILE *file)
+const char *perf_options_setting(const struct perf_options *options, const char *name)
 {
+    const struct perf_texts *own = &options->settings[PERF_RAMJET];
+    size_t length = strlen(name);
+    for (int index = own->count - 1; index >= 0; index--) {
+        if (strncmp(own->values[index], name, length) == 0 && own->values[index][length] == '=') {
+            return own->values[index] + length + 1;
+        }
+    }
+    return NULL;
+}
+
+static void print_option(const struct row *row, FILE *file)
+{
+    int width = fprintf(file, "  --%s %s", row->name, row->argument ? row->argument : "");
+    fprintf(file, "%*s%s\n", 30 - width, "", row->help);
+}
+
+static void print_qualify_help(FILE *file)
+{
+    fputs("Usage: ramjet qualify OPTION...\n"
+          "Check that a port and its link do all that Ramjet needs, and time round trips.\n"
+          "It resets the port, and reports to " PERF_QUALIFY_REPORT ".\n\n",
+          file);
+    for (const char *const *name = qualify_names; *name != NULL; name++) {
+        print_option(find_row(*name, strlen(*name)), file);
+    }
+    fputs("\nExamples:\n"
+          "  ramjet qualify --device 0000:3b:00.0 --far-device 0000:3b:00.1\n"
+          "  ramjet qualify --device 0000:5e:00.0 --address 10.0.0.2/24 --peer 10.0.0.1 --far\n"
+          "  ramjet qualify --device 0000:3b:00.0 --address 10.0.0.1/24 --peer 10.0.0.2\n\n"
+          "Exit status: 0 if no check failed, 1 if one did, 2 for a bad option.\n",
+          file);
+}
+
+void perf_options_print_help(const struct perf_options *options, FILE *file)
+{
+    if (options->is_qualifying) {
+        print_qualify_help(file);
+        return;
+    }
     fputs("Usage: ramjet-perf TASK [OPTION]...\n"
           "Sets up two ends, measures, checks every message, and cleans up.\n\n"
           "Tasks\n"
@@ -317,12 +379,12 @@ void perf_options_print_help(FILE *file)
           "  client              the cost of an offer and of a poll\n"
           "  compare [NAME]...   interleave Ramjet, the floor and the stock driver\n"
           "  echo                be the far end for another host, until interrupted\n"
+          "  qualify             check a port and its link; see qualify --help\n"
           "  settings            print the driver's low-latency settings as properties\n\n"
           "Options\n",
           file);
     for (const struct row *row = rows; row < rows + RJ_COUNT_OF(rows); row++) {
-        int width = fprintf(file, "  --%s %s", row->name, row->argument ? row->argument : "");
-        fprintf(file, "%*s%s\n", 30 - width, "", row->help);
+        print_option(row, file);
     }
     fputs("\nExamples:\n"
           "  ramjet-perf latency --length 288 --rate 1m --report report.html\n"

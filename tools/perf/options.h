@@ -11,6 +11,11 @@
 #define PERF_FRAME_HEADER 32
 #define PERF_MAX_UNFRAGMENTED (PERF_MTU - PERF_FRAME_HEADER)
 
+/* From the range that is set aside for benchmarks. */
+#define PERF_NEAR_HOST "198.18.0.1"
+#define PERF_FAR_HOST "198.18.0.2"
+#define PERF_QUALIFY_REPORT "ramjet-qualify.json"
+
 #define perf_fail(fault, ...) rj_fail((fault), RJ_FAULT_GENERIC, __VA_ARGS__)
 
 enum perf_task {
@@ -22,6 +27,7 @@ enum perf_task {
     PERF_TASK_CLIENT,
     PERF_TASK_COMPARE,
     PERF_TASK_ECHO,
+    PERF_TASK_QUALIFY,
     PERF_TASK_SETTINGS,
     PERF_TASK_HELP,
     PERF_TASK_VERSION,
@@ -84,7 +90,11 @@ struct perf_options {
     int64_t udp_port;
     int64_t rounds;
     int64_t cache_trip_ns; /* the longest that a comparison accepts, or 0 */
+    int64_t patience_ns;   /* the longest wait for anything; 0 until it is settled */
+    int64_t vlan;          /* the one that `qualify` tries; 0 for none, and -1 if not given */
     double loss;
+    bool is_qualifying; /* settling makes the task of `qualify` latency, or with --far, echo */
+    bool is_far;
     bool is_deployed;
     bool is_interactive;
     bool is_verbose;
@@ -92,6 +102,7 @@ struct perf_options {
     const char *stock;
     const char *ramjetd;
     const char *device;
+    const char *far_device;
     const char *address;
     const char *peer;
     const char *attach[PERF_SIDES];
@@ -121,7 +132,10 @@ bool perf_options_settle(struct perf_options *options, struct rj_fault *fault);
 /* The part of that which bounds the length of a message. */
 bool perf_options_check_lengths(const struct perf_options *options, struct rj_fault *fault);
 
-void perf_options_print_help(FILE *file);
+void perf_options_print_help(const struct perf_options *options, FILE *file);
+
+/* The last value that -D gave one of Ramjet's settings, or NULL. */
+const char *perf_options_setting(const struct perf_options *options, const char *name);
 
 /* Whether this invocation runs that end. */
 bool perf_runs_side(const struct perf_options *options, enum perf_side side);

@@ -16,7 +16,8 @@ bool perf_runs_side(const struct perf_options *options, enum perf_side side)
     if (options->task == PERF_TASK_CLIENT) {
         return side == PERF_NEAR;
     }
-    return side == PERF_NEAR || options->peer == NULL || options->attach[PERF_FAR] != NULL;
+    return side == PERF_NEAR || options->peer == NULL || options->attach[PERF_FAR] != NULL ||
+           options->far_device != NULL;
 }
 
 bool perf_embeds_driver(const struct perf_options *options, enum perf_side side)
@@ -107,6 +108,14 @@ static bool settle_ends(struct perf_options *options, struct rj_fault *fault)
         return perf_fail(fault, "an attached driver keeps its own settings, so --attach rules out "
                                 "--deployed, --device, --loss, -D, recovery and the floor");
     }
+    if (options->far_device != NULL &&
+        (options->device == NULL || options->task == PERF_TASK_ECHO)) {
+        return perf_fail(fault, "--far-device goes with --device, and not with echo or --far");
+    }
+    if (options->far_device != NULL && options->address == NULL && options->peer == NULL) {
+        options->address = PERF_NEAR_HOST;
+        options->peer = PERF_FAR_HOST;
+    }
     bool is_external = options->peer != NULL || options->address != NULL ||
                        options->device != NULL || options->task == PERF_TASK_ECHO;
     if (options->link == PERF_IPC) {
@@ -190,6 +199,33 @@ static bool check_load(const struct perf_options *options, struct rj_fault *faul
     return true;
 }
 
+static bool settle_qualify(struct perf_options *options, struct rj_fault *fault)
+{
+    if (options->patience_ns == 0) {
+        options->patience_ns = (options->is_qualifying ? 10 : 20) * RJ_SECOND;
+    }
+    if (!options->is_qualifying) {
+        return (!options->is_far && options->vlan < 0) ||
+               perf_fail(fault, "--far and --vlan go with qualify");
+    }
+    options->task = options->is_far ? PERF_TASK_ECHO : PERF_TASK_LATENCY;
+    bool is_addressed = options->address != NULL || options->peer != NULL || options->is_far;
+    if (options->device == NULL && (is_addressed || options->link >= PERF_KERNEL)) {
+        return perf_fail(
+            fault,
+            "qualify needs a DPDK port: give --device, or --link memif, af_xdp or af_packet");
+    }
+    if (options->device != NULL && options->far_device == NULL && !is_addressed) {
+        return perf_fail(fault, "qualify needs a far end: give --far-device, or --address and the "
+                                "--peer that runs `ramjet qualify --far`");
+    }
+    if (options->vlan < 0) { /* a switch gets no tag that its owner has not named */
+        options->vlan = perf_runs_side(options, PERF_FAR) ? 100 : 0;
+    }
+    return options->settings[PERF_RAMJET].count < PERF_MAX_LIST ||
+           perf_fail(fault, "qualify has room for %d settings", PERF_MAX_LIST - 1);
+}
+
 bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
 {
     if (options->task == PERF_TASK_FLOOR) {
@@ -209,7 +245,7 @@ bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
         return perf_fail(fault, "recovery arranges its own loss at the far end: leave out --loss "
                                 "and --peer");
     }
-    return settle_ends(options, fault) && check_streams(options, fault) &&
-           check_load(options, fault) && perf_options_check_lengths(options, fault) &&
-           settle_cpus(options, fault);
+    return settle_qualify(options, fault) && settle_ends(options, fault) &&
+           check_streams(options, fault) && check_load(options, fault) &&
+           perf_options_check_lengths(options, fault) && settle_cpus(options, fault);
 }

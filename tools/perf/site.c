@@ -93,8 +93,11 @@ static void place(struct perf_site *site, const struct perf_options *options)
         put(settings, "aeron.file.page.size", is_huge ? "2m" : "4k");
         return;
     }
+    /* Without huge pages some NICs do not start, so `qualify` lets the driver find what it can. */
+    bool may_be_huge =
+        is_huge || (options->is_qualifying && options->pages == PERF_PAGES_AUTOMATIC);
     put(settings, "ramjet.hugepages",
-        !is_huge                            ? "off"
+        !may_be_huge                        ? "off"
         : options->pages == PERF_PAGES_HUGE ? "require"
                                             : "prefer");
     if (is_huge) {
@@ -149,7 +152,9 @@ void perf_site_configure(struct perf_site *site, const struct perf_options *opti
     if (options->driver == PERF_FLOOR || options->attach[site->side] != NULL) {
         return;
     }
-    perf_settings_tune(&site->settings, options);
+    if (!options->is_qualifying) {
+        perf_settings_tune(&site->settings, options);
+    }
     place(site, options);
     choose_threads(site, options);
     inject_loss(site, options);

@@ -19,6 +19,8 @@ bool perf_batch(struct perf_job *job);
 bool perf_compare(struct perf_job *job);
 bool perf_prompt(struct perf_job *job);
 bool perf_echo(struct perf_job *job);
+bool perf_qualify(struct perf_job *job);
+bool perf_qualify_far(struct perf_job *job);
 
 /* Runs every length and rate of `options` in one session, and appends the results. */
 bool perf_sweep(const struct perf_options *options, const struct perf_clock *clock, json_t *results,
@@ -26,6 +28,9 @@ bool perf_sweep(const struct perf_options *options, const struct perf_clock *clo
 
 /* The result of the session's latest run, with how it was set up. A new object. */
 json_t *perf_collect(const struct perf_session *session);
+
+/* The link, in words that never pass off a virtual one as a NIC. */
+const char *perf_describe_medium(const struct perf_options *options);
 
 /* Sets the job's has_failed_run if one of these results did not pass. */
 void perf_note_failures(struct perf_job *job, const json_t *results);

@@ -78,6 +78,9 @@ extern const struct perf_backend perf_ramjet_backend;
 extern const struct perf_backend perf_stock_backend;
 extern const struct perf_backend perf_floor_backend;
 
+/* The driver that is embedded in a host of Ramjet's backend. */
+struct rj_driver *perf_ramjet_driver(void *host);
+
 /* Finds lib/NAME or binaries/NAME in a stock build, or NAME in that folder itself. */
 bool perf_stock_find(const char *build, const char *name, char path[PERF_PATH_SIZE],
                      struct rj_fault *fault);

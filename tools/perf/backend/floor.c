@@ -8,6 +8,7 @@
 #include <rte_ethdev.h>
 #include <rte_version.h>
 
+#include "dpdk_driver/ethdev/arguments.h"
 #include "tools/perf/backend/backend.h"
 #include "tools/perf/clock.h"
 
@@ -41,13 +42,29 @@ struct host {
     struct rte_mbuf *queue[BURST];
 };
 
+/* A NIC gets the arguments for latency that Ramjet gives it, or the floor would be no floor. */
+static const char *with_latency_arguments(const char *device)
+{
+    static char text[3 * RJ_DEVICE_TEXT_SIZE];
+    struct rj_device_string string;
+    if (!rj_device_string_parse(&string, device, &(struct rj_fault){0}) ||
+        string.kind != RJ_DEVICE_PCI) {
+        return device;
+    }
+    rj_device_add_latency_arguments(&string, &(struct rj_device_config){0});
+    size_t used =
+        (size_t)snprintf(text, sizeof(text), "%s%s", string.name, string.count > 0 ? "," : "");
+    rj_device_string_join(&string, text + used, sizeof(text) - used);
+    return text;
+}
+
 static bool start_eal(const struct perf_site *site, struct rj_fault *fault)
 {
     bool is_virtual = strncmp(site->device, "net_", 4) == 0;
     char cores[32];
     snprintf(cores, sizeof(cores), "--lcores=0@%d", sched_getcpu());
     const char *words[16] = {"ramjet-perf", cores, "--no-telemetry", is_virtual ? "--vdev" : "-a",
-                             site->device};
+                             with_latency_arguments(site->device)};
     int count = 5;
     if (is_virtual) {
         words[count++] = "--no-pci";

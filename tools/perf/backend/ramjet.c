@@ -36,6 +36,11 @@ static int drive(void *context)
     return host->driver != NULL ? rj_driver_work(host->driver) : 0;
 }
 
+struct rj_driver *perf_ramjet_driver(void *host)
+{
+    return ((struct host *)host)->driver;
+}
+
 static void on_notice(void *context, const struct rj_client_notice *notice)
 {
     struct host *host = context;

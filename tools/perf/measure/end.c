@@ -33,8 +33,8 @@ void perf_upkeep(struct perf_end *end)
         !end->backend->attend(end->host, end->fault)) {
         end->is_halted = true;
     } else if (end->awaited != NULL && perf_now(end) > end->deadline) {
-        end->is_halted = !perf_fail(end->fault, "waited %d s in vain for %s",
-                                    (int)(PERF_PATIENCE_NS / RJ_SECOND), end->awaited);
+        end->is_halted = !perf_fail(end->fault, "waited %g s in vain for %s",
+                                    (double)end->options->patience_ns / RJ_SECOND, end->awaited);
     } else if (end->on_upkeep != NULL) {
         end->on_upkeep(end);
     }
@@ -96,6 +96,7 @@ int perf_end_main(const struct perf_options *options, const struct perf_site *si
     end.clock = board->clock;
     end.yields = perf_shares_cpu(options, (int)site->side);
     end.turns_to_upkeep = 1;
+    end.mtu = PERF_MTU;
     end.options = options;
     end.site = site;
     end.board = board;
@@ -106,6 +107,7 @@ int perf_end_main(const struct perf_options *options, const struct perf_site *si
     if (end.host == NULL) {
         return EXIT_FAILURE;
     }
+    perf_inspect_port(&end);
     if (pin(&end)) {
         prctl(PR_SET_NAME, site->side == PERF_NEAR ? "perf-near" : "perf-far");
         snprintf(board->ends[site->side].version, sizeof(board->ends[0].version), "%s",
@@ -113,6 +115,7 @@ int perf_end_main(const struct perf_options *options, const struct perf_site *si
         perf_announce(&board->ends[site->side].is_started, true);
         (site->side == PERF_NEAR ? perf_run_near : perf_run_far)(&end);
     }
+    perf_inspect_port(&end);
     stop_together(&end);
     end.backend->close(end.host);
     free(end.idle_streams);

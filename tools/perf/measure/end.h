@@ -10,7 +10,6 @@
 #include "tools/perf/board.h"
 
 #define PERF_POLL_LIMIT 1024
-#define PERF_PATIENCE_NS (20 * RJ_SECOND)
 #define PERF_CHANNEL_SIZE 256
 
 /* Offsets from --udp-port. Those below PERF_MAX_DESTINATIONS are the far end's subscriptions. */
@@ -42,6 +41,7 @@ struct perf_end {
     struct perf_clock clock;
     struct perf_source source;
     int sink_count;
+    uint32_t mtu; /* of its publications */
     unsigned turns_to_upkeep;
     bool yields; /* it shares its CPU, and gives it up when idle */
     bool is_halted;
@@ -82,6 +82,11 @@ bool perf_add_idle_streams(struct perf_end *end);
 char *perf_channel(const struct perf_end *end, char channel[PERF_CHANNEL_SIZE], const char *key,
                    enum perf_side side, int port, const char *rest);
 
+/* Each adds a stream to a channel of that form, and halts if it cannot. */
+void *perf_add_publication(struct perf_end *end, const char *start, int32_t stream_id,
+                           int64_t term_length);
+void *perf_add_subscription(struct perf_end *end, const char *channel, int32_t stream_id);
+
 /* Waits for the reply to a command that has been requested. A refusal goes to `fault`, and halts
  * nothing. */
 bool perf_await_reply(struct perf_end *end, struct perf_command *command, struct rj_fault *fault);
@@ -93,6 +98,13 @@ void *perf_execute(struct perf_end *end, struct perf_command command);
  * answers in its upkeep. 0 unless both run here, on CPUs of their own, and are not deployed. */
 int64_t perf_time_cache_trip(struct perf_end *end);
 void perf_return_cache_trips(struct perf_end *end);
+
+/* For `qualify`: puts the port's facts on the board, and fits the end's `mtu` to the port. It does
+ * nothing in another task, or on the floor. */
+void perf_inspect_port(struct perf_end *end);
+
+/* The far end's part in a probe. It turns the value of a PERF_PROBE into that of its answer. */
+int64_t perf_serve_probe(struct perf_end *end, int64_t request);
 
 /* The client's duty cycle and every slow check. */
 void perf_upkeep(struct perf_end *end);
@@ -115,7 +127,7 @@ static inline int64_t perf_ns_since(const struct perf_end *end, int64_t ticks)
 /* Has the end halt if, long after `now`, it still waits for this. */
 static inline void perf_expect(struct perf_end *end, int64_t now, const char *awaited)
 {
-    end->deadline = now + perf_ticks(end, PERF_PATIENCE_NS);
+    end->deadline = now + perf_ticks(end, end->options->patience_ns);
     end->awaited = awaited;
 }
 

@@ -6,6 +6,9 @@
 static struct {
     int copies; /* the subscriptions of the busy stream; a watched idle stream comes after them */
     int tallies_asked;
+    int64_t heard;   /* messages, at the last upkeep */
+    int64_t request; /* of a PERF_PROBE */
+    bool has_request;
     bool is_resting;
     bool has_quit;
 } far;
@@ -54,9 +57,14 @@ static void on_message(struct perf_sink *sink, const struct perf_header *header)
         answer(end, PERF_ECHO, header->length, header->value);
     } else if (header->kind == PERF_WATCH) {
         watch(end, header->value);
+    } else if (header->kind == PERF_PROBE) {
+        far.has_request = true; /* it may need a command, which cannot be made inside a poll */
+        far.request = header->value;
+    } else if (header->kind == PERF_QUIT) {
+        far.has_quit = true;
+        end->board->farewell = header->value;
     } else {
         far.is_resting = header->kind == PERF_REST;
-        far.has_quit = header->kind == PERF_QUIT;
     }
 }
 
@@ -64,6 +72,15 @@ static void on_message(struct perf_sink *sink, const struct perf_header *header)
 static void notice_departure(struct perf_end *end)
 {
     far.has_quit = far.has_quit || !end->backend->has_sender(end->sinks[0].subscription);
+}
+
+/* The near end of `qualify` never pauses, and the link may be losing all that it sends. */
+static void notice_silence(struct perf_end *end)
+{
+    if (far.heard != end->sinks[0].checker.tally[PERF_INTACT] || end->awaited == NULL) {
+        far.heard = end->sinks[0].checker.tally[PERF_INTACT];
+        perf_expect(end, perf_now(end), "the near end's next message");
+    }
 }
 
 void perf_run_far(struct perf_end *end)
@@ -75,12 +92,19 @@ void perf_run_far(struct perf_end *end)
     far.copies = end->sink_count;
     far.is_resting = true;
     end->awaited = NULL;
-    end->on_upkeep =
-        end->options->task == PERF_TASK_ECHO ? notice_departure : perf_return_cache_trips;
+    end->on_upkeep = end->options->is_far                   ? notice_silence
+                     : end->options->task == PERF_TASK_ECHO ? notice_departure
+                                                            : perf_return_cache_trips;
     answer(end, PERF_READY, PERF_MIN_LENGTH, 0);
     perf_announce(&end->board->ends[PERF_FAR].is_connected, true);
     while (!far.has_quit && !end->is_halted) {
         int work = perf_work(end);
+        if (rj_unlikely(far.has_request)) {
+            far.has_request = false;
+            int64_t value = perf_serve_probe(end, far.request);
+            end->awaited = NULL;
+            answer(end, PERF_READY, PERF_MIN_LENGTH, value);
+        }
         if (rj_unlikely(far.is_resting) && work == 0) {
             perf_sleep(REST_NS);
             perf_upkeep(end);

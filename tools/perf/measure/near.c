@@ -20,6 +20,7 @@ static void on_message(struct perf_sink *sink, const struct perf_header *header)
         }
     } else if (header->kind == PERF_READY) {
         near->readies_due--;
+        near->ready_value = header->value;
     } else if (header->kind == PERF_TALLY && near->tally_items < PERF_TALLY_COUNT) {
         near->far_tally[near->tally_items++] = header->value;
     }
@@ -162,6 +163,8 @@ static void carry_out(struct perf_near *near, const struct perf_order *order)
     clear_outcome(near);
     if (order->task == PERF_TASK_COMMANDS) {
         perf_measure_commands(near, order);
+    } else if (order->probe != PERF_PROBE_NONE) {
+        perf_run_probe(near, order);
     } else {
         measure(near, order, order->duration_ns);
     }
@@ -189,8 +192,10 @@ static bool connect_ends(struct perf_near *near)
     int64_t start = perf_now(end);
     perf_add_idle_streams(end);
     perf_expect(end, perf_now(end),
-                "the far end to be ready; both need the same --destinations, "
-                "--paths and --idle-streams");
+                end->options->is_qualifying
+                    ? "the far end's first message"
+                    : "the far end to be ready; both need the same --destinations, "
+                      "--paths and --idle-streams");
     while (near->readies_due > 0 && perf_turn(end)) {
     }
     end->board->idle_streams_ns = perf_ns_since(end, start);
@@ -203,7 +208,8 @@ static void take_leave(struct perf_end *end)
     int64_t finish = perf_now(end) + perf_ticks(end, FAREWELL_NS);
     bool is_sent = false;
     while (perf_now(end) < finish) {
-        is_sent = is_sent || perf_try_send(end, &end->source, PERF_QUIT, PERF_MIN_LENGTH, 0);
+        is_sent = is_sent || perf_try_send(end, &end->source, PERF_QUIT, PERF_MIN_LENGTH,
+                                           end->board->farewell);
         perf_work(end);
     }
 }
@@ -218,6 +224,7 @@ void perf_run_near(struct perf_end *end)
         return;
     }
     end->on_upkeep = on_upkeep;
+    perf_inspect_port(end);
     perf_announce(&board->ends[PERF_NEAR].is_connected, true);
     while (!end->is_halted) {
         end->awaited = NULL;

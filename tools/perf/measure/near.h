@@ -17,6 +17,7 @@ struct perf_near {
     int64_t echoes_due;
     int64_t latest_ns; /* the last round trip */
     int64_t readies_due;
+    int64_t ready_value; /* of the last one */
     int64_t far_tally[PERF_TALLY_COUNT];
     int tally_items;
     int64_t idle_streams_used; /* each has had its one message */
@@ -37,6 +38,10 @@ perf_measure perf_measure_client;
 /* These run once. */
 void perf_measure_commands(struct perf_near *near, const struct perf_order *order);
 void perf_measure_idle_streams(struct perf_near *near, const struct perf_order *order);
+
+/* Carries out order->probe, at most once for each probe in a session. It fails the run, or halts.
+ */
+void perf_run_probe(struct perf_near *near, const struct perf_order *order);
 
 /* Whether a run that ends at `finish` goes on. */
 static inline bool perf_continues(const struct perf_near *near, int64_t now, int64_t finish)

@@ -18,19 +18,19 @@ char *perf_channel(const struct perf_end *end, char channel[PERF_CHANNEL_SIZE], 
     return channel;
 }
 
-static void *add_publication(struct perf_end *end, const char *start, int32_t stream_id,
-                             int64_t term_length)
+void *perf_add_publication(struct perf_end *end, const char *start, int32_t stream_id,
+                           int64_t term_length)
 {
     /* For `recovery`: term 0 is the one with gaps, and from this offset on they fall inside
      * messages, where no heartbeat can take their place. */
     bool has_gaps = end->options->task == PERF_TASK_RECOVERY && stream_id == PERF_STREAM_OUT;
     char channel[2 * PERF_CHANNEL_SIZE];
-    snprintf(channel, sizeof(channel), "%s|term-length=%" PRId64 "|mtu=%d|sparse=false%s", start,
-             term_length, PERF_MTU, has_gaps ? "|init-term-id=0|term-id=0|term-offset=32" : "");
+    snprintf(channel, sizeof(channel), "%s|term-length=%" PRId64 "|mtu=%u|sparse=false%s", start,
+             term_length, end->mtu, has_gaps ? "|init-term-id=0|term-id=0|term-offset=32" : "");
     return perf_execute(end, (struct perf_command){PERF_ADD_PUBLICATION, channel, stream_id});
 }
 
-static void *add_subscription(struct perf_end *end, const char *channel, int32_t stream_id)
+void *perf_add_subscription(struct perf_end *end, const char *channel, int32_t stream_id)
 {
     return perf_execute(end, (struct perf_command){PERF_ADD_SUBSCRIPTION, channel, stream_id});
 }
@@ -57,7 +57,7 @@ static void *add_outward_publication(struct perf_end *end)
                      options->destinations > 1 ? "|control-mode=manual|fc=min"
                                                : "|control-mode=manual");
     }
-    void *publication = add_publication(end, channel, PERF_STREAM_OUT, options->term_length);
+    void *publication = perf_add_publication(end, channel, PERF_STREAM_OUT, options->term_length);
     add_destinations(end, PERF_ADD_SEND_DESTINATION, publication, copies);
     return publication;
 }
@@ -68,7 +68,7 @@ static void add_near_streams(struct perf_end *end)
     bool is_alone = end->options->task == PERF_TASK_CLIENT;
     perf_channel(end, channel, "endpoint", PERF_NEAR, PERF_PORT_RETURN, "");
     end->sinks[end->sink_count++].subscription =
-        add_subscription(end, channel, is_alone ? PERF_STREAM_OUT : PERF_STREAM_BACK);
+        perf_add_subscription(end, channel, is_alone ? PERF_STREAM_OUT : PERF_STREAM_BACK);
     end->source.publication = add_outward_publication(end);
 }
 
@@ -77,8 +77,8 @@ static void add_far_streams(struct perf_end *end)
     const struct perf_options *options = end->options;
     char channel[PERF_CHANNEL_SIZE];
     if (options->paths > 0) {
-        void *merged =
-            add_subscription(end, "aeron:udp?control-mode=manual|group=false", PERF_STREAM_OUT);
+        void *merged = perf_add_subscription(end, "aeron:udp?control-mode=manual|group=false",
+                                             PERF_STREAM_OUT);
         add_destinations(end, PERF_ADD_RECEIVE_DESTINATION, merged, options->paths);
         end->sinks[end->sink_count++].subscription = merged;
     }
@@ -86,10 +86,11 @@ static void add_far_streams(struct perf_end *end)
         perf_channel(end, channel, "endpoint", PERF_FAR, end->sink_count,
                      options->destinations > 0 ? "|group=false" : "");
         end->sinks[end->sink_count++].subscription =
-            add_subscription(end, channel, PERF_STREAM_OUT);
+            perf_add_subscription(end, channel, PERF_STREAM_OUT);
     }
     perf_channel(end, channel, "endpoint", PERF_NEAR, PERF_PORT_RETURN, "");
-    end->source.publication = add_publication(end, channel, PERF_STREAM_BACK, options->term_length);
+    end->source.publication =
+        perf_add_publication(end, channel, PERF_STREAM_BACK, options->term_length);
 }
 
 bool perf_add_streams(struct perf_end *end,
@@ -118,8 +119,8 @@ static bool await(struct perf_end *end, bool (*is_connected)(void *), void *hand
 static void expect_peer(struct perf_end *end)
 {
     perf_expect(end, perf_now(end),
-                end->site->side == PERF_FAR ? NULL
-                : perf_runs_side(end->options, PERF_FAR)
+                end->site->side == PERF_FAR ? (end->board->near_is_due ? "the near end" : NULL)
+                : perf_runs_side(end->options, PERF_FAR) || end->options->is_qualifying
                     ? "the far end to connect"
                     : "the far end to connect; start `ramjet-perf echo` there first, with the same "
                       "--udp-port, --destinations, --paths and --idle-streams");
@@ -148,9 +149,9 @@ bool perf_add_idle_streams(struct perf_end *end)
     perf_channel(end, channel, "endpoint", PERF_FAR, PERF_PORT_IDLE, "");
     for (int32_t index = 0; index < count; index++) {
         int32_t stream_id = PERF_STREAM_IDLE + index;
-        end->idle_streams[index] = is_near
-                                       ? add_publication(end, channel, stream_id, IDLE_TERM_LENGTH)
-                                       : add_subscription(end, channel, stream_id);
+        end->idle_streams[index] =
+            is_near ? perf_add_publication(end, channel, stream_id, IDLE_TERM_LENGTH)
+                    : perf_add_subscription(end, channel, stream_id);
     }
     for (int32_t index = 0; index < count; index++) {
         expect_peer(end);

@@ -117,23 +117,21 @@ bool perf_start_daemon(struct perf_children *children, enum perf_side side, stru
     return child > 0;
 }
 
-static void quote_output(const struct perf_children *children, enum perf_side side,
-                         struct rj_fault *fault)
+size_t perf_read_output(const struct perf_children *children, enum perf_side side, char *text,
+                        size_t size)
 {
     char path[PERF_PATH_SIZE];
     log_path(children, side, path);
     int log = open(path, O_RDONLY | O_CLOEXEC);
-    if (log < 0) {
-        return;
+    ssize_t length = 0;
+    if (log >= 0) {
+        off_t start = rj_max(lseek(log, 0, SEEK_END) - (off_t)(size - 1), 0);
+        length = pread(log, text, size - 1, start);
+        close(log);
     }
-    char text[QUOTED_OUTPUT];
-    ssize_t length =
-        pread(log, text, sizeof(text), rj_max(lseek(log, 0, SEEK_END) - QUOTED_OUTPUT, 0));
-    close(log);
-    if (length > 1) {
-        rj_fault_append(fault, "\nIts last output (--verbose shows all):\n%.*s",
-                        (int)length - (text[length - 1] == '\n'), text);
-    }
+    length = rj_max(length - (length > 0 && text[length - 1] == '\n'), 0);
+    text[length] = '\0';
+    return (size_t)length;
 }
 
 static bool has_exited(pid_t *child, int *status)
@@ -152,7 +150,10 @@ static bool explain_exit(const struct perf_children *children, enum perf_side si
                     reason[0] != '\0'     ? reason
                     : WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
                                           : "it exited");
-    quote_output(children, side, fault);
+    char output[QUOTED_OUTPUT];
+    if (perf_read_output(children, side, output, sizeof(output)) > 0) {
+        rj_fault_append(fault, "\nIts last output (--verbose shows all):\n%s", output);
+    }
     return false;
 }
 

@@ -22,5 +22,9 @@ bool perf_start_daemon(struct perf_children *children, enum perf_side side, stru
 /* False if one has exited. The fault then says why, with the last that it printed. */
 bool perf_check_children(struct perf_children *children, struct rj_fault *fault);
 
+/* The last that a side printed, as a string; nothing with --verbose. Returns its length. */
+size_t perf_read_output(const struct perf_children *children, enum perf_side side, char *text,
+                        size_t size);
+
 /* Asks them to end, and kills any that do not. */
 void perf_stop_children(struct perf_children *children);

@@ -15,8 +15,7 @@
 #define NAP_NS (60 * RJ_SECOND)
 #define DAEMON_PATIENCE_NS (30 * RJ_SECOND)
 
-/* From the range that is set aside for benchmarks. */
-static const char *const wire_hosts[PERF_SIDES] = {"198.18.0.1", "198.18.0.2"};
+static const char *const wire_hosts[PERF_SIDES] = {PERF_NEAR_HOST, PERF_FAR_HOST};
 
 static void name_device(struct perf_site *site, const struct perf_session *session)
 {
@@ -34,7 +33,9 @@ static void name_device(struct perf_site *site, const struct perf_session *sessi
         snprintf(device, sizeof(site->device), "net_af_packet0,iface=%s,framecnt=%" PRId64,
                  interface, options->ring);
     } else if (options->device != NULL) {
-        snprintf(device, sizeof(site->device), "%s", options->device);
+        snprintf(device, sizeof(site->device), "%s",
+                 site->side == PERF_FAR && options->far_device != NULL ? options->far_device
+                                                                       : options->device);
     }
 }
 
@@ -127,7 +128,7 @@ static bool start_side(struct perf_session *session, enum perf_side side, struct
            perf_session_await(session, &session->board->ends[side].is_started, true, fault);
 }
 
-static bool set_up(struct perf_session *session, struct rj_fault *fault)
+bool perf_session_connect(struct perf_session *session, struct rj_fault *fault)
 {
     const struct perf_options *options = session->options;
     if (!perf_workspace_create(&session->workspace, options, fault)) {
@@ -151,8 +152,8 @@ static bool set_up(struct perf_session *session, struct rj_fault *fault)
            perf_session_await(session, &session->board->ends[last].is_connected, true, fault);
 }
 
-struct perf_session *perf_session_open(const struct perf_options *options,
-                                       const struct perf_clock *clock, struct rj_fault *fault)
+struct perf_session *perf_session_create(const struct perf_options *options,
+                                         const struct perf_clock *clock, struct rj_fault *fault)
 {
     struct perf_session *session = calloc(1, sizeof(*session));
     void *board = mmap(NULL, sizeof(struct perf_board), PROT_READ | PROT_WRITE,
@@ -169,7 +170,14 @@ struct perf_session *perf_session_open(const struct perf_options *options,
         (struct perf_children){options, board, session->sites, session->workspace.path};
     session->sites[PERF_NEAR].network = -1;
     session->sites[PERF_FAR].network = -1;
-    if (!set_up(session, fault)) {
+    return session;
+}
+
+struct perf_session *perf_session_open(const struct perf_options *options,
+                                       const struct perf_clock *clock, struct rj_fault *fault)
+{
+    struct perf_session *session = perf_session_create(options, clock, fault);
+    if (session != NULL && !perf_session_connect(session, fault)) {
         perf_session_close(session);
         return NULL;
     }

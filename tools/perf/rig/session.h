@@ -19,6 +19,12 @@ struct perf_session {
 struct perf_session *perf_session_open(const struct perf_options *options,
                                        const struct perf_clock *clock, struct rj_fault *fault);
 
+/* The two halves of that, for a caller that wants to see what a failure left on the board. It
+ * closes the session whether or not it connects. */
+struct perf_session *perf_session_create(const struct perf_options *options,
+                                         const struct perf_clock *clock, struct rj_fault *fault);
+bool perf_session_connect(struct perf_session *session, struct rj_fault *fault);
+
 /* Ends the children and removes everything. */
 void perf_session_close(struct perf_session *session);
 
