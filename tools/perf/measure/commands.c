@@ -150,8 +150,14 @@ static void await_refill(struct perf_end *end, const struct rj_counter *pooled, 
              !end->is_halted);
 }
 
-/* The time in the driver ends when its event buffer grows: the client then still has to map the
- * log. It begins before the command is written, since a driver on another CPU starts at once. */
+/* It grows with each answer. Ramjet's answers to libramjet do not pass through the event buffer. */
+static int64_t answers_of(const struct perf_driver_view *view, const struct rj_counter *commands)
+{
+    return commands != NULL ? rj_counter_get(commands) : rj_broadcast_tail(&view->cnc.events);
+}
+
+/* The time in the driver ends with its answer: the client then still has to map the log. It begins
+ * before the command is written, since a driver on another CPU starts at once. */
 static void time_publications(struct bench *bench, const struct perf_driver_view *view)
 {
     struct perf_end *end = bench->end;
@@ -159,6 +165,7 @@ static void time_publications(struct bench *bench, const struct perf_driver_view
     struct perf_histogram *whole = perf_add_series(bench->near, "add_publication");
     const struct rj_counter *pooled = perf_ramjet_counter(view, RJ_DRIVER_LOGS_POOLED);
     const struct rj_counter *misses = perf_ramjet_counter(view, RJ_DRIVER_LOG_POOL_MISSES);
+    const struct rj_counter *commands = perf_ramjet_counter(view, RJ_DRIVER_COMMANDS);
     int64_t earlier_misses = misses != NULL ? rj_counter_get(misses) : 0;
     char channel[PERF_CHANNEL_SIZE];
     perf_channel(end, channel, "endpoint", PERF_FAR, PERF_PORT_POOL,
@@ -166,11 +173,11 @@ static void time_publications(struct bench *bench, const struct perf_driver_view
     for (int index = 0; index < PUBLICATIONS && !end->is_halted; index++) {
         await_refill(end, pooled, PERF_POOL_LOGS);
         struct perf_command command = {PERF_ADD_PUBLICATION, channel, PERF_STREAM_SPARE};
-        int64_t tail = rj_broadcast_tail(&view->cnc.events);
+        int64_t answers = answers_of(view, commands);
         int64_t start = perf_now(end);
         perf_expect(end, start, "the driver to add a publication");
         start_command(end, &command);
-        while (rj_broadcast_tail(&view->cnc.events) == tail && perf_pause(end, perf_drive(end))) {
+        while (answers_of(view, commands) == answers && perf_pause(end, perf_drive(end))) {
         }
         perf_histogram_record(in_driver, perf_ns_since(end, start));
         finish_command(end, &command);
