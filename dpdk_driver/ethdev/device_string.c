@@ -60,7 +60,7 @@ static bool complete_uuid(struct rj_device_string *string)
     static const char shape[] = "00000000-0000-0000-0000-000000000000";
     for (size_t at = 0; at < sizeof(shape); at++) {
         unsigned char letter = (unsigned char)string->name[at];
-        if (shape[at] == '0' ? !isxdigit(letter) : letter != shape[at]) {
+        if (shape[at] == '0' ? !isxdigit(letter) : string->name[at] != shape[at]) {
             return false;
         }
         string->name[at] = (char)tolower(letter);

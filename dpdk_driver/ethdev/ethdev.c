@@ -130,6 +130,12 @@ static void explain_failed_probe(const struct rj_device_string *string, struct r
     } else if (string->kind == RJ_DEVICE_PCI) {
         rj_fault_append(fault, ". See that its poll mode driver is installed, that `ulimit -l` is "
                                "unlimited, and that DPDK was not started earlier with --no-pci");
+    } else if (string->kind == RJ_DEVICE_AF_XDP &&
+               rj_device_string_number(string, "queue_count", 1) > 1) {
+        rj_fault_append(fault,
+                        ". Leave %s one queue with `ethtool --set-channels`, or steer the port's "
+                        "traffic to one and give queue_count=1",
+                        rj_device_string_get(string, "iface"));
     } else {
         rj_fault_append(fault, ". Check its name and arguments against DPDK's guide to that "
                                "driver, and see that the driver is installed");

@@ -285,15 +285,6 @@ static bool start_first(struct rj_lifecycle *device, struct rj_fault *fault)
     return rj_memif_link_start(device->memif, hooks, fault);
 }
 
-/* What fails for af_xdp fails when its sockets are made. */
-static void add_xdp_cures(const struct rj_device_plan *plan, struct rj_fault *fault)
-{
-    if (plan->receive_queues > 1) {
-        rj_fault_append(fault, ". One queue may work: see `ethtool --set-channels`");
-    }
-    rj_fault_append(fault, ". Under systemd, add the drop-in af-xdp.conf");
-}
-
 bool rj_lifecycle_open(struct rj_lifecycle *device, const struct rj_device_config *config,
                        struct rj_journal *journal, struct rj_wakeup *wakeup, struct rj_fault *fault)
 {
@@ -303,10 +294,12 @@ bool rj_lifecycle_open(struct rj_lifecycle *device, const struct rj_device_confi
         return false;
     }
     device->setup = (struct rj_setup){*config, rj_device_plan(config, &string), 0, journal};
-    if (!attach(device, &string, wakeup, fault) || !settle(device, fault) ||
-        !configure(device, fault)) {
-        if (device->setup.plan.xdp_sockets > 0) {
-            add_xdp_cures(&device->setup.plan, fault);
+    if (!attach(device, &string, wakeup, fault) || !settle(device, fault)) {
+        return false;
+    }
+    if (!configure(device, fault)) {
+        if (device->setup.plan.xdp_sockets > 0) { /* it loads its program with its first queue */
+            rj_fault_append(fault, ". Under systemd, add the drop-in af-xdp.conf");
         }
         return false;
     }
