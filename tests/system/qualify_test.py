@@ -16,12 +16,13 @@ NEAR, FAR = "net_af_packet0,iface=near", "net_af_packet0,iface=far"
 BOTH_HERE = ["--device", NEAR, "--far-device", FAR]
 IS_ROOT = os.geteuid() == 0
 NOT_ON_VIRTUAL_LINKS = {"checksum-offload", "timestamps", "no-latency-arguments"}
+# af_packet's fanout group is its process id xor its interface's index, and two must not share one.
 SWITCH = """
 ip link add switch up type bridge mcast_snooping 0
-for end in near far; do
-    ip link add $end mtu 9000 up type veth peer name to-$end mtu 9000
-    ip link set to-$end master switch up
-done
+ip link add near index 16384 mtu 9000 up type veth peer name to-near mtu 9000
+ip link add far index 32768 mtu 9000 up type veth peer name to-far mtu 9000
+ip link set to-near master switch up
+ip link set to-far master switch up
 echo ready; read -r _
 """
 
@@ -89,20 +90,15 @@ def test_a_sound_link_passes(tmp_path):
 
 
 FAULTS = {
-    "long frames, and a filter of 30 groups": (
-        ["meta length > 1499 drop", "ip daddr 239.198.18.61-239.198.18.255 drop"],
-        {"mtu": "in vain for an echo", "groups": "nothing arrives on 50 "}),
+    "long frames, a filter of 30 groups, and one checksum": (
+        ["meta length > 1499 drop", "ip daddr 239.198.18.61-239.198.18.255 drop",
+         "iifname to-near meta length 572 numgen inc mod 100000 0 udp checksum set 1"],
+        {"mtu": "in vain for an echo", "groups": "nothing arrives on 50 ",
+         "checksums": "0 packets came with a bad checksum, and 1 reached"}),
     "one flow, tags, and a little multicast": (
         ["udp dport 20233 drop", "vlan id 100 drop",
          "ip daddr 239.198.18.1 meta length 124 numgen inc mod 20 1 drop"],
         {"flows": "nothing arrives on 1 ", "vlan": "in vain", "groups": "packets were lost"}),
-    "a checksum on the way out, and groups after a reset": (
-        ["iifname to-near meta length 572 numgen inc mod 1000 0 udp checksum set 1",
-         "ip daddr 239.198.18.160 add @joined { iifname }",
-         "iifname @joined arp operation request arp saddr ip 198.18.0.1 arp daddr ip 198.18.0.2 "
-         "add @restarted { iifname }",
-         "oifname @restarted ip daddr 239.0.0.0/8 drop"],
-        {"checksums": "0 packets came with a bad checksum, and ", "reset": "had been arriving"}),
 }
 
 
@@ -112,6 +108,7 @@ def test_each_fault_fails_its_own_check_and_no_other(network, name):
     network.plant(*rules)
     report = network.qualify(*BOTH_HERE, "--patience", "2s")
     assert having(report, "fail") == expected.keys() and not having(report, "not run")
+    assert having(report, "not applicable") == NOT_ON_VIRTUAL_LINKS
     for check, words in expected.items():
         entry = report["checks"][check]
         assert words in entry["detail"]
@@ -134,9 +131,14 @@ def test_a_dead_link_is_traced_to_its_cause(network, fault, passed, failed):
     assert "groups" in having(report, "not run")
 
 
-def test_a_far_end_on_another_host_follows_even_through_a_failure(network):
-    """Longer frames than usual pass, but not with a tag."""
-    network.plant("vlan id 7 meta length > 1600 drop")
+def test_a_far_end_on_another_host_follows_even_through_failures(network):
+    """Long frames pass, but not with a tag. Groups pass until the port, having joined the last of
+    them, asks again for its neighbour, as it does after a reset."""
+    network.plant("vlan id 7 meta length > 1600 drop",
+                  "ip daddr 239.198.18.160 add @joined { iifname }",
+                  "iifname @joined arp operation request arp daddr ip 10.9.0.2 "
+                  "add @restarted { iifname }",
+                  "oifname @restarted ip daddr 239.0.0.0/8 drop")
     both = ["-Dramjet.port.0.mtu=1900", "--patience", "2s"]
     with subprocess.Popen([*network.enter, *QUALIFY, *SHORT, *both, "--far", "--device", FAR,
                            "--address", "10.9.0.2/24", "--peer", "10.9.0.1"]) as far:
@@ -148,7 +150,10 @@ def test_a_far_end_on_another_host_follows_even_through_a_failure(network):
         finally:
             far.send_signal(signal.SIGINT)
     assert far.returncode == 0 and report["mtu"] == 1900
-    assert report["checks"].keys() - having(report, "pass") == {"vlan", *NOT_ON_VIRTUAL_LINKS}
+    assert having(report, "fail") == {"vlan", "reset"}
+    assert having(report, "not applicable") == NOT_ON_VIRTUAL_LINKS
+    assert not having(report, "not run")
+    assert "had been arriving" in report["checks"]["reset"]["detail"]
     assert "an echo" in report["checks"]["vlan"]["detail"]
 
 
