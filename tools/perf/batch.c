@@ -37,6 +37,11 @@ bool perf_sweep(const struct perf_options *options, const struct perf_clock *clo
     if (session == NULL) {
         return false;
     }
+    if (options->task == PERF_TASK_BURSTS) {
+        bool is_measured = perf_bursts(session, results, fault);
+        perf_session_close(session);
+        return is_measured;
+    }
     bool is_floor = options->task == PERF_TASK_FLOOR;
     int count = options->lengths.count * options->rates.count;
     bool is_alive = true;

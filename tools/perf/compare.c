@@ -15,7 +15,7 @@
 #define MOST_ATTEMPTS 30
 
 /* A new result, which is a failure if the trial could not be run; NULL if it needs a stock build
- * and there is none. */
+ * or a jar, and there is none. */
 static json_t *run_trial(const struct perf_job *job, const struct perf_trial *trial)
 {
     char text[256];
@@ -28,7 +28,9 @@ static json_t *run_trial(const struct perf_job *job, const struct perf_trial *tr
     struct perf_options options = *job->options;
     struct rj_fault fault = {0};
     bool is_read = perf_options_parse(&options, count, words, &fault);
-    if (options.driver == PERF_STOCK && options.stock == NULL) {
+    if (((options.driver == PERF_STOCK || options.client == PERF_CLIENT_C) &&
+         options.stock == NULL) ||
+        (options.client == PERF_CLIENT_JAVA && options.jar == NULL)) {
         return NULL;
     }
     json_t *results = json_array();
@@ -182,10 +184,11 @@ static bool check_options(const struct perf_options *options, struct rj_fault *f
     if (options->peer != NULL || options->attach[PERF_NEAR] != NULL || options->hgrm != NULL ||
         options->driver != PERF_RAMJET || options->rates.count > 1 ||
         options->rates.values[0] > 0 || options->lengths.count > 1 ||
-        options->lengths.values[0] != PERF_MIN_LENGTH || options->is_interactive) {
+        options->lengths.values[0] != PERF_MIN_LENGTH || options->is_interactive ||
+        options->client != PERF_CLIENT_RAMJET || options->load != PERF_LOAD_SUSTAINED) {
         return perf_fail(
             fault, "compare sets up its own ends, drivers, lengths and rates: leave out --peer, "
-                   "--attach, --driver, --length, --rate, --hgrm and -i");
+                   "--attach, --driver, --client, --load, --length, --rate, --hgrm and -i");
     }
     return options->stock == NULL ||
            perf_stock_find(options->stock, "libaeron_driver.so", path, fault);

@@ -23,6 +23,14 @@ perf_core = declare_dependency(
   dependencies: [shm, jansson, maths],
 )
 
+# Java runs it from source, with the user's own jar.
+configure_file(
+  input: 'bursts/Bursts.java',
+  output: 'Bursts.java',
+  copy: true,
+  install_dir: get_option('datadir') / 'ramjet',
+)
+
 ramjet_perf = executable(
   'ramjet-perf',
   files(
@@ -30,6 +38,8 @@ ramjet_perf = executable(
     'backend/ramjet.c',
     'backend/stock.c',
     'batch.c',
+    'bursts/bursts.c',
+    'bursts/client.c',
     'collect.c',
     'compare.c',
     'driver_view.c',

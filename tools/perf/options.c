@@ -11,11 +11,14 @@
 #define KIB INT64_C(1024)
 #define FIELD(name) offsetof(struct perf_options, name)
 
-const char *const perf_task_names[] = {"latency", "throughput", "commands", "floor",   "recovery",
-                                       "client",  "compare",    "echo",     "qualify", "settings",
-                                       "help",    "version",    NULL};
+const char *const perf_task_names[] = {"latency",  "throughput", "commands", "floor", "recovery",
+                                       "client",   "bursts",     "compare",  "echo",  "qualify",
+                                       "settings", "help",       "version",  NULL};
 const char *const perf_driver_names[] = {"ramjet", "stock", "floor", NULL};
 const char *const perf_link_names[] = {"memif", "af_xdp", "af_packet", "kernel", "ipc", NULL};
+const char *const perf_client_names[] = {"libramjet", "c", "java", NULL};
+const char *const perf_load_names[] = {"sustained",    "rejections", "destinations",
+                                       "publications", "stopped",    NULL};
 static const char *const page_names[] = {"auto", "huge", "ordinary", NULL};
 
 struct unit {
@@ -57,6 +60,11 @@ static const struct row rows[] = {
     {"driver", "NAME", "ramjet (the default), stock or floor", CHOICE, FIELD(driver),
      .choices = perf_driver_names},
     {"stock", "DIR", "a build of Aeron's C driver, with lib/ and binaries/", TEXT, FIELD(stock)},
+    {"jar", "FILE", "an aeron-all jar, for the Java client of bursts", TEXT, FIELD(jar)},
+    {"client", "NAME", "of bursts: libramjet (the default), or Aeron's c or java", CHOICE,
+     FIELD(client), .choices = perf_client_names},
+    {"load", "NAME", "sustained (the default), rejections, destinations, publications or stopped",
+     CHOICE, FIELD(load), .choices = perf_load_names},
     {"length", "N,...", "bytes in a message, 32 to 64k (default 32)", NUMBERS, FIELD(lengths),
      sizes, PERF_MIN_LENGTH, PERF_MAX_LENGTH},
     {"rate", "N,...", "messages a second, as 100k,1m (default 0, a closed loop)", NUMBERS,
@@ -377,6 +385,7 @@ void perf_options_print_help(const struct perf_options *options, FILE *file)
           "  floor               latency and throughput of the bare link\n"
           "  recovery            round trips whose packet was lost, on a quiet stream\n"
           "  client              the cost of an offer and of a poll\n"
+          "  bursts              client processes that load a driver with commands\n"
           "  compare [NAME]...   interleave Ramjet, the floor and the stock driver\n"
           "  echo                be the far end for another host, until interrupted\n"
           "  qualify             check a port and its link; see qualify --help\n"

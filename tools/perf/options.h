@@ -25,6 +25,7 @@ enum perf_task {
     PERF_TASK_FLOOR,
     PERF_TASK_RECOVERY,
     PERF_TASK_CLIENT,
+    PERF_TASK_BURSTS,
     PERF_TASK_COMPARE,
     PERF_TASK_ECHO,
     PERF_TASK_QUALIFY,
@@ -46,6 +47,21 @@ enum perf_link {
     PERF_KERNEL,
     PERF_IPC,
     PERF_EXTERNAL, /* the user's: it follows from --peer or --attach */
+};
+
+/* The client library, and what it does, in `bursts`. */
+enum perf_client {
+    PERF_CLIENT_RAMJET,
+    PERF_CLIENT_C,
+    PERF_CLIENT_JAVA,
+};
+
+enum perf_load {
+    PERF_LOAD_SUSTAINED,
+    PERF_LOAD_REJECTIONS,
+    PERF_LOAD_DESTINATIONS,
+    PERF_LOAD_PUBLICATIONS,
+    PERF_LOAD_STOPPED,
 };
 
 enum perf_pages {
@@ -76,6 +92,8 @@ struct perf_options {
     enum perf_driver driver;
     enum perf_link link;
     enum perf_pages pages;
+    enum perf_client client;
+    enum perf_load load;
     struct perf_numbers lengths;
     struct perf_numbers rates; /* 0 is a closed loop */
     struct perf_numbers cpus;  /* the two ends, then their deployed drivers */
@@ -100,6 +118,7 @@ struct perf_options {
     bool is_verbose;
     bool prints_json;
     const char *stock;
+    const char *jar;
     const char *ramjetd;
     const char *device;
     const char *far_device;
@@ -115,6 +134,8 @@ struct perf_options {
 extern const char *const perf_task_names[];
 extern const char *const perf_driver_names[];
 extern const char *const perf_link_names[];
+extern const char *const perf_client_names[];
+extern const char *const perf_load_names[];
 
 void perf_options_init(struct perf_options *options);
 

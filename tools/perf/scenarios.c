@@ -22,6 +22,23 @@
     "ramjet.bits_per_second / stock.bits_per_second", \
         "ramjet.bits_per_second / floor.bits_per_second", CACHE_TRIPS
 #define ORDINARY "latency --pages ordinary --length 32"
+#define STOCK_CLIENTS(arguments)                              \
+    {"ramjet_c", "bursts --client c " arguments},             \
+        {"stock_c", "bursts --client c " arguments STOCK},    \
+        {"ramjet_java", "bursts --client java " arguments},   \
+    {                                                         \
+        "stock_java", "bursts --client java " arguments STOCK \
+    }
+#define EVERY_CLIENT(arguments)          \
+    STOCK_CLIENTS(arguments),            \
+    {                                    \
+        "libramjet", "bursts " arguments \
+    }
+#define BURST_OF(trial)                                                       \
+    trial ".done", trial ".unwritten", trial ".refused", trial ".unanswered", \
+        trial ".bystander.command_max_ns", trial ".libramjet_bystander.command_max_ns"
+#define BURST \
+    BURST_OF("ramjet_c"), BURST_OF("stock_c"), BURST_OF("ramjet_java"), BURST_OF("stock_java")
 
 const struct perf_scenario perf_scenarios[] = {
     {"round-trip", "Round trip, 32 B", {ALL_THREE("latency --length 32")}, {ROUND_TRIP}},
@@ -102,6 +119,29 @@ const struct perf_scenario perf_scenarios[] = {
       "ramjet.add_publication_in_driver.max_ns", "ramjet.pool_misses",
       "ramjet.stream_disturbed.p99_ns / ramjet.stream_quiet.p99_ns",
       "ramjet.disturbing_commands_per_second", "ramjet.hung_lookups"}},
+    {"sustained",
+     "Receive destinations, added and removed one at a time by a client process",
+     {EVERY_CLIENT("--load sustained --warm-up 2s")},
+     {"stock_c.command_mean_ns / ramjet_c.command_mean_ns",
+      "stock_java.command_mean_ns / ramjet_java.command_mean_ns",
+      "stock_c.command_mean_ns / libramjet.command_mean_ns"}},
+    {"rejection-burst",
+     "30,000 image rejections at once",
+     {STOCK_CLIENTS("--load rejections")},
+     {BURST}},
+    {"destination-burst",
+     "8 clients, 5,000 destination commands each, at once",
+     {STOCK_CLIENTS("--load destinations")},
+     {BURST}},
+    {"publication-burst",
+     "6 clients, 3,000 publication adds each, at once",
+     {STOCK_CLIENTS("--load publications")},
+     {BURST}},
+    {"stopped-client",
+     "A client's longest command while a libramjet client is stopped",
+     {EVERY_CLIENT("--load stopped --duration 6s")},
+     {"ramjet_c.command_max_ns", "stock_c.command_max_ns", "ramjet_java.command_max_ns",
+      "stock_java.command_max_ns", "libramjet.command_max_ns"}},
     {"deployed",
      "A client process through a driver process, 32 B",
      {BOTH("latency --length 32 --deployed"),

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #define PERF_MAX_TRIALS 6
-#define PERF_MAX_FORMULAS 14
+#define PERF_MAX_FORMULAS 24
 
 struct perf_trial {
     const char *name;

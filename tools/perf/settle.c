@@ -13,7 +13,7 @@ bool perf_runs_side(const struct perf_options *options, enum perf_side side)
     if (options->task == PERF_TASK_ECHO) {
         return side == PERF_FAR;
     }
-    if (options->task == PERF_TASK_CLIENT) {
+    if (options->task == PERF_TASK_CLIENT || options->task == PERF_TASK_BURSTS) {
         return side == PERF_NEAR;
     }
     return side == PERF_NEAR || options->peer == NULL || options->attach[PERF_FAR] != NULL ||
@@ -226,6 +226,28 @@ static bool settle_qualify(struct perf_options *options, struct rj_fault *fault)
            perf_fail(fault, "qualify has room for %d settings", PERF_MAX_LIST - 1);
 }
 
+static bool settle_bursts(struct perf_options *options, struct rj_fault *fault)
+{
+    if (options->task != PERF_TASK_BURSTS) {
+        return (options->client == PERF_CLIENT_RAMJET && options->load == PERF_LOAD_SUSTAINED) ||
+               perf_fail(fault, "--client and --load go with bursts");
+    }
+    options->is_deployed = true;
+    if ((options->link != PERF_MEMIF && options->link != PERF_KERNEL) ||
+        options->driver == PERF_FLOOR || options->hgrm != NULL || options->rates.values[0] > 0) {
+        return perf_fail(fault, "bursts sets up one driver, on --link memif or kernel, and takes "
+                                "no other end, --rate or --hgrm");
+    }
+    if (options->client == PERF_CLIENT_JAVA && options->jar == NULL) {
+        return perf_fail(fault, "name Aeron's aeron-all jar with --jar FILE");
+    }
+    if (options->client == PERF_CLIENT_C && options->stock == NULL) {
+        return perf_fail(fault, "name a build of the stock C client with --stock DIR");
+    }
+    return options->client != PERF_CLIENT_RAMJET || options->load != PERF_LOAD_REJECTIONS ||
+           perf_fail(fault, "--load rejections is for --client c or java");
+}
+
 bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
 {
     if (options->task == PERF_TASK_FLOOR) {
@@ -246,6 +268,7 @@ bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
                                 "and --peer");
     }
     return settle_qualify(options, fault) && settle_ends(options, fault) &&
-           check_streams(options, fault) && check_load(options, fault) &&
-           perf_options_check_lengths(options, fault) && settle_cpus(options, fault);
+           settle_bursts(options, fault) && check_streams(options, fault) &&
+           check_load(options, fault) && perf_options_check_lengths(options, fault) &&
+           settle_cpus(options, fault);
 }

@@ -26,6 +26,9 @@ bool perf_qualify_far(struct perf_job *job);
 bool perf_sweep(const struct perf_options *options, const struct perf_clock *clock, json_t *results,
                 struct rj_fault *fault);
 
+/* Runs the options' load on the one driver of a `bursts` session, and appends the result. */
+bool perf_bursts(struct perf_session *session, json_t *results, struct rj_fault *fault);
+
 /* The result of the session's latest run, with how it was set up. A new object. */
 json_t *perf_collect(const struct perf_session *session);
 

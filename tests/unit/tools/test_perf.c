@@ -222,7 +222,7 @@ static void every_comparison_names_valid_trials(void **state)
         char names[256] = " ";
         for (const struct perf_trial *trial = each->trials; trial->name != NULL; trial++) {
             char line[256];
-            snprintf(line, sizeof(line), "%s --stock x", trial->arguments);
+            snprintf(line, sizeof(line), "%s --stock x --jar x", trial->arguments);
             assert_true(accepts(line));
             snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s ", trial->name);
         }

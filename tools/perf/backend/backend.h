@@ -53,12 +53,18 @@ struct perf_backend {
 
     /* One duty cycle of the embedded driver, if any. Returns 0 if it had nothing to do. */
     int (*drive)(void *host);
-    /* One duty cycle of the client. False once it has lost its driver. */
+    /* One duty cycle of the client. Returns 0 if it had nothing to do. */
+    int (*work)(void *host);
+    /* The same. False once it has lost its driver. */
     bool (*attend)(void *host, struct rj_fault *fault);
 
-    /* Neither waits. */
+    /* Neither waits. The fault's os_error is ENOBUFS if the ring had no room for the command, and
+     * ETIMEDOUT if no answer can come. */
     bool (*request)(void *host, struct perf_command *command, struct rj_fault *fault);
     enum perf_reply (*reply)(void *host, struct perf_command *command, struct rj_fault *fault);
+
+    /* Stock only: rejects the subscription's first image, and takes no answer. */
+    bool (*reject)(void *host, void *subscription, struct rj_fault *fault);
 
     bool (*has_receiver)(void *publication);
     bool (*has_sender)(void *subscription);

@@ -1,4 +1,5 @@
 /* Ramjet, through its two public headers and nothing else. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "include/ramjet.h"
@@ -83,6 +84,20 @@ static void *open_host(const struct perf_options *options, const struct perf_sit
     return NULL;
 }
 
+static int work(void *context)
+{
+    struct host *host = context;
+    return rj_client_do_work(host->client);
+}
+
+static bool explain(const struct rj_error *error, struct rj_fault *fault)
+{
+    (void)perf_fail(fault, "%s", error->message);
+    bool is_unwritten = error->code == RJ_ERROR_RING_FULL || error->code == RJ_ERROR_BACKLOG;
+    fault->os_error = is_unwritten ? ENOBUFS : error->code != RJ_ERROR_REFUSED ? ETIMEDOUT : 0;
+    return false;
+}
+
 static bool attend(void *context, struct rj_fault *fault)
 {
     struct host *host = context;
@@ -116,7 +131,7 @@ static bool request(void *context, struct perf_command *command, struct rj_fault
 {
     struct host *host = context;
     command->request = issue(host, command);
-    return command->request != NULL || perf_fail(fault, "%s", host->error.message);
+    return command->request != NULL || explain(&host->error, fault);
 }
 
 static enum perf_reply reply(void *context, struct perf_command *command, struct rj_fault *fault)
@@ -127,7 +142,7 @@ static enum perf_reply reply(void *context, struct perf_command *command, struct
         return PERF_PENDING;
     }
     if (state == RJ_REQUEST_FAILED) {
-        (void)perf_fail(fault, "%s", host->error.message);
+        explain(&host->error, fault);
     } else if (command->verb == PERF_ADD_PUBLICATION) {
         command->handle = rj_request_publication(command->request);
     } else if (command->verb == PERF_ADD_SUBSCRIPTION) {
@@ -179,6 +194,7 @@ const struct perf_backend perf_ramjet_backend = {
     .open = open_host,
     .close = close_host,
     .drive = drive,
+    .work = work,
     .attend = attend,
     .request = request,
     .reply = reply,

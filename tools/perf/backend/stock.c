@@ -1,9 +1,12 @@
 /* Aeron's C driver and client, loaded at run time from a build that the user names. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "tools/perf/backend/backend.h"
+
+#define STOCK_RING_FULL 1004 /* an error code */
 
 struct stock_claim {
     uint8_t *frame;
@@ -17,6 +20,7 @@ typedef void fragment_handler(void *context, const uint8_t *bytes, size_t length
 /* Result, name after "aeron_", and parameters. Every handle is opaque; below 0 is failure. */
 #define STOCK_FUNCTIONS(X)                                                                         \
     X(const char *, errmsg, void)                                                                  \
+    X(int, errcode, void)                                                                          \
     X(const char *, version_text, void)                                                            \
     X(int, driver_context_init, void **)                                                           \
     X(int, driver_context_close, void *)                                                           \
@@ -50,6 +54,8 @@ typedef void fragment_handler(void *context, const uint8_t *bytes, size_t length
     X(int64_t, exclusive_publication_try_claim, void *, size_t, struct stock_claim *)              \
     X(int, buffer_claim_commit, struct stock_claim *)                                              \
     X(int64_t, exclusive_publication_offer, void *, const uint8_t *, size_t, void *, void *)       \
+    X(void *, subscription_image_at_index, void *, size_t)                                         \
+    X(int, image_reject, void *, const char *)                                                     \
     X(int, subscription_poll, void *, fragment_handler *, void *, size_t)
 
 #define POINTER(result, name, ...) result (*(name))(__VA_ARGS__);
@@ -68,6 +74,7 @@ struct host {
     void *driver;
     void *client_context;
     void *client;
+    void *rejected; /* an image, which is kept */
     struct stock_claim claim;
     struct rj_fault trouble;
 };
@@ -121,13 +128,17 @@ static bool load(const char *build, struct rj_fault *fault)
 
 static bool explain(struct rj_fault *fault)
 {
-    return perf_fail(fault, "the stock build says: %s", aeron.errmsg());
+    (void)perf_fail(fault, "the stock build says: %s", aeron.errmsg());
+    fault->os_error = aeron.errcode() == -STOCK_RING_FULL ? ENOBUFS : 0;
+    return false;
 }
 
 static void on_error(void *context, int code, const char *message)
 {
     struct host *host = context;
-    (void)perf_fail(&host->trouble, "the stock client reports error %d: %s", code, message);
+    if (code != STOCK_RING_FULL) { /* which the command itself reports too */
+        (void)perf_fail(&host->trouble, "the stock client reports error %d: %s", code, message);
+    }
 }
 
 static bool start_driver(struct host *host, const struct perf_site *site)
@@ -139,12 +150,12 @@ static bool start_driver(struct host *host, const struct perf_site *site)
            aeron.driver_main_do_work(host->driver) >= 0;
 }
 
-static bool start_client(struct host *host, const struct perf_site *site)
+static bool start_client(struct host *host, const struct perf_site *site, bool pre_touches)
 {
     return aeron.context_init(&host->client_context) >= 0 &&
            aeron.context_set_dir(host->client_context, site->directory) >= 0 &&
            aeron.context_set_use_conductor_agent_invoker(host->client_context, true) >= 0 &&
-           aeron.context_set_pre_touch_mapped_memory(host->client_context, true) >= 0 &&
+           aeron.context_set_pre_touch_mapped_memory(host->client_context, pre_touches) >= 0 &&
            aeron.context_set_error_handler(host->client_context, on_error, host) >= 0 &&
            aeron.init(&host->client, host->client_context) >= 0 && aeron.start(host->client) >= 0;
 }
@@ -168,7 +179,8 @@ static void *open_host(const struct perf_options *options, const struct perf_sit
         return NULL;
     }
     struct host *host = calloc(1, sizeof(*host));
-    if (host == NULL || (embeds && !start_driver(host, site)) || !start_client(host, site)) {
+    if (host == NULL || (embeds && !start_driver(host, site)) ||
+        !start_client(host, site, options->task != PERF_TASK_BURSTS)) {
         explain(fault);
         free(host);
         return NULL;
@@ -182,11 +194,21 @@ static int drive(void *context)
     return host->driver != NULL ? aeron.driver_main_do_work(host->driver) : 0;
 }
 
+static int work(void *context)
+{
+    struct host *host = context;
+    return aeron.main_do_work(host->client);
+}
+
 static bool attend(void *context, struct rj_fault *fault)
 {
     struct host *host = context;
-    aeron.main_do_work(host->client);
-    return host->trouble.code == RJ_FAULT_NONE || perf_fail(fault, "%s", host->trouble.text);
+    work(host);
+    if (host->trouble.code != RJ_FAULT_NONE) {
+        *fault = host->trouble;
+        fault->os_error = ETIMEDOUT;
+    }
+    return host->trouble.code == RJ_FAULT_NONE;
 }
 
 static int issue(void *client, struct perf_command *command)
@@ -249,6 +271,16 @@ static enum perf_reply reply(void *host, struct perf_command *command, struct rj
     return state > 0 || explain(fault) ? PERF_DONE : PERF_FAILED;
 }
 
+static bool reject(void *context, void *subscription, struct rj_fault *fault)
+{
+    struct host *host = context;
+    if (host->rejected == NULL) {
+        host->rejected = aeron.subscription_image_at_index(subscription, 0);
+    }
+    return aeron.image_reject(host->rejected, "a burst") >= 0 ||
+           rj_fail_os(fault, ENOBUFS, "the stock client failed to write a rejection");
+}
+
 static bool has_receiver(void *publication)
 {
     return aeron.exclusive_publication_is_connected(publication);
@@ -298,9 +330,11 @@ const struct perf_backend perf_stock_backend = {
     .open = open_host,
     .close = close_host,
     .drive = drive,
+    .work = work,
     .attend = attend,
     .request = request,
     .reply = reply,
+    .reject = reject,
     .has_receiver = has_receiver,
     .has_sender = has_sender,
     .claim = claim,

@@ -32,6 +32,14 @@ static const struct {
     {"disturbing_commands_per_second", "disturbing commands"},
     {"hung_lookups", "hung look-ups"},
     {"pool_misses", "pool misses"},
+    {"done", "done"},
+    {"unwritten", "unwritten"},
+    {"refused", "refused"},
+    {"unanswered", "unanswered"},
+    {"command_mean_ns", "mean command"},
+    {"command_max_ns", "longest command"},
+    {"bystander.command_max_ns", "bystander's longest"},
+    {"libramjet_bystander.command_max_ns", "libramjet's"},
     {"idle_streams_setup_ns", "idle set-up"},
     {"cache_trip_ns", "cache trip"},
     {"retransmits", "retransmits"},
@@ -101,7 +109,8 @@ static void describe_order(json_t *result, const struct perf_options *options,
 static void describe_rates(json_t *result, const struct perf_options *options,
                            const struct perf_order *order, const struct perf_outcome *outcome)
 {
-    if (order->task == PERF_TASK_COMMANDS || order->task == PERF_TASK_RECOVERY) {
+    if (order->task == PERF_TASK_COMMANDS || order->task == PERF_TASK_RECOVERY ||
+        order->task == PERF_TASK_BURSTS) {
         return;
     }
     double rate = (double)outcome->messages * RJ_SECOND / (double)rj_max(outcome->elapsed_ns, 1);
@@ -184,7 +193,7 @@ static bool any_has(const json_t *results, const char *field)
     size_t index;
     const json_t *result;
     json_array_foreach (results, index, result) {
-        if (json_object_get(result, field) != NULL) {
+        if (!isnan(perf_get_number(result, field))) {
             return true;
         }
     }
@@ -243,6 +252,9 @@ void perf_print_results(FILE *file, const json_t *results)
     size_t index;
     const json_t *result;
     json_array_foreach (results, index, result) {
+        if (json_object_get(result, "first_error") != NULL) {
+            fprintf(file, "The first error: %s\n", perf_get_text(result, "first_error"));
+        }
         if (json_object_get(result, "failure") != NULL) {
             fprintf(file, "FAILED: %s: %s\n", perf_get_text(result, "label"),
                     perf_get_text(result, "failure"));

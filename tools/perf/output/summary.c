@@ -109,7 +109,7 @@ json_t *perf_summary_table(const json_t *summary)
 
 json_t *perf_typical_run(const json_t *rounds, const char *trial)
 {
-    static const char *const fields[] = {"p50_ns", "messages_per_second"};
+    static const char *const fields[] = {"p50_ns", "messages_per_second", "elapsed_ns"};
     for (size_t field = 0; field < RJ_COUNT_OF(fields); field++) {
         char operand[OPERAND_SIZE];
         struct sample samples[MAX_ROUNDS];

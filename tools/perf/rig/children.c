@@ -30,10 +30,7 @@ static void log_path(const struct perf_children *children, enum perf_side side,
     snprintf(path, PERF_PATH_SIZE, "%s/%s.log", children->log_folder, side_names[side]);
 }
 
-/* As fork(). The child has a process group of its own, so that Ctrl-C reaches only the controller,
- * and is told to end if the controller dies. */
-static pid_t fork_at(const struct perf_children *children, enum perf_side side,
-                     struct rj_fault *fault)
+pid_t perf_fork(const struct perf_children *children, enum perf_side side, struct rj_fault *fault)
 {
     pid_t controller = getpid();
     fflush(NULL);
@@ -64,7 +61,7 @@ static pid_t fork_at(const struct perf_children *children, enum perf_side side,
 
 bool perf_start_end(struct perf_children *children, enum perf_side side, struct rj_fault *fault)
 {
-    pid_t child = fork_at(children, side, fault);
+    pid_t child = perf_fork(children, side, fault);
     if (child == 0) {
         closing_flag = &children->board->is_closing;
         signal(SIGTERM, on_termination);
@@ -76,26 +73,32 @@ bool perf_start_end(struct perf_children *children, enum perf_side side, struct 
     return child > 0;
 }
 
-/* Beside this program, whether installed or in the build folder. */
+bool perf_find_beside(const char *const *places, int mode, char path[PERF_PATH_SIZE])
+{
+    char own[PERF_PATH_SIZE] = "";
+    const char *slash =
+        readlink("/proc/self/exe", own, sizeof(own) - 1) > 0 ? strrchr(own, '/') : NULL;
+    for (; slash != NULL && *places != NULL; places++) {
+        snprintf(path, PERF_PATH_SIZE, "%.*s/%s", (int)(slash - own), own, *places);
+        if (access(path, mode) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether installed or in the build folder. */
 static bool find_ramjetd(const struct perf_options *options, char path[PERF_PATH_SIZE],
                          struct rj_fault *fault)
 {
     static const char *const places[] = {"ramjetd", "../sbin/ramjetd",
-                                         "../../dpdk_driver/runtime/ramjetd"};
+                                         "../../dpdk_driver/runtime/ramjetd", NULL};
     if (options->ramjetd != NULL) {
         snprintf(path, PERF_PATH_SIZE, "%s", options->ramjetd);
         return access(path, X_OK) == 0 || rj_fail_os(fault, errno, "cannot run --ramjetd %s", path);
     }
-    char own[PERF_PATH_SIZE] = "";
-    const char *slash =
-        readlink("/proc/self/exe", own, sizeof(own) - 1) > 0 ? strrchr(own, '/') : NULL;
-    for (size_t index = 0; slash != NULL && index < RJ_COUNT_OF(places); index++) {
-        snprintf(path, PERF_PATH_SIZE, "%.*s/%s", (int)(slash - own), own, places[index]);
-        if (access(path, X_OK) == 0) {
-            return true;
-        }
-    }
-    return perf_fail(fault, "there is no ramjetd beside this program: name one with --ramjetd");
+    return perf_find_beside(places, X_OK, path) ||
+           perf_fail(fault, "there is no ramjetd beside this program: name one with --ramjetd");
 }
 
 bool perf_start_daemon(struct perf_children *children, enum perf_side side, struct rj_fault *fault)
@@ -106,7 +109,7 @@ bool perf_start_daemon(struct perf_children *children, enum perf_side side, stru
                                       : !find_ramjetd(options, program, fault)) {
         return false;
     }
-    pid_t child = fork_at(children, side, fault);
+    pid_t child = perf_fork(children, side, fault);
     if (child == 0) {
         perf_settings_export(&children->sites[side].settings);
         execl(program, program, NULL);

@@ -16,6 +16,15 @@ struct perf_children {
     pid_t daemons[PERF_SIDES];
 };
 
+/* As fork(), in that side's network and with its log for output. The child has a process group of
+ * its own, so that Ctrl-C reaches only the controller, and is told to end if the controller dies.
+ */
+pid_t perf_fork(const struct perf_children *children, enum perf_side side, struct rj_fault *fault);
+
+/* The first of `places`, which start from this program's folder and end with NULL, that allows
+ * `mode`, as for access(). */
+bool perf_find_beside(const char *const *places, int mode, char path[PERF_PATH_SIZE]);
+
 bool perf_start_end(struct perf_children *children, enum perf_side side, struct rj_fault *fault);
 bool perf_start_daemon(struct perf_children *children, enum perf_side side, struct rj_fault *fault);
 

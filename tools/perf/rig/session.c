@@ -25,8 +25,8 @@ static void name_device(struct perf_site *site, const struct perf_session *sessi
     if (options->link == PERF_MEMIF) {
         snprintf(device, sizeof(site->device),
                  "net_memif0,role=%s,socket=%s/memif,socket-abstract=no,rsize=%d",
-                 site->side == PERF_FAR ? "server" : "client", session->workspace.path,
-                 __builtin_ctzll((uint64_t)options->ring));
+                 site->side == PERF_FAR || options->task == PERF_TASK_BURSTS ? "server" : "client",
+                 session->workspace.path, __builtin_ctzll((uint64_t)options->ring));
     } else if (options->link == PERF_AF_XDP) {
         snprintf(device, sizeof(site->device), "net_af_xdp0,iface=%s,busy_budget=0", interface);
     } else if (options->link == PERF_AF_PACKET) {
@@ -136,6 +136,10 @@ bool perf_session_connect(struct perf_session *session, struct rj_fault *fault)
     }
     plan_site(session, PERF_NEAR);
     plan_site(session, PERF_FAR);
+    if (options->task == PERF_TASK_BURSTS) { /* which starts its own clients */
+        return perf_start_daemon(&session->children, PERF_NEAR, fault) &&
+               await_daemon(session, PERF_NEAR, fault);
+    }
     bool has_wire = options->link == PERF_AF_XDP || options->link == PERF_AF_PACKET ||
                     options->link == PERF_KERNEL;
     if (options->link == PERF_AF_XDP && geteuid() != 0) {
