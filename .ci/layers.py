@@ -11,8 +11,6 @@ import sys
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 DPDK_USERS = ("dpdk_driver/", "tools/perf/")
-# Folders whose circles are still to be removed.
-EXEMPT = ("dpdk_driver/conductor/",)
 
 
 def read_ranks() -> dict[str, int]:
@@ -63,9 +61,8 @@ def circles_in(includes: dict[str, list[str]]) -> list[str]:
     """Each circle that is found is cut at one include, until none is left."""
     units: dict[str, list[str]] = {}
     for path, names in includes.items():
-        if not path.startswith(EXEMPT):
-            units.setdefault(path[:-2], []).extend(
-                name[:-2] for name in names if name in includes and name[:-2] != path[:-2])
+        units.setdefault(path[:-2], []).extend(
+            name[:-2] for name in names if name in includes and name[:-2] != path[:-2])
     circles: list[str] = []
     while True:
         try:

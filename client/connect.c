@@ -299,7 +299,7 @@ static void say_farewell(struct rj_client *client)
         if (connection->slot != NULL) {
             /* Nobody reads the answers any more, and the driver must not wait for that. */
             rj_store_release(&connection->slot->event_position,
-                             rj_broadcast_tail(&connection->cnc.events));
+                             rj_broadcast_tail(&connection->events));
         }
         rj_link_unlock(&client->link);
         may_wait = rj_client_keep_waiting(&client->link, &wait, written);

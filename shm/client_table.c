@@ -1,7 +1,8 @@
 #include "shm/client_table.h"
 
 bool rj_client_table_take_slot(struct rj_client_table *client_table, int32_t index,
-                               int64_t client_id, int64_t pid, int64_t event_position)
+                               int64_t client_id, int64_t pid, int64_t event_position,
+                               bool reads_ring)
 {
     struct rj_client_slot *slot = &client_table->slots[index];
     /* Pairs with the conductor's release of 0. */
@@ -12,6 +13,7 @@ bool rj_client_table_take_slot(struct rj_client_table *client_table, int32_t ind
     while (used <= index && !rj_compare_exchange(&client_table->slots_used, &used, index + 1)) {
     }
     rj_store_relaxed(&slot->pid, pid);
+    rj_store_relaxed(&slot->ring_reader_id, reads_ring ? client_id : 0);
     rj_store_relaxed(&slot->event_position, event_position);
     rj_store_release(&slot->client_id, client_id);
     return true;

@@ -5,6 +5,7 @@
 #define METADATA_PER_VALUE \
     ((int64_t)(sizeof(struct rj_counter_metadata) / sizeof(struct rj_counter)))
 #define CLIENT_TABLE_ALIGNMENT 128
+#define EVENT_RING_LENGTH (RJ_EVENT_RING_CAPACITY + (int64_t)sizeof(struct rj_broadcast_trailer))
 
 static struct rj_cnc_header header_for(const struct rj_cnc_plan *plan)
 {
@@ -40,7 +41,8 @@ int64_t rj_cnc_length(const struct rj_cnc_plan *plan, int64_t page_size)
                        plan->counter_values_length * (METADATA_PER_VALUE + 1) +
                        plan->error_log_length;
     return rj_align(rj_align(sections, CLIENT_TABLE_ALIGNMENT) +
-                        (int64_t)sizeof(struct rj_client_table),
+                        (int64_t)sizeof(struct rj_client_table) +
+                        plan->event_ring_count * EVENT_RING_LENGTH,
                     page_size);
 }
 
@@ -59,6 +61,7 @@ static void locate_sections(struct rj_cnc *cnc, uint8_t *memory, const struct rj
     at += header->counter_values_length;
     cnc->errors = (struct rj_error_log){.records = at, .length = header->error_log_length};
     cnc->client_table = NULL;
+    cnc->event_ring_count = 0;
 }
 
 void rj_cnc_format(struct rj_cnc *cnc, void *memory, const struct rj_cnc_plan *plan,
@@ -74,6 +77,8 @@ void rj_cnc_format(struct rj_cnc *cnc, void *memory, const struct rj_cnc_plan *p
         (struct rj_client_table *)((uint8_t *)memory + client_table_offset(&header));
     cnc->client_table->magic = RJ_CLIENT_TABLE_MAGIC;
     cnc->client_table->version = RJ_CLIENT_TABLE_VERSION;
+    cnc->client_table->ring_count = plan->event_ring_count;
+    cnc->event_ring_count = plan->event_ring_count;
     /* Id 0 means "nobody" in the client table, and in the commands of stock C clients. */
     rj_command_ring_next_id(&cnc->commands);
 }
@@ -82,6 +87,14 @@ void rj_cnc_publish(const struct rj_cnc *cnc, int64_t epoch_ms)
 {
     rj_store_release(&cnc->commands.trailer->heartbeat_epoch_ms, epoch_ms);
     rj_store_release(&cnc->header->version, RJ_CNC_VERSION);
+}
+
+struct rj_broadcast rj_cnc_event_ring(const struct rj_cnc *cnc, int32_t slot)
+{
+    struct rj_broadcast ring;
+    rj_broadcast_init(&ring, (uint8_t *)(cnc->client_table + 1) + slot * EVENT_RING_LENGTH,
+                      EVENT_RING_LENGTH);
+    return ring;
 }
 
 static bool lengths_are_sound(const struct rj_cnc_header *header)
@@ -123,12 +136,15 @@ enum rj_cnc_state rj_cnc_attach(struct rj_cnc *cnc, void *memory, int64_t length
         return RJ_CNC_CORRUPT;
     }
     locate_sections(cnc, memory, &header);
-    if (client_table_offset(&header) + (int64_t)sizeof(struct rj_client_table) <= length) {
+    int64_t rest = length - client_table_offset(&header) - (int64_t)sizeof(struct rj_client_table);
+    if (rest >= 0) {
         struct rj_client_table *client_table =
             (struct rj_client_table *)((uint8_t *)memory + client_table_offset(&header));
         if (client_table->magic == RJ_CLIENT_TABLE_MAGIC &&
             client_table->version == RJ_CLIENT_TABLE_VERSION) {
             cnc->client_table = client_table;
+            cnc->event_ring_count = (int32_t)rj_min(rj_load_relaxed(&client_table->ring_count),
+                                                    rest / EVENT_RING_LENGTH);
         }
     }
     return RJ_CNC_READY;

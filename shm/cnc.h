@@ -1,9 +1,9 @@
 /* cnc.dat, the file through which a driver and its clients talk.
  *
  *   header | command ring | event broadcast | counter metadata | counter values | error log |
- * client table
+ *   client table | event rings
  *
- * All but the client table is Aeron's layout. The client table is Ramjet's: stock clients never
+ * The last two are Ramjet's, and the rest is Aeron's layout: stock clients never
  * look past the error log, and a stock driver's file has none. Nothing here does I/O; the caller
  * maps the file.
  */
@@ -49,6 +49,7 @@ struct rj_cnc {
     struct rj_counters counters;
     struct rj_error_log errors;
     struct rj_client_table *client_table; /* NULL under a stock driver */
+    int32_t event_ring_count;
 };
 
 /* What a driver chooses. The capacities are powers of two, without trailers. */
@@ -58,6 +59,7 @@ struct rj_cnc_plan {
     int64_t counter_values_length;
     int64_t error_log_length;
     int64_t client_liveness_ns;
+    int32_t event_ring_count;
 };
 
 /* The length of the file, a multiple of `page_size`. Clients cannot map more than INT32_MAX. */
@@ -69,6 +71,9 @@ void rj_cnc_format(struct rj_cnc *cnc, void *memory, const struct rj_cnc_plan *p
 
 /* Stores the first heartbeat, then the version. The system counters must exist by now. */
 void rj_cnc_publish(const struct rj_cnc *cnc, int64_t epoch_ms);
+
+/* The event ring of a slot below `event_ring_count`. */
+struct rj_broadcast rj_cnc_event_ring(const struct rj_cnc *cnc, int32_t slot);
 
 enum rj_cnc_state {
     RJ_CNC_READY,

@@ -1,8 +1,12 @@
 #include "shm/command_reader.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "shm/commands.h"
+
+/* Aeron's C client refuses a longer channel than would make this. */
+#define LONGEST_OVERRUN (2 * (RJ_CHANNEL_MAX + 1))
 
 static int64_t bytes_before_end(const struct rj_command_ring *ring, int64_t position)
 {
@@ -38,11 +42,76 @@ int64_t rj_command_reader_tail(struct rj_command_reader *reader)
     return reader->head;
 }
 
+/* The bytes at the start are then the client's id without its lowest byte, where a record has its
+ * length and its type, and then the command's id. Ids are small, so that makes no type. */
+bool rj_command_reader_is_overrun(const struct rj_command_reader *reader)
+{
+    const struct rj_command_ring *ring = &reader->ring;
+    int64_t correlation_id;
+    memcpy(&correlation_id, ring->data + RJ_RECORD_HEADER - 1, sizeof(correlation_id));
+    /* After that, since a producer writes a record's header before the rest. */
+    rj_fence_acquire();
+    const struct rj_record *record = rj_command_ring_at(ring, 0);
+    uint64_t header = (uint32_t)rj_load_relaxed(&record->length) |
+                      (uint64_t)(rj_load_relaxed(&record->type) & 0xffffff) << 32;
+    int32_t type = rj_load_relaxed(&record->type);
+    return rj_command_name(type) == NULL && type != RJ_RECORD_PADDING && correlation_id > 0 &&
+           correlation_id < rj_load_relaxed(&ring->trailer->next_id) &&
+           header <= (uint64_t)correlation_id >> 8;
+}
+
+/* An overrun damages only a prefix of the ring, so a record whose header is right is whole. Text or
+ * ids that only look like a header fail these checks, as does a length that was partly written
+ * over. */
+static bool is_whole(const struct rj_command_ring *ring, int64_t position, int64_t tail)
+{
+    const struct rj_record *record = rj_command_ring_at(ring, position);
+    int64_t length = rj_load_acquire(&record->length);
+    int32_t type = rj_load_relaxed(&record->type);
+    if (type == RJ_RECORD_PADDING) {
+        return llabs(length) == bytes_before_end(ring, position) &&
+               llabs(length) <= tail - position;
+    }
+    if (rj_command_name(type) == NULL || !length_fits(ring, position, llabs(length), tail)) {
+        return false;
+    }
+    struct rj_command command;
+    int64_t next_id = rj_load_relaxed(&ring->trailer->next_id);
+    return length < 0 ||
+           (rj_command_decode(&command, type, record + 1, (int32_t)length - RJ_RECORD_HEADER) &&
+            rj_align(length, RJ_RECORD_ALIGNMENT) <=
+                rj_record_space((int32_t)rj_command_length(&command)) &&
+            command.client_id >= 0 && command.client_id < next_id &&
+            command.correlation_id >= RJ_NULL_ID && command.correlation_id < next_id);
+}
+
+int64_t rj_command_reader_next_whole(const struct rj_command_reader *reader, int64_t limit)
+{
+    int64_t position = reader->head;
+    while (position < limit && !is_whole(&reader->ring, position, limit)) {
+        position += RJ_RECORD_ALIGNMENT;
+    }
+    return position;
+}
+
+static bool is_destroyed(struct rj_command_reader *reader)
+{
+    if (rj_likely((reader->head & (reader->ring.capacity - 1)) >= LONGEST_OVERRUN) ||
+        !rj_command_reader_is_overrun(reader)) {
+        return false;
+    }
+    int64_t tail = rj_command_reader_tail(reader);
+    return tail > reader->head && !is_whole(&reader->ring, reader->head, tail);
+}
+
 enum rj_command_peek rj_command_reader_peek(struct rj_command_reader *reader,
                                             struct rj_command_view *view)
 {
     const struct rj_command_ring *ring = &reader->ring;
     struct rj_record *record = rj_command_ring_at(ring, reader->head);
+    if (is_destroyed(reader)) {
+        return RJ_PEEK_OVERRUN;
+    }
     /* Pairs with the release in rj_command_ring_commit(). */
     int32_t length = rj_load_acquire(&record->length);
     if (length <= 0) {

@@ -14,6 +14,9 @@ enum rj_command_peek {
     RJ_PEEK_COMMAND,
     RJ_PEEK_PADDING,
     RJ_PEEK_JUNK, /* a length that no producer writes */
+    /* Aeron's C client goes on after a failed claim, and writes its command from one byte before
+     * the ring. That has destroyed the oldest record. */
+    RJ_PEEK_OVERRUN,
 };
 
 struct rj_command_view {
@@ -42,6 +45,13 @@ int64_t rj_command_reader_tail(struct rj_command_reader *reader);
 /* Where to go on from, when the oldest record is junk or was abandoned by an unknown producer: the
  * end of a sound claim, else the next thing that looks like a record, else `limit`, a past tail. */
 int64_t rj_command_reader_next_record(const struct rj_command_reader *reader, int64_t limit);
+
+/* Where to go on from after an overrun: the first command that is whole, else `limit`, a past tail.
+ */
+int64_t rj_command_reader_next_whole(const struct rj_command_reader *reader, int64_t limit);
+
+/* Whether the start of the ring holds such a command. */
+bool rj_command_reader_is_overrun(const struct rj_command_reader *reader);
 
 /* Clears a length that was written at the head although nothing is claimed. Returns whether there
  * was one. */

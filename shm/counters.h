@@ -45,6 +45,7 @@ enum rj_counter_type {
     RJ_COUNTER_TYPE_DRIVER = 900,          /* an enum rj_driver_counter, as an int32 */
     RJ_COUNTER_TYPE_PORT = 901,            /* port */
     RJ_COUNTER_TYPE_CLIENT_COMMANDS = 902, /* the client id, as an int64 */
+    RJ_COUNTER_TYPE_CLIENT_QUEUE = 903,    /* likewise */
 };
 
 /* The values of channel and local address counters. */

@@ -77,7 +77,17 @@
     X(SENDER_BUSY_NS, "Sender time spent working in ns")                        \
     X(RECEIVER_BUSY_NS, "Receiver time spent working in ns")                    \
     X(TRACE, "Trace switch")                                                    \
-    X(CAPTURES, "Captures asked for")
+    X(CAPTURES, "Captures asked for")                                           \
+    X(RING_OVERRUNS, "Command ring: times that a stock client overran it")      \
+    X(COMMANDS_WITHIN_10US, "Commands that took up to 10 us")                   \
+    X(COMMANDS_WITHIN_100US, "Commands that took 10 to 100 us")                 \
+    X(COMMANDS_WITHIN_1MS, "Commands that took 0.1 to 1 ms")                    \
+    X(COMMANDS_WITHIN_10MS, "Commands that took 1 to 10 ms")                    \
+    X(COMMANDS_WITHIN_100MS, "Commands that took 10 to 100 ms")                 \
+    X(COMMANDS_WITHIN_1S, "Commands that took 0.1 to 1 s")                      \
+    X(COMMANDS_WITHIN_10S, "Commands that took 1 to 10 s")                      \
+    X(COMMANDS_SLOWER, "Commands that took over 10 s")                          \
+    X(COMMAND_WAIT_NS, "Time that commands took in ns")
 
 #define RJ_SYSTEM_COUNTER_ID(name, label) RJ_SYSTEM_##name,
 enum rj_system_counter {

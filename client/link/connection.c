@@ -160,8 +160,13 @@ static void take_slot(struct rj_connection *connection)
                          RJ_PRESENCE_SLOT(index))) {
             continue;
         }
+        bool has_ring = index < connection->cnc.event_ring_count;
+        struct rj_broadcast events =
+            has_ring ? rj_cnc_event_ring(&connection->cnc, index) : connection->cnc.events;
+
         if (rj_client_table_take_slot(client_table, index, connection->client_id, getpid(),
-                                      rj_broadcast_tail(&connection->cnc.events))) {
+                                      rj_broadcast_tail(&events), has_ring)) {
+            connection->events = events;
             connection->slot = &client_table->slots[index];
             connection->slot_index = index;
             return;
@@ -175,6 +180,20 @@ static bool is_counter_of_type(const struct rj_counters *counters, int32_t id, i
     return id >= 0 && id < counters->capacity &&
            rj_load_acquire(&counters->metadata[id].state) == RJ_COUNTER_ALLOCATED &&
            rj_load_relaxed(&counters->metadata[id].type) == type;
+}
+
+static int64_t overruns(const struct rj_connection *connection)
+{
+    const struct rj_counters *counters = &connection->cnc.counters;
+    int32_t id = RJ_SYSTEM_COUNTER_COUNT + RJ_DRIVER_RING_OVERRUNS;
+    return is_counter_of_type(counters, id, RJ_COUNTER_TYPE_DRIVER)
+               ? rj_counter_get(&counters->values[id])
+               : 0;
+}
+
+bool rj_connection_was_overrun(const struct rj_connection *connection)
+{
+    return overruns(connection) > connection->first_overruns;
 }
 
 static void learn_abilities(struct rj_connection *connection)
@@ -230,10 +249,12 @@ bool rj_connection_open(struct rj_connection *connection, const struct rj_client
     }
     skip_ids_below(&connection->cnc.commands, first_id);
     connection->client_id = rj_command_ring_next_id(&connection->cnc.commands);
+    connection->events = connection->cnc.events;
     if (connection->presence != NULL) {
         take_slot(connection);
     }
     learn_abilities(connection);
+    connection->first_overruns = overruns(connection);
     return true;
 }
 

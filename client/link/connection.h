@@ -11,6 +11,8 @@ struct rj_connection {
     const struct rj_client_options *options;
     struct rj_mapping mapping;
     struct rj_cnc cnc;
+    int64_t first_overruns;
+    struct rj_broadcast events;  /* its slot's event ring, or else the buffer that clients share */
     struct rj_client_slot *slot; /* NULL without one */
     int32_t slot_index;
     void *presence; /* NULL under a stock driver */
@@ -68,3 +70,6 @@ static inline struct rj_counter *rj_connection_counter(const struct rj_connectio
     const struct rj_counters *counters = &connection->cnc.counters;
     return id >= 0 && id < counters->capacity ? &counters->values[id] : NULL;
 }
+
+/* Whether a stock client has written over the command ring since the connection was opened. */
+bool rj_connection_was_overrun(const struct rj_connection *connection);

@@ -72,9 +72,9 @@ bool rj_link_attach(struct rj_link *link, struct rj_error *error)
     link->state = RJ_LINK_ATTACHED;
     link->cause.code = RJ_ERROR_NONE;
     /* Read after the slot was taken: from then on the driver does not lap this position. */
-    rj_store_relaxed(&link->event_cursor, rj_broadcast_tail(&opened.cnc.events));
+    rj_store_relaxed(&link->event_cursor, rj_broadcast_tail(&opened.events));
     rj_link_acknowledge(link);
-    rj_store_release(&link->event_tail, &opened.cnc.events.trailer->tail);
+    rj_store_release(&link->event_tail, &opened.events.trailer->tail);
     return true;
 }
 
@@ -126,8 +126,8 @@ bool rj_link_read(struct rj_link *link, struct rj_event *event)
     }
     struct rj_record header;
     int64_t cursor = link->event_cursor;
-    enum rj_broadcast_result result = rj_broadcast_read(&link->connection->cnc.events, &cursor,
-                                                        &header, link->event, sizeof(link->event));
+    enum rj_broadcast_result result = rj_broadcast_read(&link->connection->events, &cursor, &header,
+                                                        link->event, sizeof(link->event));
     if (result != RJ_BROADCAST_EVENT) {
         if (result == RJ_BROADCAST_LAPPED) {
             be_lapped(link);

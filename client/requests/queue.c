@@ -208,7 +208,13 @@ static void say_why_slow(const struct rj_requests *all, bool is_written, struct 
                         (int)rj_min(subject.length, SUBJECT_MAX), subject.bytes,
                         (rj_link_coarse_now(all->link) - oldest->started_ns) / RJ_MILLISECOND);
     }
-    rj_error_append(error, ". It may be waiting for a host name or for memory. Allow more time");
+    if (rj_connection_was_overrun(all->link->connection)) {
+        rj_error_append(error, ". A stock client has overrun the command ring, which may have "
+                               "destroyed that command: see `ramjet errors`, and send it again");
+    } else {
+        rj_error_append(error,
+                        ". It may be waiting for a host name or for memory. Allow more time");
+    }
     rj_connection_describe(all->link->connection, error);
 }
 

@@ -64,7 +64,7 @@ static int take_message(struct rj_conductor *conductor, const struct rj_proxy *p
     struct rj_services *services = &conductor->services;
     struct rj_conductor_message message;
     if (rj_pipelines_are_behind(services) ||
-        rj_backlog_length(&services->events.backlog) > MOST_WAITING_EVENTS ||
+        rj_events_waiting(&services->events) > MOST_WAITING_EVENTS ||
         !rj_queue_pop(pipeline->queues->to_conductor, &message)) {
         return 0;
     }
@@ -158,14 +158,9 @@ static __attribute__((noinline)) int make_pass(struct rj_conductor *conductor, i
 static int catch_up(struct rj_conductor *conductor)
 {
     struct rj_services *services = &conductor->services;
-    struct rj_scheduler *scheduler = &conductor->scheduler;
     int work = rj_services_work(services);
-    if (work > 0 && scheduler->retry_ns != RJ_NEVER) {
-        scheduler->retry_ns = 0;
-    }
-    if (services->now.ns >= scheduler->retry_ns && !rj_events_are_behind(&services->events) &&
-        !rj_pipelines_are_behind(services)) {
-        work += rj_scheduler_work(scheduler);
+    if (work > 0) {
+        rj_scheduler_wake(&conductor->scheduler);
     }
     if (rj_clients_are_closing(&conductor->resources.clients) &&
         !rj_pipelines_are_behind(services)) {
@@ -188,7 +183,7 @@ int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
                    ? make_pass(conductor, now.ns)
                    : 0;
     work += catch_up(conductor);
-    if (rj_command_reader_has_work(&conductor->intake.reader)) {
+    if (rj_intake_has_work(&conductor->intake, now.ns)) {
         work += rj_intake_work(&conductor->intake);
     }
     return work;
@@ -199,7 +194,7 @@ bool rj_conductor_is_terminating(const struct rj_conductor *conductor)
     return rj_load_acquire(&conductor->services.is_terminating);
 }
 
-int32_t rj_conductor_holdings(const struct rj_conductor *conductor)
+int32_t rj_conductor_resource_count(const struct rj_conductor *conductor)
 {
     return rj_resources_count(&conductor->resources) + conductor->scheduler.queue_count +
            !rj_list_is_empty(&conductor->scheduler.own_tasks) +

@@ -30,4 +30,4 @@ int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now);
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor);
 
 /* How many resources, tasks and jobs it has. 0 once all is closed and has lingered. */
-int32_t rj_conductor_holdings(const struct rj_conductor *conductor);
+int32_t rj_conductor_resource_count(const struct rj_conductor *conductor);

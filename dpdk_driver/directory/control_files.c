@@ -44,12 +44,15 @@ static bool format_cnc(struct rj_control_files *files, const struct rj_cnc_plan 
 {
     uint8_t *memory = files->cnc_file.mapping.memory;
     int64_t length = files->cnc_file.mapping.length;
-    int64_t client_table_start = rj_cnc_length(plan, 1) - (int64_t)sizeof(struct rj_client_table);
+    struct rj_cnc_plan without_rings = *plan;
+    without_rings.event_ring_count = 0;
+    int64_t client_table_start =
+        rj_cnc_length(&without_rings, 1) - (int64_t)sizeof(struct rj_client_table);
     /* Formatting writes to the rings' trailers and the client table, and must not meet a full
      * tmpfs. */
     if (!rj_mapping_touch(
             memory, rj_min(plan->command_capacity + plan->event_capacity + SMALL_PAGE, length)) ||
-        !rj_mapping_touch(memory + client_table_start, sizeof(struct rj_client_table))) {
+        !rj_mapping_touch(memory + client_table_start, length - client_table_start)) {
         return false;
     }
     rj_cnc_format(&files->cnc, memory, plan, files->cnc_file.page_size, getpid(),

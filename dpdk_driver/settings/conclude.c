@@ -88,6 +88,7 @@ static bool conclude_files(const struct conclusion *work)
 {
     struct rj_settings *settings = work->settings;
     struct rj_cnc_plan *plan = &settings->files.cnc;
+    plan->event_ring_count = (int32_t)rj_min(settings->limits.clients, RJ_MOST_EVENT_RINGS);
     plan->client_liveness_ns = settings->conductor.client_liveness_ns;
     plan->counter_values_length = rj_align(plan->counter_values_length, sizeof(struct rj_counter));
     plan->error_log_length = rj_align(plan->error_log_length, RJ_CACHE_LINE);

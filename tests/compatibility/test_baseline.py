@@ -6,6 +6,13 @@ import pytest
 import interface
 from installation import BASELINE, HERE, LIBRARIES, PATIENCE, PROJECT, run
 
+# Capacities, so that whatever fitted in the release still does. CHANGELOG.md lists them.
+RAISED_DEFAULTS = {
+    "aeron.conductor.buffer.length=1m": "aeron.conductor.buffer.length=8m",
+    "aeron.clients.buffer.length=1m": "aeron.clients.buffer.length=16m",
+    "ramjet.limit.held.commands=4096": "ramjet.limit.held.commands=32768",
+}
+
 
 def recorded(name):
     facts = set((BASELINE / f"{name}.txt").read_text().splitlines())
@@ -61,7 +68,8 @@ def test_flags(today):
 
 
 def test_settings(today):
-    check("settings", interface.setting_defaults(today))
+    defaults = interface.setting_defaults(today)
+    check("settings", defaults | {old for old, new in RAISED_DEFAULTS.items() if new in defaults})
     check("setting-values",
           {value for value in recorded("setting-values") if interface.takes(today, value)})
 

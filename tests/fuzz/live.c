@@ -14,8 +14,9 @@ struct sim_node *fuzz_node(void)
     struct sim_world *world = sim_world_create(1);
     world->longest_step_ns = 500 * RJ_MILLISECOND;
     world->step_growth = 30;
-    struct sim_node *node = SIM_NODE(world, .settings = quick_timeouts, .receive_ring = 64,
-                                     .counters = 448, .event_capacity = 32 * 1024);
+    struct sim_node *node =
+        SIM_NODE(world, .settings = quick_timeouts, .receive_ring = 64, .counters = 448,
+                 .event_capacity = 32 * 1024, .has_no_event_rings = true);
     node->host.longest_term = 4 * RJ_TERM_MIN;
     return node;
 }

@@ -88,6 +88,9 @@ bool sim_event_is_answer(const struct rj_event *event)
 static void note_image(struct sim_audit *audit, const struct rj_event *event)
 {
     struct sim_audit_entry *subscription = entry_of(audit, event->other_id);
+    if (audit->entries[subscription->client_id].is_gone) {
+        return;
+    }
     subscription->images += event->type == RJ_EVENT_AVAILABLE_IMAGE ? 1 : -1;
     SIM_REQUIRE(audit->world, subscription->is_answered && subscription->images >= 0,
                 "%s: \"%s\" for subscription %" PRId64 " is out of order", audit->name,
@@ -119,20 +122,64 @@ static void note_event(struct sim_audit *audit, const struct rj_event *event)
     }
 }
 
-void sim_audit_events(struct sim_audit *audit)
+static bool is_for_all(const struct rj_event *event)
 {
-    while (audit->event_cursor != audit->cnc->events.trailer->tail) {
+    return event->type == RJ_EVENT_COUNTER_READY || event->type == RJ_EVENT_UNAVAILABLE_COUNTER ||
+           event->type == RJ_EVENT_PUBLICATION_ERROR;
+}
+
+static void check_addressee(struct sim_audit *audit, const struct rj_event *event,
+                            int64_t client_id)
+{
+    bool is_image =
+        event->type == RJ_EVENT_AVAILABLE_IMAGE || event->type == RJ_EVENT_UNAVAILABLE_IMAGE;
+    SIM_REQUIRE(audit->world,
+                audit->is_off ||
+                    entry_of(audit, is_image ? event->other_id : event->id)->client_id ==
+                        client_id ||
+                    event->id == client_id,
+                "%s: client %" PRId64 " is sent another's \"%s\"", audit->name, client_id,
+                rj_event_name(event->type));
+}
+
+/* `slot` is NULL for the broadcast buffer. */
+static void read_events(struct sim_audit *audit, struct rj_broadcast buffer, int64_t *cursor,
+                        const struct rj_client_slot *slot)
+{
+    while (*cursor != buffer.trailer->tail) {
         _Alignas(int64_t) uint8_t message[RJ_EVENT_MAX];
         struct rj_record header;
         struct rj_event event;
+        enum rj_broadcast_result result =
+            rj_broadcast_read(&buffer, cursor, &header, message, sizeof(message));
+        if (result == RJ_BROADCAST_LAPPED && slot != NULL) {
+            sim_audit_forget_client(audit, slot->client_id);
+            *cursor = buffer.trailer->tail;
+            return;
+        }
         SIM_REQUIRE(audit->world,
-                    rj_broadcast_read(&audit->cnc->events, &audit->event_cursor, &header, message,
-                                      sizeof(message)) == RJ_BROADCAST_EVENT &&
+                    result == RJ_BROADCAST_EVENT &&
                         rj_event_decode(&event, header.type, message, header.length),
                     "%s: events that no client could read", audit->name);
         sim_record(audit->world, &event.id, sizeof(event.id));
-        note_event(audit, &event);
+        if (slot != NULL && !is_for_all(&event)) {
+            check_addressee(audit, &event, slot->client_id);
+        }
+        if (slot == NULL || !is_for_all(&event)) {
+            note_event(audit, &event);
+        }
     }
+}
+
+void sim_audit_events(struct sim_audit *audit)
+{
+    const struct rj_cnc *cnc = audit->cnc;
+    for (int32_t slot = 0; slot < rj_min(cnc->event_ring_count, cnc->client_table->slots_used);
+         slot++) {
+        read_events(audit, rj_cnc_event_ring(cnc, slot), &audit->ring_cursors[slot],
+                    &cnc->client_table->slots[slot]);
+    }
+    read_events(audit, cnc->events, &audit->event_cursor, NULL);
 }
 
 int64_t sim_audit_unanswered(const struct sim_audit *audit)

@@ -13,6 +13,7 @@ struct sim_audit {
     bool is_off; /* the ids in the ring mean nothing, so only the events' form is checked */
     int64_t command_cursor;
     int64_t event_cursor;
+    int64_t ring_cursors[RJ_MOST_EVENT_RINGS];
     struct sim_audit_entry *entries; /* by correlation id or client id */
     int64_t entry_count;
 };

@@ -28,6 +28,7 @@ test(
     'test_scenarios',
     'scenario.c',
     'test_advice.c',
+    'test_bursts.c',
     'test_commands.c',
     'test_destinations.c',
     'test_flow.c',

@@ -11,6 +11,7 @@
 #define LOSS_REPORT_LENGTH (16 * KIB)
 #define SOCKET_BUFFER (4 * KIB * KIB)
 #define ANY_TYPE (-1)
+#define EVENT_RINGS 6 /* later clients share the broadcast buffer */
 
 static const char small_settings[] = "ramjet.kernel.path=off\n"
                                      "aeron.term.buffer.length=64k\n"
@@ -57,6 +58,8 @@ static void read_settings(struct sim_node *node, const struct sim_node_plan *pla
     cnc->counter_values_length =
         or_default(plan->counters, 640) * (int64_t)sizeof(struct rj_counter);
     cnc->error_log_length = 64 * KIB;
+    cnc->event_ring_count =
+        plan->has_no_event_rings ? 0 : (int32_t)rj_min(cnc->event_ring_count, EVENT_RINGS);
 }
 
 static int run_conductor(void *context)
@@ -252,8 +255,8 @@ struct sim_node *sim_node(struct sim_world *world, struct sim_node_plan plan)
 
 const char *sim_node_leftover(struct sim_node *node)
 {
-    if (rj_conductor_holdings(node->core.conductor) != 0) {
-        return "the conductor's holdings";
+    if (rj_conductor_resource_count(node->core.conductor) != 0) {
+        return "the conductor's resources";
     }
     if (rj_sender_resource_count(node->core.sender) != 0) {
         return "the sender's holdings";

@@ -20,7 +20,8 @@ struct sim_node_plan {
     uint16_t receive_ring;
     uint16_t transmit_queues;
     bool has_second_port;
-    bool keeps_log; /* for sim_lines_with() */
+    bool has_no_event_rings; /* as with release 0.1.0 on either side */
+    bool keeps_log;          /* for sim_lines_with() */
 };
 
 struct sim_node {

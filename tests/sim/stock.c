@@ -23,6 +23,7 @@ static void keep(struct sim_stock *stock, const struct rj_event *event)
         stock->heartbeat = NULL;
     } else {
         stock->answers += sim_event_is_answer(event);
+        stock->refusals += event->type == RJ_EVENT_ERROR;
     }
 }
 
@@ -68,11 +69,17 @@ int64_t sim_stock_send(struct sim_stock *stock, struct rj_command command)
     const struct rj_command_ring *ring = &stock->node->cnc.commands;
     void *message = rj_command_ring_claim(&(struct rj_command_writer){.ring = ring}, command.type,
                                           (int32_t)rj_command_length(&command), 0);
-    if (message == NULL) {
-        return -1;
-    }
     command.client_id = stock->id;
     command.correlation_id = rj_command_ring_next_id(ring);
+    if (message == NULL) {
+        /* The C client takes the failed claim's -1 for an offset, and goes on. */
+        if (stock->is_c_client && (rj_command_is_add(command.type) ||
+                                   command.type == RJ_COMMAND_REMOVE_RECEIVE_DESTINATION ||
+                                   command.type == RJ_COMMAND_REMOVE_SEND_DESTINATION)) {
+            rj_command_encode(&command, ring->data - 1);
+        }
+        return -1;
+    }
     rj_command_encode(&command, message);
     rj_command_ring_commit(message);
     return command.correlation_id;

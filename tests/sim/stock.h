@@ -14,6 +14,8 @@ struct sim_stock {
     struct rj_list events; /* all that it has read */
     struct rj_list *told;  /* the last that sim_stock_story() has told */
     int64_t answers;
+    int64_t refusals;
+    bool is_c_client; /* else it is as the Java one, which writes nothing when the ring is full */
 };
 
 struct sim_stock *sim_stock(struct sim_node *node);

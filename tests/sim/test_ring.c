@@ -155,7 +155,7 @@ SCENARIO(events_are_paced_so_that_a_stock_client_that_pauses_is_not_lapped)
     int64_t start = rj_broadcast_tail(&node->cnc.events);
     int64_t commands = 0;
     while (world->now.ns < sleeper->actor.stalled_until_ns) {
-        commands += sim_stock_send(flooder, any_command) >= 0;
+        commands += commands < 5000 && sim_stock_send(flooder, any_command) >= 0;
         sim_step(world);
     }
     int64_t capacity = node->cnc.events.capacity;
@@ -185,9 +185,9 @@ SCENARIO(libramjet_clients_are_not_paced)
     assert_true(world->now.ns - start_ns < 200 * MS);
 }
 
-SCENARIO(events_wait_for_a_libramjet_client_that_pauses)
+SCENARIO(events_wait_for_a_libramjet_client_without_a_ring_that_pauses)
 {
-    struct sim_node *node = NODE(0);
+    struct sim_node *node = NODE(.has_no_event_rings = true);
     struct sim_app *sleeper = sim_app(node);
     subscribe(sleeper, "aeron:ipc");
     int64_t waking_ns = world->now.ns + SECONDS;
@@ -201,8 +201,8 @@ SCENARIO(events_wait_for_a_libramjet_client_that_pauses)
 SCENARIO(a_short_event_does_not_overtake_a_long_one_that_waits_for_room)
 {
     const int64_t room_for_the_short_one = 88;
-    struct sim_node *node =
-        NODE(.settings = "aeron.timer.interval=10ms", .event_capacity = 4 * KIB);
+    struct sim_node *node = NODE(.settings = "aeron.timer.interval=10ms", .event_capacity = 4 * KIB,
+                                 .has_no_event_rings = true);
     struct sim_app *paused = sim_app(node);
     struct sim_app *busy = sim_app(node);
     struct sim_reader *reader = subscribe(paused, "aeron:udp?endpoint=10.0.0.1:9000");
@@ -228,9 +228,9 @@ SCENARIO(a_short_event_does_not_overtake_a_long_one_that_waits_for_room)
     WITHIN(10 * MS, reader->images_ended == 1);
 }
 
-SCENARIO(events_overtake_a_libramjet_client_that_has_stopped)
+SCENARIO(events_overtake_a_libramjet_client_without_a_ring_that_has_stopped)
 {
-    struct sim_node *node = NODE(0);
+    struct sim_node *node = NODE(.has_no_event_rings = true);
     struct sim_app *sleeper = sim_app(node);
     subscribe(sleeper, "aeron:ipc");
     sleeper->process.actor.stalled_until_ns = RJ_NEVER;

@@ -157,7 +157,7 @@ static int32_t take_slot(const struct test_daemon *daemon, struct rj_presence *p
     for (int32_t slot = 0;; slot = (slot + 1) % RJ_CLIENT_SLOTS) {
         if (rj_presence_lock(presence, RJ_PRESENCE_SLOT(slot))) {
             if (rj_client_table_take_slot(cnc->client_table, slot, id, getpid(),
-                                          rj_broadcast_tail(&cnc->events))) {
+                                          rj_broadcast_tail(&cnc->events), false)) {
                 return slot;
             }
             rj_presence_unlock(presence, RJ_PRESENCE_SLOT(slot));

@@ -100,6 +100,20 @@ static enum rj_step prepare_add(const struct rj_resources *resources, struct rj_
     return rj_need_memory(task);
 }
 
+/* Its time is from the duty cycle that took it out of the ring to the one that answered it. */
+static void count_done(struct rj_services *services, int64_t taken_ns)
+{
+    struct rj_counter *statistics = services->statistics.driver;
+    int bucket = RJ_DRIVER_COMMANDS_WITHIN_10US;
+    for (int64_t bound_ns = 10 * RJ_MICROSECOND;
+         taken_ns > bound_ns && bucket < RJ_DRIVER_COMMANDS_SLOWER; bound_ns *= 10) {
+        bucket++;
+    }
+    rj_counter_add(&statistics[bucket], 1);
+    rj_counter_add(&statistics[RJ_DRIVER_COMMAND_WAIT_NS], taken_ns);
+    rj_counter_add(&statistics[RJ_DRIVER_COMMANDS], 1);
+}
+
 enum rj_step rj_carry_out(struct rj_resources *resources, struct rj_task *task)
 {
     const struct rj_command *command = &task->command;
@@ -114,7 +128,7 @@ enum rj_step rj_carry_out(struct rj_resources *resources, struct rj_task *task)
     if (outcome != RJ_STEP_WAIT) {
         const struct rj_driver_client *client =
             rj_clients_find(&resources->clients, command->client_id);
-        rj_counter_add(&task->services->statistics.driver[RJ_DRIVER_COMMANDS], 1);
+        count_done(task->services, task->services->now.ns - task->taken_ns);
         if (client != NULL) {
             rj_counter_add(client->commands, 1);
         }
@@ -137,5 +151,5 @@ void rj_refuse_command(struct rj_services *services, const struct rj_command *co
         .code = (int32_t)fault->code,
         .text = rj_text_of(text.text),
     };
-    rj_emit(services, &event);
+    rj_emit(services, command->client_id, &event);
 }

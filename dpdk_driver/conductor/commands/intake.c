@@ -5,7 +5,13 @@
 #include "dpdk_driver/conductor/commands/handlers.h"
 
 /* Few, so that on a shared core a burst of commands delays a message by microseconds at most. */
-#define COMMANDS_PER_CYCLE 4
+#define COMMANDS_RUN_PER_CYCLE 4
+#define COMMANDS_QUEUED_PER_CYCLE 64
+/* With more than this in the ring, about a hundred commands, it is emptied into the clients'
+ * queues. With less, the commands of all clients run in the order of their writing. */
+#define CROWDED_BYTES 8192
+/* For a client that is still writing over the ring to finish. */
+#define OVERRUN_GRACE_NS (5 * RJ_MILLISECOND)
 /* Before junk is skipped, producers that have claimed space behind it get this long to mark it. */
 #define JUNK_GRACE_NS (100 * RJ_MILLISECOND)
 #define NOT_STUCK (-1)
@@ -21,7 +27,7 @@ void rj_intake_init(struct rj_intake *intake, struct rj_scheduler *scheduler,
 }
 
 /* The record may change while it is read. */
-static void take(struct rj_intake *intake, const struct rj_command_view *view)
+static void take(struct rj_intake *intake, const struct rj_command_view *view, bool may_run)
 {
     struct rj_command command;
     struct rj_fault fault;
@@ -44,33 +50,31 @@ static void take(struct rj_intake *intake, const struct rj_command_view *view)
                  command.stream_id,
                  view->type == RJ_COMMAND_TERMINATE_DRIVER ? 0 : (int)command.text.length,
                  command.text.bytes);
-        rj_scheduler_add_command(intake->scheduler, &command);
+        rj_scheduler_add_command(intake->scheduler, &command, may_run);
     }
-}
-
-static bool may_take(const struct rj_intake *intake)
-{
-    return !rj_events_are_behind(&intake->services->events) &&
-           !rj_pipelines_are_behind(intake->services) && rj_scheduler_has_room(intake->scheduler);
 }
 
 int rj_intake_work(struct rj_intake *intake)
 {
     struct rj_command_reader *reader = &intake->reader;
-    rj_counter_raise_to(&intake->services->statistics.driver[RJ_DRIVER_RING_HIGH_WATER],
-                        rj_command_reader_tail(reader) - reader->head);
+    int64_t used =
+        rj_command_reader_has_work(reader) ? rj_command_reader_tail(reader) - reader->head : 0;
+    rj_counter_raise_to(&intake->services->statistics.driver[RJ_DRIVER_RING_HIGH_WATER], used);
+    bool is_crowded = used > rj_min(CROWDED_BYTES, reader->ring.capacity / 4);
+    int most = is_crowded ? COMMANDS_QUEUED_PER_CYCLE : COMMANDS_RUN_PER_CYCLE;
     int count = 0;
-    for (; count < COMMANDS_PER_CYCLE && may_take(intake); count++) {
+    int finished = rj_scheduler_work(intake->scheduler, is_crowded ? 1 : COMMANDS_RUN_PER_CYCLE);
+    for (; used > 0 && count < most && rj_scheduler_has_room(intake->scheduler); count++) {
         struct rj_command_view view;
         enum rj_command_peek found = rj_command_reader_peek(reader, &view);
         if (found == RJ_PEEK_COMMAND) {
-            take(intake, &view);
+            take(intake, &view, !is_crowded);
         } else if (found != RJ_PEEK_PADDING) {
             break;
         }
         rj_command_reader_advance(reader, view.end);
     }
-    return count;
+    return count + finished;
 }
 
 static int64_t age_of_oldest(struct rj_intake *intake, int64_t tail, int64_t now_ns)
@@ -119,6 +123,18 @@ static void report_junk(struct rj_services *services)
     rj_errors_report(&services->errors, &fault, "reading the command ring", "");
 }
 
+static void report_overrun(struct rj_services *services)
+{
+    struct rj_fault fault;
+    rj_counter_add(&services->statistics.driver[RJ_DRIVER_RING_OVERRUNS], 1);
+    rj_fault_set(&fault, RJ_FAULT_MALFORMED_COMMAND, 0,
+                 "a stock C client found the command ring full, and wrote its command over the "
+                 "start of it. That command, and "
+                 "any that it overwrote, will never be answered. Keep the driver running, or raise "
+                 "aeron.conductor.buffer.length");
+    rj_errors_report(&services->errors, &fault, "reading the command ring", "");
+}
+
 static void repair(struct rj_intake *intake, int64_t tail)
 {
     struct rj_services *services = intake->services;
@@ -133,6 +149,13 @@ static void repair(struct rj_intake *intake, int64_t tail)
         intake->stuck_head = reader->head;
         intake->stuck_tail = tail;
         intake->stuck_ns = services->now.ns;
+    }
+    if (found == RJ_PEEK_OVERRUN) {
+        if (services->now.ns - intake->stuck_ns >= OVERRUN_GRACE_NS) {
+            rj_command_reader_advance(reader, rj_command_reader_next_whole(reader, tail));
+            report_overrun(services);
+        }
+        return;
     }
     int64_t patience_ns =
         found == RJ_PEEK_JUNK ? JUNK_GRACE_NS : services->config.client_liveness_ns;
@@ -165,7 +188,9 @@ void rj_intake_tend(struct rj_intake *intake)
         return;
     }
     intake->stuck_head = NOT_STUCK;
+    bool is_overrun = (intake->reader.head & (intake->reader.ring.capacity - 1)) == 0 &&
+                      rj_command_reader_is_overrun(&intake->reader);
     if (rj_command_reader_scrub(&intake->reader)) {
-        report_junk(intake->services);
+        (is_overrun ? report_overrun : report_junk)(intake->services);
     }
 }

@@ -30,7 +30,13 @@ struct rj_intake {
 void rj_intake_init(struct rj_intake *intake, struct rj_scheduler *scheduler,
                     const struct rj_cnc *cnc);
 
-/* Takes a few commands, and returns how many. */
+static inline bool rj_intake_has_work(const struct rj_intake *intake, int64_t now_ns)
+{
+    return rj_command_reader_has_work(&intake->reader) ||
+           rj_scheduler_has_work(intake->scheduler, now_ns);
+}
+
+/* Runs a few of the queued commands, and takes more from the ring. Returns how many of both. */
 int rj_intake_work(struct rj_intake *intake);
 
 /* About once a millisecond: the ring's counters, and its repair. */

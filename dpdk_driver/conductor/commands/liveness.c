@@ -15,7 +15,7 @@ void rj_close_silent_clients(struct rj_scheduler *scheduler)
                 "client %" PRId64
                 " sent no heartbeat within aeron.client.liveness.timeout, and is dropped",
                 id);
-            rj_emit(services, &(struct rj_event){.type = RJ_EVENT_CLIENT_TIMEOUT, .id = id});
+            rj_emit(services, id, &(struct rj_event){.type = RJ_EVENT_CLIENT_TIMEOUT, .id = id});
             rj_clients_close(clients, client);
         }
     }
@@ -23,7 +23,8 @@ void rj_close_silent_clients(struct rj_scheduler *scheduler)
 
 /* Its slot is cleared only when all that it wrote has been read, as the slot shows its last claim.
  */
-static void clear_slot(struct rj_intake *intake, struct rj_client_slot *slot, int64_t id)
+static void clear_slot(struct rj_intake *intake, struct rj_client_slot *slot, int32_t index,
+                       int64_t id)
 {
     struct rj_clients *clients = &intake->scheduler->resources->clients;
     if (intake->reader.head <
@@ -39,6 +40,7 @@ static void clear_slot(struct rj_intake *intake, struct rj_client_slot *slot, in
                          rj_load_relaxed(&slot->pid));
         rj_clients_close(clients, client);
     }
+    rj_events_forget_slot(&intake->services->events, index);
     rj_store_release(&slot->client_id, 0);
 }
 
@@ -48,7 +50,7 @@ void rj_close_departed_clients(struct rj_intake *intake, struct rj_client_table 
     for (int32_t index = 0; index < extent; index++) {
         int64_t id = rj_client_slot_departed(&slots->slots[index]);
         if (id != 0) {
-            clear_slot(intake, &slots->slots[index], id);
+            clear_slot(intake, &slots->slots[index], index, id);
         }
     }
 }

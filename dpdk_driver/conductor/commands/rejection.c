@@ -20,7 +20,7 @@ static void tell_publishers(struct rj_services *services, const struct rj_stream
     rj_fault_set(&fault, (enum rj_fault_code)event->code, 0, "%.*s",
                  RJ_TEXT_ARGUMENTS(event->text));
     rj_errors_report(&services->errors, &fault, "a receiver's answer to", stream->facts.channel);
-    rj_emit(services, event);
+    rj_emit(services, RJ_EVERY_CLIENT, event);
 }
 
 void rj_on_receiver_error(const struct rj_resources *resources,

@@ -6,26 +6,33 @@
 #include "dpdk_driver/conductor/commands/handlers.h"
 #include "dpdk_driver/conductor/services/needs.h"
 
-#define TASKS_PER_CYCLE 8
-/* Jobs wake the tasks when they finish; this is for those that wait for counters. */
+#define OWN_TASKS_PER_CYCLE 8
+/* Jobs wake the tasks when they finish; this is for those that wait for counters or for time. */
 #define RETRY_INTERVAL_NS RJ_MILLISECOND
 /* Longer than any sound text or key, so that what is cut to it is still refused. */
 #define MOST_TEXT (2 * RJ_CHANNEL_MAX)
 
 struct rj_command_queue {
-    struct rj_list link;
+    struct rj_list link; /* in `ready` or `waiting` */
     int64_t client_id;
     int32_t length;
     bool is_abandoned;
+    bool has_waited; /* its first command has */
     struct rj_list tasks;
+    struct rj_list refusals; /* past the limit. They are answered without waiting for the rest */
 };
 
 bool rj_scheduler_init(struct rj_scheduler *scheduler, struct rj_services *services,
                        struct rj_resources *resources)
 {
-    *scheduler = (struct rj_scheduler){RJ_NEVER, services, resources,
-                                       rj_table_create(services->limits.clients, 0)};
-    rj_list_init(&scheduler->queues);
+    *scheduler = (struct rj_scheduler){
+        .retry_ns = RJ_NEVER,
+        .services = services,
+        .resources = resources,
+        .by_client = rj_table_create(services->limits.clients, 0),
+    };
+    rj_list_init(&scheduler->ready);
+    rj_list_init(&scheduler->waiting);
     rj_list_init(&scheduler->own_tasks);
     return scheduler->by_client != NULL;
 }
@@ -35,6 +42,12 @@ static void free_task(struct rj_task *task)
     rj_needs_release(task);
     rj_list_remove(&task->link);
     free(task);
+}
+
+static void retry_later(struct rj_scheduler *scheduler)
+{
+    scheduler->retry_ns =
+        rj_min(scheduler->retry_ns, scheduler->services->now.ns + RETRY_INTERVAL_NS);
 }
 
 /* True if it has ended, and is freed. It is never run, and so never ends, with a job out. */
@@ -48,8 +61,7 @@ static bool run(struct rj_scheduler *scheduler, struct rj_task *task)
         rj_needs_are_pending(task) || task->step(scheduler->resources, task) == RJ_STEP_WAIT;
     task->fault = NULL;
     if (must_wait) {
-        scheduler->retry_ns =
-            rj_min(scheduler->retry_ns, scheduler->services->now.ns + RETRY_INTERVAL_NS);
+        retry_later(scheduler);
     } else {
         free_task(task);
     }
@@ -64,6 +76,7 @@ static struct rj_task *create_task(const struct rj_scheduler *scheduler, rj_task
         rj_list_init(&task->link);
         task->step = step;
         task->services = scheduler->services;
+        task->taken_ns = scheduler->services->now.ns;
     }
     return task;
 }
@@ -74,12 +87,13 @@ static struct rj_text keep_text(char *to, struct rj_text text)
 }
 
 static struct rj_task *copy_command(const struct rj_scheduler *scheduler,
-                                    const struct rj_command *command)
+                                    const struct rj_command *command, rj_task_step *step,
+                                    int32_t most_text)
 {
-    struct rj_text key = {command->key.bytes, (int32_t)rj_min(command->key.length, MOST_TEXT)};
-    struct rj_text text = {command->text.bytes, (int32_t)rj_min(command->text.length, MOST_TEXT)};
+    struct rj_text key = {command->key.bytes, (int32_t)rj_min(command->key.length, most_text)};
+    struct rj_text text = {command->text.bytes, (int32_t)rj_min(command->text.length, most_text)};
     struct rj_task *task =
-        create_task(scheduler, rj_carry_out, (size_t)key.length + (size_t)text.length + 1);
+        create_task(scheduler, step, (size_t)key.length + (size_t)text.length + 1);
     if (task != NULL) {
         task->command = *command;
         task->command.key = keep_text((char *)(task + 1), key);
@@ -88,22 +102,42 @@ static struct rj_task *copy_command(const struct rj_scheduler *scheduler,
     return task;
 }
 
-static void count_held(struct rj_scheduler *scheduler, struct rj_command_queue *queue,
-                       int32_t change)
+static enum rj_step refuse(struct rj_resources *resources, struct rj_task *task)
 {
-    queue->length += change;
-    scheduler->held_count += change;
-    rj_counter_set(&scheduler->services->statistics.driver[RJ_DRIVER_COMMANDS_HELD],
-                   scheduler->held_count);
+    (void)resources;
+    rj_counter_add_shared(&task->services->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
+    rj_fault_set(task->fault, RJ_FAULT_TRY_AGAIN, 0,
+                 "%d of this client's commands were waiting their turn; wait for their replies, or "
+                 "raise ramjet.limit.held.commands",
+                 task->services->limits.held_commands);
+    rj_refuse_command(task->services, &task->command, task->fault);
+    return RJ_STEP_FAILED;
 }
 
-static struct rj_command_queue *open_queue(struct rj_scheduler *scheduler, int64_t client_id)
+static void count_commands(struct rj_scheduler *scheduler, struct rj_command_queue *queue,
+                           int32_t change)
+{
+    const struct rj_driver_client *client =
+        rj_clients_find(&scheduler->resources->clients, queue->client_id);
+    queue->length += change;
+    scheduler->command_count += change;
+    rj_counter_set(&scheduler->services->statistics.driver[RJ_DRIVER_COMMANDS_HELD],
+                   scheduler->command_count);
+    if (client != NULL) {
+        rj_counter_set(client->queue_length, queue->length);
+    }
+}
+
+static struct rj_command_queue *open_queue(struct rj_scheduler *scheduler, int64_t client_id,
+                                           bool has_waited)
 {
     struct rj_command_queue *queue = scheduler->spare;
     scheduler->spare = NULL;
     queue->client_id = client_id;
+    queue->has_waited = has_waited;
     rj_list_init(&queue->tasks);
-    rj_list_append(&scheduler->queues, &queue->link);
+    rj_list_init(&queue->refusals);
+    rj_list_append(has_waited ? &scheduler->waiting : &scheduler->ready, &queue->link);
     scheduler->queue_count++;
     RJ_ASSERT(rj_table_put(scheduler->by_client, rj_id_key(client_id), queue));
     return queue;
@@ -118,47 +152,58 @@ static void close_queue(struct rj_scheduler *scheduler, struct rj_command_queue 
     free(queue);
 }
 
-/* Those that give things up have twice the room, so that a client at the limit can still get out.
- */
-static bool check_room(const struct rj_scheduler *scheduler, const struct rj_command_queue *queue,
-                       int32_t type, struct rj_fault *fault)
+static bool is_held_up(const struct rj_scheduler *scheduler, const struct rj_command *command)
 {
-    struct rj_services *services = scheduler->services;
-    if (queue == NULL || queue->length < (int64_t)services->limits.held_commands *
-                                             (rj_command_is_add(type) ? 1 : 2)) {
-        return true;
-    }
-    rj_counter_add_shared(&services->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
-    return rj_fail(fault, RJ_FAULT_TRY_AGAIN,
-                   "%d of this client's commands are waiting behind a name look-up or a log; "
-                   "wait for their replies, or raise ramjet.limit.held.commands",
-                   queue->length);
+    int32_t type = command->type;
+    bool is_for_all = type == RJ_COMMAND_ADD_COUNTER || type == RJ_COMMAND_REMOVE_COUNTER ||
+                      type == RJ_COMMAND_REJECT_IMAGE;
+    return rj_events_hold_up(&scheduler->services->events, command->client_id, is_for_all);
 }
 
-void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_command *command)
+void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_command *command,
+                              bool may_run)
 {
+    struct rj_services *services = scheduler->services;
     struct rj_command_queue *queue =
         rj_table_get(scheduler->by_client, rj_id_key(command->client_id));
-    struct rj_fault fault;
-    struct rj_task *task = NULL;
-    if (!check_room(scheduler, queue, command->type, &fault) ||
-        (scheduler->spare == NULL && (scheduler->spare = RJ_NEW(struct rj_command_queue)) == NULL &&
-         !rj_fail_memory(&fault)) ||
-        ((task = copy_command(scheduler, command)) == NULL && !rj_fail_memory(&fault))) {
-        rj_refuse_command(scheduler->services, command, &fault);
+    int32_t most =
+        services->limits.held_commands + (rj_command_is_add(command->type) ? 0 : RJ_QUEUE_OVERFLOW);
+    bool is_refused = queue != NULL && queue->length >= most;
+    if (scheduler->spare == NULL) {
+        scheduler->spare = RJ_NEW(struct rj_command_queue);
+    }
+    struct rj_task *task =
+        scheduler->spare != NULL
+            ? copy_command(scheduler, command, is_refused ? refuse : rj_carry_out,
+                           is_refused ? 0 : MOST_TEXT)
+            : NULL;
+    if (task == NULL) {
+        struct rj_fault fault;
+        rj_fail_memory(&fault);
+        rj_refuse_command(services, command, &fault);
         return;
     }
-    if (queue != NULL && command->type == RJ_COMMAND_CLOSE_CLIENT) {
-        rj_scheduler_abandon(scheduler, command->client_id);
-    }
-    if (queue == NULL && run(scheduler, task)) {
+    if (is_refused) {
+        if (rj_list_is_empty(&queue->refusals)) {
+            rj_list_move_to_end(&scheduler->ready, &queue->link);
+        }
+        rj_list_append(&queue->refusals, &task->link);
+        scheduler->refusal_count++;
         return;
     }
     if (queue == NULL) {
-        queue = open_queue(scheduler, command->client_id);
+        bool runs = may_run && rj_list_is_empty(&scheduler->ready) &&
+                    !rj_pipelines_are_behind(services) && !is_held_up(scheduler, command);
+        if (runs && run(scheduler, task)) {
+            return;
+        }
+        queue = open_queue(scheduler, command->client_id, runs);
     }
     rj_list_append(&queue->tasks, &task->link);
-    count_held(scheduler, queue, 1);
+    count_commands(scheduler, queue, 1);
+    if (command->type == RJ_COMMAND_CLOSE_CLIENT) {
+        rj_scheduler_abandon(scheduler, command->client_id);
+    }
 }
 
 bool rj_scheduler_add_message(struct rj_scheduler *scheduler,
@@ -178,58 +223,106 @@ bool rj_scheduler_add_message(struct rj_scheduler *scheduler,
     return true;
 }
 
+static struct rj_task *first_of(const struct rj_list *tasks)
+{
+    return RJ_LIST_FIRST(tasks, struct rj_task, link);
+}
+
 bool rj_scheduler_abandon(struct rj_scheduler *scheduler, int64_t client_id)
 {
     struct rj_command_queue *queue = rj_table_get(scheduler->by_client, rj_id_key(client_id));
-    if (queue == NULL) {
-        return false;
+    if (queue != NULL && !queue->is_abandoned) {
+        queue->is_abandoned = true;
+        scheduler->abandoned_count++;
+        rj_list_move_to_end(&scheduler->ready, &queue->link);
     }
-    scheduler->abandoned_count += !queue->is_abandoned;
-    queue->is_abandoned = true;
-    RJ_LIST_EACH (task, &queue->tasks, struct rj_task, link) {
-        rj_needs_abandon(task);
-    }
-    return true;
+    return queue != NULL;
 }
 
-static int advance_queue(struct rj_scheduler *scheduler, struct rj_command_queue *queue, int most)
+/* Those that have waited longest come first, so that they take turns at what only one can have. */
+static void wake_queues(struct rj_scheduler *scheduler)
+{
+    RJ_LIST_EACH (queue, &scheduler->waiting, struct rj_command_queue, link) {
+        if (rj_needs_are_pending(first_of(&queue->tasks))) {
+            retry_later(scheduler);
+        } else {
+            rj_list_move_to_end(&scheduler->ready, &queue->link);
+        }
+    }
+}
+
+static int take_turn(struct rj_scheduler *scheduler, struct rj_command_queue *queue)
+{
+    struct rj_task *refusal = first_of(&queue->refusals);
+    struct rj_task *task = first_of(&queue->tasks);
+    int refused = refusal != NULL && run(scheduler, refusal);
+    scheduler->refusal_count -= refused;
+    if (task != NULL && queue->is_abandoned) {
+        rj_needs_abandon(task);
+    }
+    bool is_done = task != NULL && run(scheduler, task);
+    if (is_done) {
+        count_commands(scheduler, queue, -1);
+    }
+    /* What it waited for, another may be waiting for too. */
+    if (is_done && queue->has_waited) {
+        rj_scheduler_wake(scheduler);
+        wake_queues(scheduler);
+    }
+    queue->has_waited = task != NULL && !is_done;
+    bool has_refusals = !rj_list_is_empty(&queue->refusals);
+    if (queue->length == 0 && !has_refusals) {
+        close_queue(scheduler, queue);
+    } else {
+        rj_list_move_to_end(queue->has_waited && !has_refusals ? &scheduler->waiting
+                                                               : &scheduler->ready,
+                            &queue->link);
+    }
+    return refused + is_done;
+}
+
+/* One that is held up keeps its place. A client that has gone is not waited for. */
+static struct rj_command_queue *next_in_turn(const struct rj_scheduler *scheduler)
+{
+    RJ_LIST_EACH (queue, &scheduler->ready, struct rj_command_queue, link) {
+        const struct rj_task *task = first_of(queue->length > 0 ? &queue->tasks : &queue->refusals);
+        if (queue->is_abandoned ? !rj_events_hold_up(&scheduler->services->events, 0, true)
+                                : !is_held_up(scheduler, &task->command)) {
+            return queue;
+        }
+    }
+    return NULL;
+}
+
+static int retry(struct rj_scheduler *scheduler)
 {
     int finished = 0;
-    RJ_LIST_EACH (task, &queue->tasks, struct rj_task, link) {
-        if (finished == most || !run(scheduler, task)) {
-            /* To the back, so that one long queue does not use up every turn. */
-            rj_list_move_to_end(&scheduler->queues, &queue->link);
-            return finished;
+    scheduler->retry_ns = RJ_NEVER;
+    RJ_LIST_EACH (task, &scheduler->own_tasks, struct rj_task, link) {
+        if (finished == OWN_TASKS_PER_CYCLE) {
+            scheduler->retry_ns = 0;
+            break;
         }
-        count_held(scheduler, queue, -1);
-        finished++;
+        finished += run(scheduler, task);
     }
-    close_queue(scheduler, queue);
+    wake_queues(scheduler);
     return finished;
 }
 
-int rj_scheduler_work(struct rj_scheduler *scheduler)
+int rj_scheduler_work(struct rj_scheduler *scheduler, int turns)
 {
-    scheduler->retry_ns = RJ_NEVER;
-    int own = 0;
-    RJ_LIST_EACH (task, &scheduler->own_tasks, struct rj_task, link) {
-        if (own == TASKS_PER_CYCLE) {
-            break;
-        }
-        own += run(scheduler, task);
+    struct rj_services *services = scheduler->services;
+    int finished = services->now.ns >= scheduler->retry_ns && !rj_pipelines_are_behind(services)
+                       ? retry(scheduler)
+                       : 0;
+    struct rj_command_queue *queue;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a queue that is closed leaves the list. */
+    for (; turns > 0 && !rj_pipelines_are_behind(services) &&
+           (queue = next_in_turn(scheduler)) != NULL;
+         turns--) {
+        finished += take_turn(scheduler, queue);
     }
-    int finished = 0;
-    for (int32_t turns = scheduler->queue_count; turns > 0 && finished < TASKS_PER_CYCLE; turns--) {
-        struct rj_command_queue *queue =
-            RJ_CONTAINER(scheduler->queues.next, struct rj_command_queue, link);
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a queue that is closed leaves the list. */
-        finished += advance_queue(scheduler, queue, TASKS_PER_CYCLE - finished);
-    }
-    /* There may be more, and what has finished may be what another was waiting for. */
-    if (own + finished > 0) {
-        scheduler->retry_ns = 0;
-    }
-    return own + finished;
+    return finished;
 }
 
 static void free_tasks(struct rj_list *tasks)
@@ -239,13 +332,20 @@ static void free_tasks(struct rj_list *tasks)
     }
 }
 
+static void free_queues(struct rj_scheduler *scheduler, struct rj_list *queues)
+{
+    RJ_LIST_EACH (queue, queues, struct rj_command_queue, link) {
+        free_tasks(&queue->tasks);
+        free_tasks(&queue->refusals);
+        close_queue(scheduler, queue);
+    }
+}
+
 void rj_scheduler_destroy(struct rj_scheduler *scheduler)
 {
     free_tasks(&scheduler->own_tasks);
-    RJ_LIST_EACH (queue, &scheduler->queues, struct rj_command_queue, link) {
-        free_tasks(&queue->tasks);
-        close_queue(scheduler, queue);
-    }
+    free_queues(scheduler, &scheduler->ready);
+    free_queues(scheduler, &scheduler->waiting);
     free(scheduler->spare);
     rj_table_destroy(scheduler->by_client);
 }

@@ -6,7 +6,7 @@
 #include "dpdk_driver/conductor/services/needs.h"
 
 /* The counter itself, and those of a new client. */
-#define COUNTERS_NEEDED 3
+#define COUNTERS_NEEDED 4
 
 struct client_counter {
     struct rj_registration registration;
@@ -79,9 +79,10 @@ void rj_client_counters_remove(struct rj_clients *clients, struct rj_registratio
 {
     struct rj_services *services = clients->services;
     struct client_counter *own = RJ_CONTAINER(registration, struct client_counter, registration);
-    rj_emit(services, &(struct rj_event){.type = RJ_EVENT_UNAVAILABLE_COUNTER,
-                                         .id = registration->id,
-                                         .counter_id = rj_id_of_counter(services, own->counter)});
+    rj_emit(services, RJ_EVERY_CLIENT,
+            &(struct rj_event){.type = RJ_EVENT_UNAVAILABLE_COUNTER,
+                               .id = registration->id,
+                               .counter_id = rj_id_of_counter(services, own->counter)});
     rj_retire_counter(services, own->counter);
     rj_clients_unregister(clients, registration);
     free(own);

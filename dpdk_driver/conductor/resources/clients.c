@@ -49,7 +49,7 @@ struct rj_driver_client *rj_clients_find(const struct rj_clients *clients, int64
 static void announce_heartbeat(struct rj_services *services, const struct rj_driver_client *client,
                                int32_t type)
 {
-    rj_emit(services,
+    rj_emit(services, RJ_EVERY_CLIENT,
             &(struct rj_event){.type = type,
                                .id = client->facts.id,
                                .counter_id = rj_id_of_counter(services, client->heartbeat)});
@@ -71,6 +71,8 @@ struct rj_driver_client *rj_clients_open(struct rj_clients *clients, int64_t id)
                                  "client-heartbeat", client->last_heartbeat);
     client->commands = rj_client_counter_create(
         services->counters, id, RJ_COUNTER_TYPE_CLIENT_COMMANDS, "client-commands", 0);
+    client->queue_length = rj_client_counter_create(
+        services->counters, id, RJ_COUNTER_TYPE_CLIENT_QUEUE, "client-queue", 0);
     rj_list_init(&client->registrations);
     rj_list_append(&clients->open, &client->link);
     RJ_ASSERT(rj_table_put(clients->index, rj_id_key(id), client));
@@ -143,6 +145,7 @@ struct rj_registration *rj_clients_wind_up(struct rj_clients *clients)
     }
     rj_retire_counter(clients->services, client->heartbeat);
     rj_free_counter(clients->services, client->commands);
+    rj_free_counter(clients->services, client->queue_length);
     clients->services->events.stock_clients -= client->facts.is_stock;
     clients->count--;
     rj_list_remove(&client->link);

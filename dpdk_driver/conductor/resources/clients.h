@@ -31,6 +31,7 @@ struct rj_driver_client {
     struct rj_list registrations;
     struct rj_counter *heartbeat;
     struct rj_counter *commands;
+    struct rj_counter *queue_length;
     int64_t last_heartbeat;
     int64_t heartbeat_changed_ns;
 };

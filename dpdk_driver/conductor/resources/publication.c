@@ -74,6 +74,7 @@ static void spare(const struct rj_services *services, struct rj_driver_publicati
         spared->position = publication->stream.consumed;
     }
     spared->until_ns = services->now.ns + SPARING_NS;
+    spared->events = services->events.shared.backlog.given;
 }
 
 static int64_t spared_position(const struct rj_services *services,
@@ -84,7 +85,7 @@ static int64_t spared_position(const struct rj_services *services,
         return INT64_MAX;
     }
     int64_t position = spared[0].position;
-    if (rj_events_are_behind(&services->events)) {
+    if (services->events.shared.backlog.passed < spared[0].events) {
         spared[0].until_ns = services->now.ns + SPARING_NS; /* the news may not be out yet */
     } else if (services->now.ns >= spared[0].until_ns) {
         spared[0] = spared[1];

@@ -23,6 +23,7 @@ struct rj_publication_facts {
 struct rj_spared {
     int64_t position;
     int64_t until_ns; /* 0 if unused */
+    int64_t events;   /* the news is among this many of the broadcast buffer's */
 };
 
 /* For finding a publisher that died between its claim and its commit. */

@@ -135,7 +135,10 @@ enum rj_step rj_transports_add(struct rj_receive_endpoints *endpoints, struct rj
                                struct rj_task *task, const struct rj_udp_channel *channel,
                                const struct rj_command_header *owner)
 {
-    RJ_REQUIRE(rj_need_counters(task, 1));
+    /* Destinations that come and go at speed leave an eighth of the counters to everybody else. */
+    const struct rj_counter_store *store = task->services->counters;
+    RJ_REQUIRE(rj_need_counters(
+        task, (int32_t)rj_max(1, rj_min(store->resting_count, store->counters.capacity / 8))));
     RJ_REQUIRE(need_socket(task, channel, rj_endpoint_uri(endpoint)));
     add_transport(endpoints, endpoint, task, channel, owner);
     return RJ_STEP_DONE;

@@ -112,7 +112,7 @@ void rj_subscriber_announce(struct rj_services *services, const struct rj_subscr
         .text = rj_text_of(stream->backing.file->job.log.file.path),
         .source = rj_text_of(stream->facts.source.text),
     };
-    rj_emit(services, &event);
+    rj_emit(services, subscriber->subscription->registration.client_id, &event);
 }
 
 void rj_subscriber_dismiss(struct rj_services *services, struct rj_subscriber *subscriber)
@@ -128,7 +128,7 @@ void rj_subscriber_dismiss(struct rj_services *services, struct rj_subscriber *s
         .stream_id = subscriber->stream->log.stream_id,
         .text = rj_text_of(subscriber->subscription->facts.channel),
     };
-    rj_emit(services, &event);
+    rj_emit(services, subscriber->subscription->registration.client_id, &event);
 }
 
 void rj_subscribers_dismiss(struct rj_services *services, struct rj_stream *stream)

@@ -4,159 +4,335 @@
 
 #include "dpdk_driver/base/allocate.h"
 
-/* The share of the buffer that may be written at once, ahead of the pace. */
+/* The share of the broadcast buffer that may be written at once, ahead of the pace. */
 #define BURST_DIVISOR 8
 #define DEFAULT_PACE_DIVISOR 4
+/* Few, since one client's answer goes behind them all. */
+#define FEW_WAITING 16
+#define MANY_WAITING 4096
+/* A client with a ring may fall behind by so many broadcast buffers, however it reads. */
+#define MOST_BUFFERS_BEHIND 4
+#define NO_SLOT (-1)
 
-struct waiting_event {
+struct encoded_event {
     struct rj_list link;
     int32_t type;
     int32_t length;
-    uint8_t message[];
+    uint8_t message[RJ_EVENT_MAX]; /* one that waits is cut to its length */
 };
 
-void rj_events_init(struct rj_events *events, const struct rj_now *now, const struct rj_cnc *cnc,
-                    const struct rj_statistics *statistics, int64_t pace, int64_t lag_ns)
+static void init_queue(struct rj_event_queue *queue, struct rj_broadcast buffer)
 {
-    *events = (struct rj_events){
-        .now = now,
-        .buffer = cnc->events,
-        .client_table = cnc->client_table,
-        .statistics = statistics->driver,
-        .slowest = -1,
-        .lag_ns = lag_ns,
-        .pace = pace > 0 ? pace : cnc->events.capacity / DEFAULT_PACE_DIVISOR,
-    };
-    rj_backlog_init(&events->backlog);
+    *queue = (struct rj_event_queue){.buffer = buffer, .slowest = -1};
+    rj_backlog_init(&queue->backlog);
+}
+
+void rj_events_init(struct rj_events *events, const struct rj_now *now,
+                    const struct rj_conductor_config *config, const struct rj_cnc *cnc,
+                    const struct rj_statistics *statistics)
+{
+    events->now = now;
+    events->config = config;
+    events->client_table = cnc->client_table;
+    events->statistics = statistics->driver;
+    events->pace =
+        config->event_pace > 0 ? config->event_pace : cnc->events.capacity / DEFAULT_PACE_DIVISOR;
+    events->ring_count = cnc->event_ring_count;
+    init_queue(&events->shared, cnc->events);
+    for (int32_t slot = 0; slot < events->ring_count; slot++) {
+        init_queue(&events->rings[slot].queue, rj_cnc_event_ring(cnc, slot));
+        events->rings[slot].slot = &cnc->client_table->slots[slot];
+    }
+}
+
+static void discard(struct rj_event_queue *queue)
+{
+    RJ_LIST_EACH (event, &queue->backlog.items, struct encoded_event, link) {
+        free(event);
+    }
+    rj_backlog_init(&queue->backlog);
+    queue->waiting_bytes = 0;
+}
+
+void rj_events_forget_slot(struct rj_events *events, int32_t slot)
+{
+    if (slot < events->ring_count) {
+        struct rj_event_queue *queue = &events->rings[slot].queue;
+        events->rings_behind -= !rj_backlog_is_empty(&queue->backlog);
+        queue->free_until = 0;
+        queue->slowest = -1;
+        discard(queue);
+    }
 }
 
 void rj_events_destroy(struct rj_events *events)
 {
-    RJ_LIST_EACH (event, &events->backlog.items, struct waiting_event, link) {
-        free(event);
+    discard(&events->shared);
+    for (int32_t slot = 0; slot < events->ring_count; slot++) {
+        discard(&events->rings[slot].queue);
     }
 }
 
-/* The position of the slowest libramjet client that is alive and has not been overtaken already. */
-static int64_t slowest_client(const struct rj_events *events)
+static void write_event(struct rj_event_queue *queue, const struct encoded_event *event)
 {
-    int64_t slowest = events->tail;
+    queue->tail =
+        rj_broadcast_write(&queue->buffer, queue->tail, event->type, event->message, event->length);
+}
+
+static size_t size_of(const struct encoded_event *event)
+{
+    return offsetof(struct encoded_event, message) + (size_t)event->length;
+}
+
+/* False if memory is short. */
+static bool keep(struct rj_events *events, struct rj_event_queue *queue,
+                 const struct encoded_event *event)
+{
+    struct rj_list *copy = rj_allocate(size_of(event));
+    if (copy != NULL) {
+        rj_counter_add(&events->statistics[RJ_DRIVER_EVENT_WAITS],
+                       rj_backlog_is_empty(&queue->backlog));
+        rj_backlog_add(&queue->backlog, memcpy(copy, event, size_of(event)));
+        queue->waiting_bytes += (int64_t)size_of(event);
+    }
+    return copy != NULL;
+}
+
+static void let_go(struct rj_event_queue *queue, struct encoded_event *event)
+{
+    queue->waiting_bytes -= (int64_t)size_of(event);
+    free(event);
+}
+
+/* Whether the client at `position`, which is in the way, has been so for ramjet.events.lag.timeout.
+ */
+static bool has_stalled(const struct rj_events *events, struct rj_event_queue *queue,
+                        int64_t position)
+{
+    if (position != queue->slowest) {
+        queue->slowest = position;
+        queue->slowest_since_ns = events->now->ns;
+    }
+    return events->now->ns - queue->slowest_since_ns >= events->config->event_lag_ns;
+}
+
+/* The position of the slowest client with a slot that reads the broadcast buffer, is alive, and has
+ * not been overtaken already. */
+static int64_t slowest_shared(const struct rj_events *events)
+{
+    const struct rj_event_queue *shared = &events->shared;
+    int64_t slowest = shared->tail;
     int32_t extent = rj_client_table_extent(events->client_table);
     for (int32_t index = 0; index < extent; index++) {
         const struct rj_client_slot *slot = &events->client_table->slots[index];
-        if (rj_load_acquire(&slot->client_id) == 0 || rj_client_slot_departed(slot) != 0) {
+        int64_t id = rj_load_acquire(&slot->client_id);
+        if (id == 0 || rj_client_slot_reads_ring(slot, id) || rj_client_slot_departed(slot) != 0) {
             continue;
         }
         /* Pairs with the client's release, after it has copied the events before it. */
         int64_t position = rj_load_acquire(&slot->event_position);
-        if (position > events->tail - events->buffer.capacity) {
+        if (position > shared->tail - shared->buffer.capacity) {
             slowest = rj_min(slowest, position);
         }
     }
     return slowest;
 }
 
-static bool clients_allow(struct rj_events *events, int64_t end)
+static bool slots_allow(struct rj_events *events, int64_t end)
 {
-    if (end < events->free_until) {
+    struct rj_event_queue *shared = &events->shared;
+    if (end < shared->free_until) {
         return true;
     }
-    int64_t capacity = events->buffer.capacity;
-    int64_t slowest = slowest_client(events);
+    int64_t slowest = slowest_shared(events);
     /* A client may be taking a slot just now, so the table is read a few times in each lap. */
-    events->free_until = rj_min(slowest + capacity, end + capacity / 4);
-    if (end < events->free_until) {
+    shared->free_until =
+        rj_min(slowest + shared->buffer.capacity, end + shared->buffer.capacity / 4);
+    if (end < shared->free_until) {
         return true;
     }
-    if (slowest != events->slowest) {
-        events->slowest = slowest;
-        events->slowest_since_ns = events->now->ns;
-    }
-    if (events->now->ns - events->slowest_since_ns < events->lag_ns) {
-        return false;
-    }
-    rj_counter_add(&events->statistics[RJ_DRIVER_CLIENTS_LAPPED], 1);
-    return true;
+    bool overtakes = has_stalled(events, shared, slowest);
+    rj_counter_add(&events->statistics[RJ_DRIVER_CLIENTS_LAPPED], overtakes);
+    return overtakes;
 }
 
 static int64_t time_for(const struct rj_events *events, int64_t bytes)
 {
-    return bytes * RJ_SECOND / events->pace;
+    return (bytes * RJ_SECOND + events->pace - 1) / events->pace;
 }
 
-static bool try_write(struct rj_events *events, int32_t type, const void *message, int32_t length)
+static bool try_shared(struct rj_events *events, const struct encoded_event *event)
 {
+    struct rj_event_queue *shared = &events->shared;
     int64_t now_ns = events->now->ns;
-    int64_t end = rj_broadcast_tail_after(&events->buffer, events->tail, length);
-    bool is_paced = events->stock_clients > 0;
+    int64_t end = rj_broadcast_tail_after(&shared->buffer, shared->tail, event->length);
+    bool is_paced = events->stock_clients > 0 || now_ns < events->stock_until_ns;
     bool is_early = is_paced && events->paid_until_ns - now_ns >
-                                    time_for(events, events->buffer.capacity / BURST_DIVISOR);
-    if (!events->is_hurried && (is_early || !clients_allow(events, end))) {
+                                    time_for(events, shared->buffer.capacity / BURST_DIVISOR);
+    if (!events->is_hurried && (is_early || !slots_allow(events, end))) {
         return false;
     }
     if (is_paced) {
         events->paid_until_ns =
-            rj_max(events->paid_until_ns, now_ns) + time_for(events, end - events->tail);
+            rj_max(events->paid_until_ns, now_ns) + time_for(events, end - shared->tail);
     }
-    events->tail = rj_broadcast_write(&events->buffer, events->tail, type, message, length);
+    write_event(shared, event);
     return true;
 }
 
-static bool pass(void *events, struct rj_list *item)
+static bool pass_shared(void *context, struct rj_list *item)
 {
-    struct waiting_event *event = RJ_CONTAINER(item, struct waiting_event, link);
-    if (!try_write(events, event->type, event->message, event->length)) {
+    struct rj_events *events = context;
+    struct encoded_event *event = RJ_CONTAINER(item, struct encoded_event, link);
+    if (!try_shared(events, event)) {
         return false;
     }
-    free(event);
+    let_go(&events->shared, event);
     return true;
+}
+
+static void post_shared(struct rj_events *events, const struct encoded_event *event)
+{
+    struct rj_backlog *backlog = &events->shared.backlog;
+    if (rj_backlog_is_empty(backlog) && try_shared(events, event)) {
+        rj_backlog_count_passed(backlog);
+    } else if (!keep(events, &events->shared, event)) {
+        /* A client that this overtakes knows it, where one whose event was dropped would not. */
+        events->is_hurried = true;
+        while (rj_backlog_work(backlog, pass_shared, events) > 0) {
+        }
+        try_shared(events, event);
+        rj_backlog_count_passed(backlog);
+        events->is_hurried = false;
+    }
+}
+
+static bool try_ring(struct rj_event_ring *ring, const struct encoded_event *event)
+{
+    struct rj_event_queue *queue = &ring->queue;
+    int64_t end = rj_broadcast_tail_after(&queue->buffer, queue->tail, event->length);
+    if (end >= queue->free_until) {
+        /* Pairs with the client's release, after it has copied the events before it. */
+        queue->free_until = rj_min(rj_load_acquire(&ring->slot->event_position), queue->tail) +
+                            queue->buffer.capacity;
+    }
+    if (end < queue->free_until) {
+        write_event(queue, event);
+        return true;
+    }
+    return false;
+}
+
+static bool pass_ring(void *context, struct rj_list *item)
+{
+    struct rj_event_ring *ring = context;
+    struct encoded_event *event = RJ_CONTAINER(item, struct encoded_event, link);
+    if (!try_ring(ring, event)) {
+        return false;
+    }
+    let_go(&ring->queue, event);
+    return true;
+}
+
+static void post_to_ring(struct rj_events *events, int32_t slot, int64_t client_id,
+                         const struct encoded_event *event)
+{
+    struct rj_event_ring *ring = &events->rings[slot];
+    struct rj_event_queue *queue = &ring->queue;
+    bool was_behind = !rj_backlog_is_empty(&queue->backlog);
+    if (ring->overtaken_id == client_id || rj_client_slot_departed(ring->slot) != 0 ||
+        (!was_behind && try_ring(ring, event))) {
+        return;
+    }
+    int64_t buffers_behind = queue->waiting_bytes / events->shared.buffer.capacity;
+    bool is_stalled = has_stalled(events, queue, queue->free_until);
+    if (buffers_behind < (is_stalled ? 1 : MOST_BUFFERS_BEHIND) && keep(events, queue, event)) {
+        events->rings_behind += !was_behind;
+        return;
+    }
+    /* A whole lap on, so that the client finds that it has been overtaken. */
+    rj_events_forget_slot(events, slot);
+    ring->overtaken_id = client_id;
+    queue->tail += queue->buffer.capacity;
+    write_event(queue, event);
+    rj_counter_add(&events->statistics[RJ_DRIVER_CLIENTS_LAPPED], 1);
 }
 
 int rj_events_work(struct rj_events *events)
 {
-    return rj_backlog_work(&events->backlog, pass, events);
-}
-
-/* A client that this overtakes knows it, where one whose event was dropped would not. */
-static void write_all_now(struct rj_events *events, int32_t type, const void *message,
-                          int32_t length)
-{
-    events->is_hurried = true;
-    while (rj_events_work(events) > 0) {
+    int work = rj_backlog_work(&events->shared.backlog, pass_shared, events);
+    for (int32_t slot = 0, left = events->rings_behind; left > 0; slot++) {
+        struct rj_event_ring *ring = &events->rings[slot];
+        if (!rj_backlog_is_empty(&ring->queue.backlog)) {
+            left--;
+            work += rj_backlog_work(&ring->queue.backlog, pass_ring, ring);
+            events->rings_behind -= rj_backlog_is_empty(&ring->queue.backlog);
+        }
     }
-    try_write(events, type, message, length);
-    rj_backlog_count_passed(&events->backlog);
-    events->is_hurried = false;
+    return work;
 }
 
-void rj_events_post(struct rj_events *events, const struct rj_event *event)
+static bool has_ring(const struct rj_events *events, int32_t slot, int64_t client_id)
+{
+    return slot != NO_SLOT && slot < events->ring_count &&
+           rj_client_slot_reads_ring(events->rings[slot].slot, client_id);
+}
+
+bool rj_events_would_queue(const struct rj_events *events, int64_t client_id, bool is_for_all)
+{
+    int32_t slot = rj_client_table_find(events->client_table, client_id);
+    if (!has_ring(events, slot, client_id)) {
+        return rj_events_waiting(events) >= FEW_WAITING;
+    }
+    return !rj_backlog_is_empty(&events->rings[slot].queue.backlog) ||
+           rj_events_waiting(events) >= (is_for_all ? FEW_WAITING : MANY_WAITING);
+}
+
+static void encode(const struct rj_events *events, struct rj_event event,
+                   struct encoded_event *encoded)
+{
+    int64_t most = rj_min(RJ_EVENT_MAX, rj_broadcast_max_message(&events->shared.buffer));
+    int64_t length = rj_event_length(&event);
+    while (length > most && event.text.length > 0) {
+        event.text.length = (int32_t)rj_max(0, event.text.length - (length - most));
+        length = rj_event_length(&event);
+    }
+    encoded->type = event.type;
+    encoded->length = (int32_t)length;
+    rj_event_encode(&event, encoded->message);
+}
+
+static void post_to_all(struct rj_events *events, const struct encoded_event *event)
+{
+    int32_t extent = rj_client_table_extent(events->client_table);
+    for (int32_t slot = 0; slot < extent; slot++) {
+        int64_t id = rj_load_acquire(&events->client_table->slots[slot].client_id);
+        if (has_ring(events, slot, id)) {
+            post_to_ring(events, slot, id, event);
+        }
+    }
+    post_shared(events, event);
+}
+
+void rj_events_post(struct rj_events *events, int64_t client_id, const struct rj_event *event)
 {
     if (events->is_closed) {
         return;
     }
-    int64_t most = rj_min(RJ_EVENT_MAX, rj_broadcast_max_message(&events->buffer));
-    struct rj_event cut = *event;
-    int64_t length = rj_event_length(&cut);
-    while (length > most && cut.text.length > 0) {
-        cut.text.length = (int32_t)rj_max(0, cut.text.length - (length - most));
-        length = rj_event_length(&cut);
-    }
-    uint8_t message[RJ_EVENT_MAX];
-    rj_event_encode(&cut, message);
-
-    bool was_behind = rj_events_are_behind(events);
-    if (!was_behind && try_write(events, cut.type, message, (int32_t)length)) {
-        rj_backlog_count_passed(&events->backlog);
+    struct encoded_event encoded;
+    encode(events, *event, &encoded);
+    if (client_id == RJ_EVERY_CLIENT) {
+        post_to_all(events, &encoded);
         return;
     }
-    rj_counter_add(&events->statistics[RJ_DRIVER_EVENT_WAITS], !was_behind);
-    struct waiting_event *waiting = rj_allocate(sizeof(*waiting) + (size_t)length);
-    if (waiting == NULL) {
-        write_all_now(events, cut.type, message, (int32_t)length);
+    int32_t slot = rj_client_table_find(events->client_table, client_id);
+    if (has_ring(events, slot, client_id)) {
+        post_to_ring(events, slot, client_id, &encoded);
         return;
     }
-    waiting->type = cut.type;
-    waiting->length = (int32_t)length;
-    memcpy(waiting->message, message, (size_t)length);
-    rj_backlog_add(&events->backlog, &waiting->link);
+    /* A client whose adds have all failed is not open, and must not be overtaken either. */
+    if (slot == NO_SLOT && event->type == RJ_EVENT_ERROR) {
+        events->stock_until_ns = rj_after(events->now->ns, events->config->client_liveness_ns);
+    }
+    post_shared(events, &encoded);
 }

@@ -5,7 +5,7 @@
 #include "dpdk_driver/conductor/services/task.h"
 
 /* The most counters that one command or image makes, subscriber positions aside. */
-#define RJ_COUNTERS_PER_TASK 12
+#define RJ_COUNTERS_PER_TASK 13
 
 /* Fails, with a count and a fault that names the setting, if `used` has reached `limit`. */
 enum rj_step rj_need_room(struct rj_task *task, int64_t used, int64_t limit, const char *things,

@@ -29,8 +29,8 @@ bool rj_services_init(struct rj_services *services, const struct rj_conductor_pa
     };
     rj_backlog_init(&services->jobs.backlog);
     rj_backlog_init(&services->retired);
-    rj_events_init(&services->events, &services->now, &parts->cnc, &parts->statistics,
-                   parts->config.event_pace, parts->config.event_lag_ns);
+    rj_events_init(&services->events, &services->now, &services->config, &parts->cnc,
+                   &parts->statistics);
     rj_counter_set(&parts->statistics.driver[RJ_DRIVER_TRACE], parts->config.traces);
     return rj_proxy_init(&services->sender, &parts->agent_queues->sender,
                          sizeof(struct rj_sender_message), &parts->limits,
@@ -58,7 +58,7 @@ static bool release_if_forgotten(void *context, struct rj_list *item)
     bool is_forgotten = services->events.is_closed ||
                         (rj_proxy_has_done(&services->sender, retiree->sender_messages) &&
                          rj_proxy_has_done(&services->receiver, retiree->receiver_messages) &&
-                         services->events.backlog.passed >= retiree->events);
+                         services->events.shared.backlog.passed >= retiree->events);
     if (is_forgotten) {
         retiree->release(services, retiree);
     }
@@ -83,11 +83,11 @@ int rj_services_catch_up(struct rj_services *services)
     return work + (services->jobs.unfinished > 0 ? rj_jobs_work(&services->jobs) : 0);
 }
 
-void rj_emit(struct rj_services *services, const struct rj_event *event)
+void rj_emit(struct rj_services *services, int64_t client_id, const struct rj_event *event)
 {
     rj_trace(services, "event: %s id=%" PRId64 " %.*s", rj_event_name(event->type), event->id,
              (int)event->text.length, event->text.length > 0 ? event->text.bytes : "");
-    rj_events_post(&services->events, event);
+    rj_events_post(&services->events, client_id, event);
 }
 
 void rj_retire(struct rj_services *services, struct rj_retiree *retiree,
@@ -96,7 +96,7 @@ void rj_retire(struct rj_services *services, struct rj_retiree *retiree,
     *retiree = (struct rj_retiree){
         .sender_messages = services->sender.backlog.given,
         .receiver_messages = services->receiver.backlog.given,
-        .events = services->events.backlog.given,
+        .events = services->events.shared.backlog.given,
         .release = release,
     };
     rj_backlog_add(&services->retired, &retiree->link);
@@ -124,7 +124,7 @@ void rj_retire_counter(struct rj_services *services, struct rj_counter *counter)
 {
     /* Without memory it is left to its rest, and the events are hurried for the same reason. */
     struct retired_counter *retired =
-        rj_events_are_behind(&services->events) ? RJ_NEW(struct retired_counter) : NULL;
+        rj_events_waiting(&services->events) > 0 ? RJ_NEW(struct retired_counter) : NULL;
     if (retired != NULL) {
         retired->counter = counter;
         rj_retire(services, &retired->retiree, release_counter);

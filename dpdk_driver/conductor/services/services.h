@@ -33,7 +33,6 @@ struct rj_conductor_parts {
 
 struct rj_services {
     struct rj_now now;
-    struct rj_events events;
     struct rj_proxy sender;
     struct rj_proxy receiver;
     struct rj_jobs jobs;
@@ -51,6 +50,7 @@ struct rj_services {
     struct rj_journal *journal;
     struct rj_random random;
     struct rj_reserve reserve;
+    struct rj_events events;
     struct rj_errors errors;
 };
 
@@ -68,7 +68,7 @@ int rj_services_catch_up(struct rj_services *services);
 /* Moves on whatever waits here, and returns the work done. */
 static inline int rj_services_work(struct rj_services *services)
 {
-    int64_t waiting = rj_backlog_length(&services->events.backlog) |
+    int64_t waiting = rj_events_waiting(&services->events) | services->events.rings_behind |
                       rj_backlog_length(&services->sender.backlog) |
                       rj_backlog_length(&services->receiver.backlog) |
                       rj_backlog_length(&services->retired) | services->jobs.unfinished;
@@ -94,7 +94,8 @@ static inline void rj_tell_receiver(struct rj_services *services,
     rj_proxy_send(&services->receiver, message);
 }
 
-void rj_emit(struct rj_services *services, const struct rj_event *event);
+/* To one client, or to RJ_EVERY_CLIENT. */
+void rj_emit(struct rj_services *services, int64_t client_id, const struct rj_event *event);
 
 /* Embedded in whatever a pipeline or a client may still be using when it is removed. */
 struct rj_retiree {
@@ -105,8 +106,9 @@ struct rj_retiree {
     void (*release)(struct rj_services *services, struct rj_retiree *retiree);
 };
 
-/* Calls `release` once the pipelines have carried out every message so far, and clients have been
- * sent every event so far: from then on nobody can newly learn of it. */
+/* Calls `release` once the pipelines have carried out every message so far, and the broadcast
+ * buffer has every event so far. A client with an event ring that has stopped reading is not waited
+ * for. */
 void rj_retire(struct rj_services *services, struct rj_retiree *retiree,
                void (*release)(struct rj_services *services, struct rj_retiree *retiree));
 

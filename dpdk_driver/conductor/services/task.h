@@ -50,6 +50,7 @@ struct rj_task {
     struct rj_services *services;
     struct rj_fault *fault; /* while its step runs */
     struct rj_tracked_job *jobs[RJ_NEED_COUNT];
+    int64_t taken_ns;
     bool is_own;              /* the driver's, with a message in place of a command */
     bool is_abandoned;        /* its client has gone, so it starts no job */
     bool are_clients_leaving; /* as its step runs */
@@ -70,7 +71,10 @@ struct rj_task {
 static inline void rj_answer(const struct rj_task *task, struct rj_event event)
 {
     event.id = task->command.correlation_id;
-    rj_emit(task->services, &event);
+    /* Every client hears of a new counter, and for its owner that is the answer. */
+    rj_emit(task->services,
+            event.type == RJ_EVENT_COUNTER_READY ? RJ_EVERY_CLIENT : task->command.client_id,
+            &event);
 }
 
 static inline enum rj_step rj_succeed(const struct rj_task *task)

@@ -61,6 +61,7 @@ static void add_machine(struct run *run, bool has_second_port)
     plan.command_capacity = 2 * SIM_PICK(world, rings);
     /* Events are paced for a stock client, which in a small buffer would take too long. */
     bool has_stock = sim_chance(world, 0.1);
+    plan.has_no_event_rings = sim_chance(world, 0.2);
     plan.event_capacity = !has_stock && sim_chance(world, 0.3) ? 4096 : 0;
     plan.counters = is_tight ? 448 : 1024;
     plan.receive_ring = run->climate == CALM ? 256 : SIM_PICK(world, receive_rings);

@@ -242,7 +242,7 @@ static void a_departure_is_seen_in_time_or_at_once_if_the_ring_is_stuck(void **s
     assert_true(rj_presence_open(&client, test_scratch(), O_RDWR, 0, &fault));
     for (int32_t slot = 0; slot < 2; slot++) {
         assert_true(rj_presence_lock(&client, RJ_PRESENCE_SLOT(slot)));
-        assert_true(rj_client_table_take_slot(&client_table, slot, 10 + slot, 1, 0));
+        assert_true(rj_client_table_take_slot(&client_table, slot, 10 + slot, 1, 0, false));
     }
     struct rj_client_watch watch = {&cnc, &driver};
     assert_true(rj_client_watch_scan(&watch, 1) < RJ_SECOND);

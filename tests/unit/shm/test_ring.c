@@ -317,9 +317,9 @@ static void a_stock_clients_dead_claim_is_skipped_exactly(void **state)
 static void a_slot_is_taken_found_and_given_up(void **state)
 {
     (void)state;
-    assert_true(rj_client_table_take_slot(client_table, 7, 42, 1, 0));
-    assert_false(rj_client_table_take_slot(client_table, 7, 43, 1, 0));
-    assert_true(rj_client_table_take_slot(client_table, 2, 43, 1, 0));
+    assert_true(rj_client_table_take_slot(client_table, 7, 42, 1, 0, false));
+    assert_false(rj_client_table_take_slot(client_table, 7, 43, 1, 0, false));
+    assert_true(rj_client_table_take_slot(client_table, 2, 43, 1, 0, false));
     assert_int_equal(rj_client_table_extent(client_table), 8);
     assert_true(rj_client_table_find(client_table, 42) == 7 &&
                 rj_client_table_find(client_table, 0) == -1);
@@ -328,7 +328,7 @@ static void a_slot_is_taken_found_and_given_up(void **state)
     slot->departed_id = 42;
     assert_int_equal(rj_client_slot_departed(slot), 42);
     slot->client_id = 0;
-    assert_true(rj_client_table_take_slot(client_table, 7, 44, 1, 0));
+    assert_true(rj_client_table_take_slot(client_table, 7, 44, 1, 0, false));
     assert_int_equal(rj_client_slot_departed(slot), 0);
     client_table->slots_used = INT32_MAX;
     assert_int_equal(rj_client_table_find(client_table, 45), -1);
