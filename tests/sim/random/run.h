@@ -45,7 +45,7 @@ struct role {
     bool is_unreliable;
     /* The two sources of a response channel name a sink's subscription, or its image of a source.
      */
-    const struct role *named_sink;
+    struct role *named_sink;
     const struct role *named_source;
     int64_t named_id;
     struct sim_writer *writer;

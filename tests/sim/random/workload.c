@@ -110,6 +110,12 @@ static void fill_source(struct run *run, const struct feed *feed, struct role *r
         writer->pause_ns = sim_chance(world, 0.5) ? 0 : sim_scaled(world, 10000, 50000000);
         writer->unsent = sim_scaled(world, 10, 300);
         role->writer = writer;
+        /* A client that has reconnected refuses another's id that its lost driver could have given
+         * out. A subscription that is added now has a later one. */
+        if (writer->request == NULL && role->named_sink != NULL) {
+            sim_reader_close(role->named_sink->reader);
+            role->named_sink->reader = NULL;
+        }
     }
 }
 

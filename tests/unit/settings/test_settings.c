@@ -61,7 +61,7 @@ static void the_defaults_are_aerons(void **state)
     assert_int_equal(settings.conductor.status_interval_ns, 200 * RJ_MILLISECOND);
     assert_int_equal(settings.receiver.image_liveness_ns, 10 * RJ_SECOND);
     assert_int_equal(settings.receiver.reresolution_interval_ns, RJ_SECOND);
-    assert_int_equal(settings.files.cnc.command_capacity, 1 << 20);
+    assert_int_equal(settings.files.cnc.command_capacity, 8 << 20); /* but for this, for bursts */
     assert_int_equal(settings.files.cnc.client_liveness_ns, 10 * RJ_SECOND);
     assert_int_equal(settings.directory.driver_timeout_ms, 10000);
     assert_int_equal(settings.directory.file_mode, 0600);
