@@ -10,6 +10,10 @@ pytest.register_assert_rewrite("guest", "pages")
 from root import Root  # noqa: E402
 from stages import Stages  # noqa: E402
 
+# These are made side by side, ahead of the tests that need them.
+STAGES = "builder", "host", "embedder"
+EXTRA_STAGES = "builder", "host", "newcomer", "released", "emulator"
+
 
 def pytest_addoption(parser):
     parser.addoption("--keep", type=pathlib.Path, metavar="FOLDER",
@@ -24,8 +28,9 @@ def stages(request):
     folder.chmod(0o700)  # the roots hold set-user-id programs
     shared = Stages(folder)
     if not request.config.option.keyword:
-        for name in "builder", "newcomer", "host", "embedder", "released", "emulator":
-            shared.start(name)
+        for test in request.session.items:
+            for name in EXTRA_STAGES if test.get_closest_marker("extra") else STAGES:
+                shared.start(name)
     yield shared
     shared.threads.shutdown()
     if not kept:

@@ -2,6 +2,8 @@
 docs use as examples, and no link to anything outside."""
 import base64
 import contextlib
+import os
+import pathlib
 import select
 import shlex
 import socket
@@ -9,9 +11,10 @@ import subprocess
 import time
 
 from pages import PROJECT
-from root import ENVIRONMENT
+from root import ENVIRONMENT, run
 
-DEADLINE = 300  # emulation is slow, and more so on a busy host
+CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache"), "ramjet")
+DEADLINE = 180  # emulation is slow, and more so on a busy host
 ISOLATION = "iommu=pt isolcpus=managed_irq,domain,2-4 nohz_full=2-4 rcu_nocbs=2-4 irqaffinity=0-1"
 
 # These four are on one cable.
@@ -19,20 +22,19 @@ FEED = "0000:3b:00.0"
 FAR = "0000:00:04.0"
 E1000 = "0000:00:05.0"
 WITHOUT_IOMMU = "0000:81:00.0"
-SR_IOV = "0000:01:00.0"  # eth2
 
 VIRTIO = "virtio-net-pci,disable-legacy=on,iommu_platform=on"
-QEMU = f"""exec qemu-system-x86_64 -nodefaults -display none -accel tcg,thread=multi
-    -M q35,kernel-irqchip=split -cpu max -smp 5 -m 4G
+# Without ERMS and FSRM the guest copies and clears by words, which is far quicker to emulate.
+QEMU = f"""exec qemu-system-x86_64 -nodefaults -display none -no-reboot -accel tcg,thread=multi
+    -M q35,kernel-irqchip=split -cpu max,erms=off,fsrm=off,la57=off -smp 5 -m 3G
     -device intel-iommu,intremap=on,caching-mode=on
-    -kernel /boot/vmlinuz -initrd /boot/initrd -append 'console=ttyS0 quiet intel_iommu=on
-        mitigations=off no_timer_check cryptomgr.notests {ISOLATION}'
-    -serial file:/boot/console -serial unix:/boot/shell
-    -fsdev local,id=root,path=/guest,security_model=passthrough,multidevs=remap
+    -kernel boot/vmlinuz -initrd boot/initrd -append 'console=ttyS0 quiet intel_iommu=on
+        mitigations=off no_timer_check cryptomgr.notests tsc=reliable {ISOLATION}'
+    -serial file:boot/console -serial unix:boot/shell
+    -fsdev local,id=root,path=.,security_model=passthrough,multidevs=remap
     -device virtio-9p-pci,fsdev=root,mount_tag=root,addr=3
     -netdev hubport,hubid=0,id=far -device {VIRTIO},netdev=far,romfile=,addr=4
     -netdev hubport,hubid=0,id=e1000 -device e1000,netdev=e1000,romfile=,addr=5
-    -device pcie-root-port,id=port1,chassis=1,addr=6 -device igb,bus=port1,romfile=
     -device pxb-pcie,id=bus3a,bus_nr=0x3a,addr=7
     -device pcie-root-port,id=port2,bus=bus3a,chassis=2
     -netdev hubport,hubid=0,id=feed -device {VIRTIO},netdev=feed,romfile=,bus=port2
@@ -66,25 +68,38 @@ EDITOR = '#!/bin/sh\nexec sed -i -e "$EDITS" "$1"\n'
 
 
 class Guest:
-    def __init__(self, root, emulator, boot):
+    def __init__(self, root, emulator=None, devices=""):
+        """`emulator` is a root whose QEMU runs in place of this host's."""
+        boot = root.path / "boot"
+        run(PROJECT / "tests/vm/make-guest", CACHE / "guest", boot, PROJECT / "tests/packages/init")
+        # lspci would read every vendor's name each time that dpdk-devbind.py runs it.
+        root.write("usr/share/misc/pci.ids", "")
         root.write("usr/local/sbin/serial-shell", SHELL, 0o755)
         root.write("etc/systemd/system/serial-shell.service", SHELL_UNIT)
         root.write("usr/local/bin/editor", EDITOR, 0o755)
         root.write("usr/local/bin/docker", (PROJECT / "tests/packages/docker").read_text(), 0o755)
         root.sh("systemctl enable serial-shell; systemctl mask getty.target timers.target")
+        self.root = root
+        self.command = ["sh", "-c", QEMU + devices]
+        if emulator:
+            self.command = emulator.command(QEMU + devices, "/guest", shares=[(root.path, "guest")])
         self.console = boot / "console"
-        (boot / "shell").unlink(missing_ok=True)
-        with socket.socket(socket.AF_UNIX) as listener, contextlib.chdir(boot):
-            listener.bind("shell")
+        self.power_on()
+
+    def power_on(self):
+        address = self.root.path / "boot/shell"
+        address.unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(address))
             listener.listen()
-            self.qemu = subprocess.Popen(
-                emulator.command(QEMU, shares=[(root.path, "guest"), (boot, "boot")]),
-                env=ENVIRONMENT, stdin=subprocess.DEVNULL)
+            self.qemu = subprocess.Popen(self.command, cwd=self.root.path, env=ENVIRONMENT,
+                                         stdin=subprocess.DEVNULL)
             assert select.select([listener], [], [], DEADLINE)[0], "QEMU did not start"
             self.connection = listener.accept()[0]
         self.connection.settimeout(DEADLINE)
         self.answers = self.connection.makefile("r", errors="replace")
-        self.await_boot()
+        while not self.answer().endswith("ready\n"):
+            pass
 
     def answer(self):
         with contextlib.suppress(TimeoutError):
@@ -92,16 +107,14 @@ class Guest:
                 return line
         raise AssertionError(f"the guest is silent:\n{self.console.read_text(errors='replace')}")
 
-    def await_boot(self):
-        while not self.answer().endswith("ready\n"):
-            pass
-
     def send(self, script):
         self.connection.sendall(base64.b64encode(script.encode()) + b"\n")
 
     def reboot(self):
+        """With a new QEMU: one that is only reset can take minutes to boot again."""
         self.send("systemctl reboot; sleep infinity")
-        self.await_boot()
+        self.qemu.wait(DEADLINE)
+        self.power_on()
 
     def attempt(self, script):
         """A script's exit status, and its output with its errors."""

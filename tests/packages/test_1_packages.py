@@ -12,6 +12,8 @@ VERSION = re.search(r"version: '(.*?)'", (PROJECT / "meson.build").read_text())[
 # mana is left out: Debian 12 has no package of it.
 POLL_MODE_DRIVERS = ("af_packet af_xdp bnxt bond e1000 ena gve i40e iavf ice ixgbe memif mlx5 "
                      "netvsc sfc virtio vmxnet3").split()
+DEMO_OUTPUT = readme.block("Casting")
+INSTALL_WITHOUT_PACKAGES = deployment.block("meson install")
 
 
 def installed(packages, version=VERSION):
@@ -40,10 +42,11 @@ def test_the_documented_command_installs_them(stages):
 
 @pytest.mark.parametrize("flags", ["$(pkg-config --cflags --libs ramjet)",
                                    "-static $(pkg-config --static --cflags --libs ramjet)"])
-def test_the_examples_build_against_the_installed_library(stages, copy_of, flags):
+def test_the_examples_build_against_the_installed_library(stages, flags):
     examples = "/usr/share/doc/libramjet-dev/examples"
-    output = copy_of("host", "scratch").sh(
-        f"for source in {examples}/*.c; do cc $source {flags} -o /tmp/example; done\n"
+    output = stages["host"].sh(
+        "export TMPDIR=/dev/shm\n"  # leaves the root as it was
+        f"for source in {examples}/*.c; do cc $source {flags} -o $TMPDIR/example; done\n"
         + carry_a_message(examples, flags))
     assert "3 messages" in output
 
@@ -57,11 +60,12 @@ def test_the_driver_embeds_from_the_installed_library(stages):
     assert "hello" in embedder.sh(f"{command}./a.out", folder="/root").splitlines()
 
 
+@pytest.mark.extra
 def test_the_demo_runs_for_a_new_user(stages):
     def without_figures(text):
         return re.sub(r"after \d+", "after N", text)
     output = stages["newcomer"].output
-    assert without_figures(readme.block("Casting")) in without_figures(output) and "p99" in output
+    assert without_figures(DEMO_OUTPUT) in without_figures(output) and "p99" in output
 
 
 def test_ci_runs_the_readmes_tests(stages):
@@ -69,14 +73,16 @@ def test_ci_runs_the_readmes_tests(stages):
     assert f"    {command}\n" in (PROJECT / ".ci/run").read_text()
 
 
+@pytest.mark.extra
 def test_it_installs_without_packages(stages):
     newcomer = stages["newcomer"]
-    newcomer.sh(deployment.block("meson install"), folder="/home/ramjet")
+    newcomer.sh(INSTALL_WITHOUT_PACKAGES, folder="/home/ramjet")
     assert "3 messages" in newcomer.sh(
         carry_a_message("/usr/local/share/doc/libramjet-dev/examples"))
 
 
 # ramjet and libramjet-dev of 0.1.0 cannot be installed together.
+@pytest.mark.extra
 @pytest.mark.parametrize("before", [["libramjet0", "ramjet"], ["libramjet-dev", "libramjet0"]])
 def test_upgrade_from_the_last_release(stages, copy_of, before):
     root = copy_of("host", "scratch")

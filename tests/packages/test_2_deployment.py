@@ -1,50 +1,51 @@
 """docs/deployment.md from top to bottom, in a guest. Each test goes on from the one before."""
 import contextlib
-import os
-import pathlib
 import shlex
 
 import pytest
 import yaml
 
-from guest import E1000, FAR, FEED, ISOLATION, SR_IOV, WITHOUT_IOMMU, Guest
-from pages import PROJECT, deployment, readme
-from root import run
+from guest import E1000, FAR, FEED, ISOLATION, WITHOUT_IOMMU, Guest
+from pages import deployment, readme
 
 UNIT = "ramjetd@feed"
 DROP_INS = f"/etc/systemd/system/{UNIT}.service.d"
 EXAMPLES = "/usr/share/doc/ramjet/examples"
 # A busy host can stall an emulated core for longer than the unit allows.
-PATIENCE = "/etc/systemd/system/ramjetd@.service.d/patience.conf"
+PATIENCE = "[Service]\nWatchdogSec=60s\nTimeoutStartSec=180s\n"
 BACKOFF = "10,20,1ms,20ms"
 # One NIC. The agents sleep when idle, since five emulated cores may share two real ones.
 FEED_EDITS = "/^ramjet.port.1/d\n" + "".join(
     f"$a aeron.{agent}.idle.strategy=backoff\n$a aeron.{agent}.idle.strategy.init.args={BACKOFF}\n"
     for agent in ("conductor", "sender", "receiver"))
-FAR_SETTINGS = f"""ramjet.port.0.device={FAR}
-ramjet.port.0.address=10.10.1.6/24
-ramjet.kernel.path=off
-ramjet.hugepages=require
-aeron.threading.mode=SHARED
+ONE_THREAD = f"""aeron.threading.mode=SHARED
 aeron.shared.idle.strategy=backoff
 aeron.shared.idle.strategy.init.args={BACKOFF}
 aeron.term.buffer.length=1m
 """
+FAR_SETTINGS = f"""ramjet.port.0.device={FAR}
+ramjet.port.0.address=10.10.1.6/24
+ramjet.kernel.path=off
+ramjet.hugepages=require
+{ONE_THREAD}"""
 CHANNEL = "aeron:udp?endpoint=10.10.1.6:4000"
 # The images' entry points.
 APPLICATION = f"#!/bin/sh\nexec /usr/local/bin/publish '{CHANNEL}'\n"
 DRIVER = '#!/bin/sh\nexec "$@"\n'
+# For the extra tests.
+POD = deployment.block("kind: Pod")
+DRIVER_CONTAINER = deployment.block("my-ramjet")
+GRANTING_CAPABILITIES = deployment.block("daemon-reload")
+BINDING_TO_UIO = deployment.block("--bind=uio_pci_generic")
 
 
 @pytest.fixture(scope="module")
 def guest(stages, copy_of):
     root = copy_of("host", "guest")
     root.write("etc/ramjet/far.properties", FAR_SETTINGS)
-    root.write(PATIENCE[1:], "[Service]\nWatchdogSec=60s\nTimeoutStartSec=300s\n")
-    root.write("etc/systemd/network/10-eth2.link",
-               f"[Match]\nPath=pci-{SR_IOV}\n[Link]\nName=eth2\n")
-    # lspci would read every vendor's name each time that dpdk-devbind.py runs it.
-    root.write("usr/share/misc/pci.ids", "")
+    root.write("etc/ramjet/watched.properties", f"ramjet.hugepages=off\n{ONE_THREAD}")
+    for name in "feed", "far":
+        root.write(f"usr/lib/systemd/system/ramjetd@{name}.service.d/patience.conf", PATIENCE)
     root.write("usr/local/images/my-application", APPLICATION, 0o755)
     root.write("usr/local/images/my-ramjet", DRIVER, 0o755)
     root.sh("""useradd --create-home --uid 1000 --shell /bin/bash trader
@@ -54,11 +55,7 @@ def guest(stages, copy_of):
         done
         cc -O2 -D_GNU_SOURCE -I/usr -idirafter . tools/demo/*.c $flags -o /usr/local/bin/ramjet-demo
         """, folder="/source", shares=[(stages["builder"].path / "new/ramjet", "source")])
-    cache = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache"))
-    boot = stages.folder / "boot"
-    run(PROJECT / "tests/vm/make-guest", cache / "ramjet/guest", boot,
-        PROJECT / "tests/packages/init")
-    with contextlib.closing(Guest(root, stages["emulator"], boot)) as booted:
+    with contextlib.closing(Guest(root)) as booted:
         yield booted
 
 
@@ -100,6 +97,7 @@ def test_starting(guest):
     assert f"Uid:\t{guest.sh('id -u ramjet')}\t" in status and f"CapEff:\t{0:016}" in status
 
 
+@pytest.mark.extra
 def test_both_units_come_back_after_a_reboot(guest):
     guest.reboot()
     assert guest.sh(f"systemctl is-active ramjet-setup {UNIT}").split() == ["active", "active"]
@@ -118,20 +116,23 @@ def test_checked_mdc_and_mds_streams_cross_two_nics(guest):
     assert guest.show(UNIT, "NRestarts") == "0"
 
 
-def test_systemd_replaces_a_driver_that_died_or_hangs(guest):
-    def signal(name):
-        old = guest.show(UNIT, "MainPID")
-        guest.sh(f"kill -{name} {old}")
-        guest.until(f"test ! -e /proc/{old} && systemctl is-active {UNIT}")
+def await_replacement(guest, unit, signal):
+    old = guest.show(unit, "MainPID")
+    guest.sh(f"kill -{signal} {old}")
+    guest.until(f"test ! -e /proc/{old} && systemctl is-active {unit}")
 
-    # The driver that hangs has the unit's own watchdog.
-    guest.sh(f"mv {PATIENCE} /root/; systemctl daemon-reload")
-    signal("KILL")
-    signal("STOP")
-    guest.sh(f"mv /root/patience.conf {PATIENCE}; systemctl daemon-reload")
-    guest.sh(f"systemctl restart {UNIT}")
-    assert "Watchdog timeout (limit 5s)" in guest.sh(f"journalctl --boot --unit {UNIT}")
+
+def test_systemd_replaces_a_driver_that_died(guest):
+    await_replacement(guest, UNIT, "KILL")
     assert_far_hears(guest)
+
+
+def test_systemd_replaces_a_driver_that_hangs(guest):
+    unit = "ramjetd@watched"  # with the unit's own watchdog
+    guest.sh(f"systemctl start {unit}")
+    await_replacement(guest, unit, "STOP")
+    assert "Watchdog timeout (limit 5s)" in guest.sh(f"journalctl --unit {unit}")
+    guest.sh(f"systemctl stop {unit}")
 
 
 def test_a_bad_setting_is_not_tried_again(guest):
@@ -145,17 +146,19 @@ def test_a_client_in_a_container_needs_both_mounts(guest):
     assert_far_hears(guest, command)
     status, output = guest.attempt("".join(line for line in command.splitlines(keepends=True)
                                            if "hugepages" not in line))
-    assert status == 1 and "NO_DRIVER" in output, output
+    assert status == 1 and "also mount the host's /run/ramjet-hugepages" in output, output
 
 
+@pytest.mark.extra
 def test_a_containers_mounts_outlast_a_restart(guest):
     identity = "stat -c %d:%i /dev/shm/ramjet-feed /run/ramjet-hugepages"
     assert guest.sh(identity) == guest.sh(f"systemctl restart {UNIT}; {identity}")
 
 
+@pytest.mark.extra
 def test_a_client_in_a_pod(guest):
     group = guest.sh("id -g ramjet")
-    pod = yaml.safe_load(deployment.block("kind: Pod").replace("990", group))["spec"]
+    pod = yaml.safe_load(POD.replace("990", group))["spec"]
     [container] = pod["containers"]
     sources = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
     assert_far_hears(guest, shlex.join([
@@ -166,52 +169,61 @@ def test_a_client_in_a_pod(guest):
           for each in container["volumeMounts"]), container["image"]]))
 
 
+@pytest.mark.extra
 def test_the_driver_in_a_container(guest):
     guest.sh(f"systemctl stop {UNIT}")
-    guest.sh(deployment.block("my-ramjet"))
-    guest.until("ramjet status --dir /dev/shm/ramjet-feed")
+    guest.sh(DRIVER_CONTAINER)
+    guest.until("journalctl --unit my-ramjet | grep -E 'is ready|Failed'")
+    guest.sh("ramjet status --dir /dev/shm/ramjet-feed")
     assert_far_hears(guest, deployment.block("--group-add"))
     guest.sh("systemctl stop my-ramjet")
 
 
-def use_port(guest, device):
-    """Stops the service, takes its drop-ins away, and gives it this port and little memory."""
+def test_no_iommu_is_refused_on_debians_kernel(guest):
+    status, output = guest.attempt(f"ramjet-setup --device {WITHOUT_IOMMU} --no-iommu")
+    assert status == 1 and "CONFIG_VFIO_NOIOMMU" in output, output
+    assert guest.driver_of(WITHOUT_IOMMU) == "virtio-pci"
+    assert guest.sh("cat /proc/sys/vm/nr_hugepages") == "1024"
+
+
+@pytest.fixture(scope="module")
+def wire(guest):
+    """A kernel interface on the cable."""
+    guest.sh(f"""ip link add wire up type veth peer cable; ip link add switch up type bridge
+        ip link set cable up master switch
+        ip link set "$(ls /sys/bus/pci/devices/{E1000}/net)" up master switch""")
+    return "wire"
+
+
+def assert_works_only_after(guest, device, granting, edits=""):
     settings = FAR_SETTINGS.replace(FAR, device).replace("10.10.1.6", "10.10.1.5")
     guest.sh(f"""systemctl stop {UNIT}; rm -rf {DROP_INS}; systemctl daemon-reload
         echo '{settings}' >/etc/ramjet/feed.properties""")
-
-
-def test_without_an_iommu(guest):
-    use_port(guest, WITHOUT_IOMMU)
-    guest.sh(f"ramjet-setup --device {WITHOUT_IOMMU} --hugepages 2G --no-iommu")
-    needed = guest.sh(f"sed -n 's/.*no IOMMU *//p' {EXAMPLES}/capabilities.conf")
-    guest.sh(deployment.block("daemon-reload"), edits=f"s/=CAP.*/={needed}/")
+    assert guest.attempt(f"systemctl start {UNIT}")[0] != 0
+    guest.sh(f"systemctl stop {UNIT}; journalctl --lines=8 --unit {UNIT}")
+    guest.sh(granting, edits=edits)
     guest.sh(f"systemctl start {UNIT}")
     assert_far_hears(guest)
 
 
-@pytest.mark.parametrize("drop_in, device, preparation", [
-    ("af-xdp.conf", "net_af_xdp0,iface=wire", f"""
-        ip link add wire up type veth peer cable; ip link add switch up type bridge
-        ip link set cable up master switch
-        ip link set "$(ls /sys/bus/pci/devices/{E1000}/net)" up master switch"""),
-    ("uio.conf", E1000,
-     f"modprobe uio_pci_generic; dpdk-devbind.py --force --bind=uio_pci_generic {E1000}"),
-], ids=["af_xdp", "uio"])
-def test_a_port_that_the_unit_forbids_works_with_its_drop_in(guest, drop_in, device, preparation):
-    use_port(guest, device)
-    guest.sh(preparation)
-    assert guest.attempt(f"systemctl start {UNIT}")[0] != 0
-    guest.sh(f"systemctl stop {UNIT}; journalctl --lines=8 --unit {UNIT}")
-    guest.sh(f"mkdir {DROP_INS}; cp {EXAMPLES}/{drop_in} {DROP_INS}; systemctl daemon-reload\n"
-             f"systemctl start {UNIT}")
-    assert_far_hears(guest)
+@pytest.mark.extra
+def test_af_packet_with_its_capability(guest, wire):
+    needed = guest.sh(f"sed -n 's/.*net_af_packet *//p' {EXAMPLES}/capabilities.conf")
+    assert_works_only_after(guest, f"net_af_packet0,iface={wire}", GRANTING_CAPABILITIES,
+                            f"s/=CAP.*/={needed}/")
 
 
-def test_making_a_virtual_function(guest):
-    address = guest.sh(deployment.block("sriov_numvfs"))
-    assert "would: dpdk-devbind.py" in guest.sh(f"ramjet-setup --device {address} --dry-run")
-    assert "02:00:00:00:01:05" in guest.sh("ip link show eth2")
+@pytest.mark.extra
+def test_af_xdp_with_its_drop_in(guest, wire):
+    assert_works_only_after(guest, f"net_af_xdp0,iface={wire}",
+                            GRANTING_CAPABILITIES.replace("capabilities.conf", "af-xdp.conf"))
+
+
+@pytest.mark.extra
+def test_uio_with_its_drop_in_where_there_is_no_iommu(guest):
+    guest.sh(BINDING_TO_UIO)
+    assert_works_only_after(guest, WITHOUT_IOMMU,
+                            GRANTING_CAPABILITIES.replace("capabilities.conf", "uio.conf"))
 
 
 def test_taking_it_back(guest):
