@@ -335,16 +335,17 @@ bool perf_options_parse(struct perf_options *options, int count, char *const *wo
            perf_fail(fault, "name a task, such as latency; see ramjet-perf --help");
 }
 
-const char *perf_options_setting(const struct perf_options *options, const char *name)
+bool perf_is_always_tagged(const struct perf_options *options)
 {
+    static const char start[] = "ramjet.port.0.vlan=";
     const struct perf_texts *own = &options->settings[PERF_RAMJET];
-    size_t length = strlen(name);
-    for (int index = own->count - 1; index >= 0; index--) {
-        if (strncmp(own->values[index], name, length) == 0 && own->values[index][length] == '=') {
-            return own->values[index] + length + 1;
+    bool is_tagged = false;
+    for (int index = 0; index < own->count; index++) {
+        if (strncmp(own->values[index], start, strlen(start)) == 0) {
+            is_tagged = strtol(own->values[index] + strlen(start), NULL, 10) != 0;
         }
     }
-    return NULL;
+    return is_tagged;
 }
 
 static void print_option(const struct row *row, FILE *file)

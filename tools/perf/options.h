@@ -155,8 +155,8 @@ bool perf_options_check_lengths(const struct perf_options *options, struct rj_fa
 
 void perf_options_print_help(const struct perf_options *options, FILE *file);
 
-/* The last value that -D gave one of Ramjet's settings, or NULL. */
-const char *perf_options_setting(const struct perf_options *options, const char *name);
+/* Whether -D gives the port a VLAN. */
+bool perf_is_always_tagged(const struct perf_options *options);
 
 /* Whether this invocation runs that end. */
 bool perf_runs_side(const struct perf_options *options, enum perf_side side);

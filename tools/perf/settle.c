@@ -220,7 +220,8 @@ static bool settle_qualify(struct perf_options *options, struct rj_fault *fault)
                                 "--peer that runs `ramjet qualify --far`");
     }
     if (options->vlan < 0) { /* a switch gets no tag that its owner has not named */
-        options->vlan = perf_runs_side(options, PERF_FAR) ? 100 : 0;
+        options->vlan =
+            perf_runs_side(options, PERF_FAR) && !perf_is_always_tagged(options) ? 100 : 0;
     }
     return options->settings[PERF_RAMJET].count < PERF_MAX_LIST ||
            perf_fail(fault, "qualify has room for %d settings", PERF_MAX_LIST - 1);

@@ -60,12 +60,6 @@ static bool create_session(struct qualifier *qualifier, enum perf_setup setup, i
     return qualifier->session != NULL;
 }
 
-static bool is_always_tagged(const struct perf_options *options)
-{
-    const char *vlan = perf_options_setting(options, SETTING("vlan"));
-    return vlan != NULL && strcmp(vlan, "0") != 0;
-}
-
 static void close_session(struct qualifier *qualifier, enum perf_setup next)
 {
     if (qualifier->session != NULL) {
@@ -236,7 +230,7 @@ static const char *find_exemption(const struct qualifier *qualifier, enum perf_c
     if (id == PERF_CHECK_OFFLOAD && !qualifier->port.offloads_checksums) {
         return "the device works out no checksums, or that is turned off";
     }
-    if (id == PERF_CHECK_VLAN && options->vlan == 0 && !is_always_tagged(options)) {
+    if (id == PERF_CHECK_VLAN && options->vlan == 0 && !perf_is_always_tagged(options)) {
         return "name a VLAN that reaches the far end with --vlan";
     }
     if (id == PERF_CHECK_NO_LATENCY_ARGUMENTS && !qualifier->port.has_latency_arguments) {
@@ -283,7 +277,7 @@ static void record_success(struct qualifier *qualifier, enum perf_check_id id)
 
 static void run_check(struct qualifier *qualifier, enum perf_check_id id)
 {
-    bool keeps_vlan = id == PERF_CHECK_VLAN && is_always_tagged(qualifier->job->options);
+    bool keeps_vlan = id == PERF_CHECK_VLAN && qualifier->job->options->vlan == 0;
     enum perf_setup setup = keeps_vlan ? PERF_SETUP_QUIET : perf_checks[id].setup;
     struct perf_order order = order_of(qualifier, id);
     struct rj_fault fault = {0};
