@@ -14,7 +14,7 @@ from pages import PROJECT
 from root import ENVIRONMENT, run
 
 CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache"), "ramjet")
-DEADLINE = 180  # emulation is slow, and more so on a busy host
+DEADLINE = 300  # emulation is slow, and more so on a busy host
 ISOLATION = "iommu=pt isolcpus=managed_irq,domain,2-4 nohz_full=2-4 rcu_nocbs=2-4 irqaffinity=0-1"
 
 # These four are on one cable.

@@ -12,7 +12,7 @@ UNIT = "ramjetd@feed"
 DROP_INS = f"/etc/systemd/system/{UNIT}.service.d"
 EXAMPLES = "/usr/share/doc/ramjet/examples"
 # A busy host can stall an emulated core for longer than the unit allows.
-PATIENCE = "[Service]\nWatchdogSec=60s\nTimeoutStartSec=180s\n"
+PATIENCE = "[Service]\nWatchdogSec=60s\nTimeoutStartSec=300s\n"
 BACKOFF = "10,20,1ms,20ms"
 # One NIC. The agents sleep when idle, since five emulated cores may share two real ones.
 FEED_EDITS = "/^ramjet.port.1/d\n" + "".join(
