@@ -18,7 +18,6 @@ static struct {
 } heap = {PTHREAD_MUTEX_INITIALIZER};
 
 static struct rj_driver *driver;
-static bool is_image_withheld; /* and the log has said so */
 
 void *real_malloc(size_t size) __asm__("__real_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
@@ -89,13 +88,11 @@ static bool disarm(void)
     return __atomic_exchange_n(&heap.countdown, 0, __ATOMIC_RELAXED) <= 0;
 }
 
-static void read_line(void *context, enum rj_driver_log_level level, const char *line)
+static void ignore_line(void *context, enum rj_driver_log_level level, const char *line)
 {
     (void)context;
     (void)level;
-    if (strstr(line, "giving a subscriber an image") != NULL) {
-        rj_store_relaxed(&is_image_withheld, true);
-    }
+    (void)line;
 }
 
 static const char *directory(void)
@@ -126,7 +123,7 @@ static bool start(const char *settings, int failing_allocation, struct rj_driver
     is_exempt = false;
     rj_store_relaxed(&heap.countdown, failing_allocation);
     struct rj_driver_options *options = rj_driver_options_create();
-    rj_driver_options_set_log(options, read_line, NULL);
+    rj_driver_options_set_log(options, ignore_line, NULL);
     rj_driver_options_set_eal_arguments(options, 1, TEST_WORDS("--no-pci"));
     driver = rj_driver_options_load_file(options, settings, error) ? rj_driver_start(options, error)
                                                                    : NULL;
@@ -208,11 +205,7 @@ static void a_running_driver_refuses_a_command_and_goes_on(void **state)
                 TEST_STREAM_ID, TEST_PATIENCE_NS, &error);
         }
         if (is_added(publication, &error)) {
-            WAIT_UNTIL(rj_subscription_image_count(subscription) > 0 ||
-                       rj_load_relaxed(&is_image_withheld));
-        }
-        if (publication != NULL &&
-            !__atomic_exchange_n(&is_image_withheld, false, __ATOMIC_RELAXED)) {
+            WAIT_UNTIL(rj_subscription_image_count(subscription) > 0);
             test_check_stream(publication, subscription, 10);
         }
         refusals += publication == NULL;

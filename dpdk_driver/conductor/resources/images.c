@@ -46,6 +46,14 @@ static void link(struct rj_services *services, struct rj_driver_image *image,
     }
 }
 
+static void link_all(struct rj_images *images, struct rj_driver_image *image)
+{
+    image->stream.has_missed_subscriber = false;
+    RJ_EACH_SUBSCRIPTION (subscription, images->subscriptions, image->stream.log.stream_id) {
+        link(images->streams->services, image, subscription);
+    }
+}
+
 void rj_images_link(struct rj_images *images, struct rj_driver_subscription *subscription)
 {
     RJ_EACH_IMAGE (image, images, subscription->facts.stream_id) {
@@ -176,9 +184,7 @@ void rj_images_add(struct rj_images *images, struct rj_task *task,
         weigh_window(images, image, socket);
     }
     /* Subscribers first, so that all of them start at the very beginning. */
-    RJ_EACH_SUBSCRIPTION (other, images->subscriptions, wish->stream_id) {
-        link(services, image, other);
-    }
+    link_all(images, image);
     give_to_receiver(services, image);
 }
 
@@ -333,6 +339,9 @@ int rj_images_visit(struct rj_images *images, struct rj_driver_image *image)
     }
     if (!rj_stream_take_tick(services, stream)) {
         return work;
+    }
+    if (stream->has_missed_subscriber) {
+        link_all(images, image);
     }
     bool has_lingered = stream->state == RJ_STREAM_LINGERING &&
                         services->now.ns - stream->state_ns >= services->config.image_liveness_ns;

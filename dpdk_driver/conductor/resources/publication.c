@@ -351,6 +351,10 @@ static void tick_active(struct rj_services *services, struct rj_driver_publicati
     if (publication->rejected_until_ns != 0 && services->now.ns >= publication->rejected_until_ns) {
         publication->rejected_until_ns = 0;
         rj_publication_unlink_all(services, publication);
+        stream->has_missed_subscriber = true;
+    }
+    if (stream->has_missed_subscriber) {
+        stream->has_missed_subscriber = false;
         rj_publication_link_all(services, publication, subscriptions);
     }
     const struct rj_subscriber *rested;

@@ -38,6 +38,8 @@ struct rj_stream {
     struct rj_stream_facts facts;
     int64_t state_ns; /* when it entered its state */
     struct rj_list resting_subscribers;
+    bool has_missed_subscriber; /* for want of memory or a counter; its owner tries again each tick
+                                 */
     struct rj_list stream_id_link;
     struct rj_retiree retiree;
 };

@@ -87,6 +87,7 @@ struct rj_subscriber *rj_subscribers_add(struct rj_services *services, struct rj
     }
     rj_errors_report(&services->errors, &fault, "giving a subscriber an image",
                      subscription->facts.channel);
+    stream->has_missed_subscriber = true;
     free(subscriber);
     return NULL;
 }
