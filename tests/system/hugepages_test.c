@@ -6,8 +6,8 @@
 #include "tests/support/huge_pages.h"
 #include "tests/support/stream.h"
 
-#define PAGES 20
-#define CNC_PAGES 6 /* with the counters below */
+#define PAGES 46
+#define CNC_PAGES 19 /* with the counters below */
 #define SMALL_CNC "-Daeron.counters.buffer.length=1m"
 #define REQUIRE "-Dramjet.hugepages=require"
 #define PREFER "-Dramjet.hugepages=prefer"
@@ -157,15 +157,15 @@ static void a_full_file_system_refuses_logs_and_goes_on(void **state)
     assert_int_equal(mkdir(small, 0755), 0);
     assert_int_equal(mount("none", small, "tmpfs", 0, "size=1m"), 0);
     assert_contains(refusal("small/a", NULL), "no room for cnc.dat");
-    assert_int_equal(mount("none", small, "tmpfs", MS_REMOUNT, "size=20m"), 0);
+    assert_int_equal(mount("none", small, "tmpfs", MS_REMOUNT, "size=72m"), 0);
     struct rj_client *checked = test_connect(test_daemon_start("small/a", NULL)->directory);
-    assert_contains(refused_publication(checked, "aeron:ipc?term-length=8m|sparse=true"),
+    assert_contains(refused_publication(checked, "aeron:ipc?term-length=16m|sparse=true"),
                     "no room");
     test_check_channel(checked, checked, "aeron:ipc", 100);
     struct test_daemon *unchecked =
         test_daemon_start("small/b", TEST_WORDS("-Daeron.perform.storage.checks=false"));
     refused_publication(test_connect(unchecked->directory),
-                        "aeron:ipc?term-length=8m|sparse=false");
+                        "aeron:ipc?term-length=16m|sparse=false");
     assert_int_equal(test_count_matches(test_text("%s/*/*", unchecked->directory)), 0);
     assert_int_equal(umount2(small, MNT_DETACH), 0);
 }

@@ -9,7 +9,7 @@
 #include "tests/support/huge_pages.h"
 #include "tests/system/crowd.h"
 
-#define PAGES 32
+#define PAGES 58
 #define NO_PAGES "for the pages of a sparse log"
 #define LONG_TERMS "term-length=4m"
 #define MESSAGES 10000 /* more than such a log holds */
@@ -24,7 +24,7 @@ static void gather_on_small_file_systems(void)
 {
     for (int driver = 0; driver < 2; driver++) {
         assert_int_equal(mkdir(directory_of(driver), 0700), 0);
-        assert_int_equal(mount("none", directory_of(driver), "tmpfs", 0, "size=72m,mode=0700"), 0);
+        assert_int_equal(mount("none", directory_of(driver), "tmpfs", 0, "size=98m,mode=0700"), 0);
     }
     crowd_gather(TEST_WORDS("-Daeron.low.file.store.warning.threshold=0"));
 }
@@ -143,7 +143,7 @@ static void an_idle_publication_takes_pages_only_once_it_is_connected(void **sta
 {
     (void)state;
     assert_int_equal(mkdir(directory_of(0), 0700), 0);
-    assert_int_equal(mount("none", directory_of(0), "tmpfs", 0, "size=128m,mode=0700"), 0);
+    assert_int_equal(mount("none", directory_of(0), "tmpfs", 0, "size=160m,mode=0700"), 0);
     test_daemon_start("a", TEST_WORDS("-Dramjet.hugepages=off"));
     struct rj_client *client = test_connect(directory_of(0));
     const char *channels[] = {"aeron:ipc?term-length=16m",

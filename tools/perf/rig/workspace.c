@@ -14,7 +14,7 @@
 #include "tools/perf/rig/host.h"
 
 #define HUGE_PAGE (INT64_C(2) << 20)
-#define PAGES_FOR_A_DRIVER 64 /* DPDK's memory and cnc.dat */
+#define PAGES_FOR_A_DRIVER 77 /* DPDK's memory and cnc.dat */
 #define PAGES_FOR_COMMANDS 32
 #define FOLDER_NAME "ramjet-perf-XXXXXX"
 
