@@ -75,12 +75,14 @@ static bool is_whole(const struct rj_command_ring *ring, int64_t position, int64
     if (rj_command_name(type) == NULL || !length_fits(ring, position, llabs(length), tail)) {
         return false;
     }
+    /* Aeron's C client claims more for a rejection than it needs. */
+    int64_t slack = type == RJ_COMMAND_REJECT_IMAGE ? RJ_RECORD_ALIGNMENT : 0;
     struct rj_command command;
     int64_t next_id = rj_load_relaxed(&ring->trailer->next_id);
     return length < 0 ||
            (rj_command_decode(&command, type, record + 1, (int32_t)length - RJ_RECORD_HEADER) &&
             rj_align(length, RJ_RECORD_ALIGNMENT) <=
-                rj_record_space((int32_t)rj_command_length(&command)) &&
+                rj_record_space((int32_t)rj_command_length(&command)) + slack &&
             command.client_id >= 0 && command.client_id < next_id &&
             command.correlation_id >= RJ_NULL_ID && command.correlation_id < next_id);
 }

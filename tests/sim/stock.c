@@ -67,10 +67,13 @@ struct sim_stock *sim_stock(struct sim_node *node)
 int64_t sim_stock_send(struct sim_stock *stock, struct rj_command command)
 {
     const struct rj_command_ring *ring = &stock->node->cnc.commands;
-    void *message = rj_command_ring_claim(&(struct rj_command_writer){.ring = ring}, command.type,
-                                          (int32_t)rj_command_length(&command), 0);
-    command.client_id = stock->id;
-    command.correlation_id = rj_command_ring_next_id(ring);
+    bool is_anonymous = stock->is_c_client && command.type == RJ_COMMAND_REJECT_IMAGE;
+    /* The C client claims four bytes too many for a rejection, and gives it neither id. */
+    void *message =
+        rj_command_ring_claim(&(struct rj_command_writer){.ring = ring}, command.type,
+                              (int32_t)rj_command_length(&command) + 4 * is_anonymous, 0);
+    command.client_id = is_anonymous ? 0 : stock->id;
+    command.correlation_id = is_anonymous ? 0 : rj_command_ring_next_id(ring);
     if (message == NULL) {
         /* The C client takes the failed claim's -1 for an offset, and goes on. */
         if (stock->is_c_client && (rj_command_is_add(command.type) ||

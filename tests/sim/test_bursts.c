@@ -300,3 +300,76 @@ SCENARIO(libramjet_names_the_overrun_that_destroyed_its_command)
     rj_request_release(request);
     sim_stock_quit(stock);
 }
+
+static struct rj_command rejection_of_new_image(struct sim_node *node, struct sim_stock *stock,
+                                                int64_t *subscription)
+{
+    node->audit.is_off = true;
+    stock->is_c_client = true;
+    *subscription = add_subscription(stock, TEXT("aeron:udp?endpoint=%s:9000", node->address));
+    struct sim_writer *writer =
+        publish(machine(), TEXT("aeron:udp?endpoint=%s:9000", node->address));
+    WITHIN(SECONDS, is_connected(writer));
+    return (struct rj_command){
+        .type = RJ_COMMAND_REJECT_IMAGE, .target_id = *subscription + 1, .text = rj_text_of("bad")};
+}
+
+SCENARIO(a_c_clients_rejections_keep_their_place_before_its_removal)
+{
+    struct sim_node *node = full_size_node(NULL);
+    struct sim_stock *stock = sim_stock(node);
+    int64_t subscription;
+    struct rj_command rejection = rejection_of_new_image(node, stock, &subscription);
+    for (int count = 0; count < 30000; count++) {
+        assert_int_equal(sim_stock_send(stock, rejection), 0);
+    }
+    SIM_ASK(stock, .type = RJ_COMMAND_REMOVE_SUBSCRIPTION, .target_id = subscription);
+    assert_int_equal(sim_system_counter(node, RJ_SYSTEM_IMAGES_REJECTED), 30000);
+    sim_stock_quit(stock);
+}
+
+SCENARIO(a_c_clients_rejections_are_found_whole_after_an_overrun)
+{
+    struct sim_node *node = NODE(.command_capacity = 4 * KIB);
+    struct sim_stock *stock = sim_stock(node);
+    int64_t subscription;
+    struct rj_command rejection = rejection_of_new_image(node, stock, &subscription);
+    int64_t written = 0;
+    while (sim_stock_send(stock, rejection) == 0) {
+        written++;
+    }
+    assert_int_equal(sim_stock_send(stock, removal(subscription, 1)), -1);
+    WITHIN(50 * MS, sim_system_counter(node, RJ_SYSTEM_IMAGES_REJECTED) >= written - 2);
+    sim_stock_quit(stock);
+}
+
+SCENARIO(a_flood_of_unknown_commands_takes_only_its_turn)
+{
+    struct sim_node *node = NODE(.event_capacity = 1024 * KIB);
+    struct sim_stock *flooder = sim_stock(node);
+    struct sim_stock *bystander = sim_stock(node);
+    for (int count = 0; count < 5000; count++) {
+        WITHIN(SECONDS, SIM_SEND(flooder, .type = RJ_COMMAND_LAST + 1) >= 0);
+    }
+    assert_true(time_stock_command(bystander) < 2 * MOST_WAIT);
+    WITHIN(5 * SECONDS, flooder->refusals == 5000);
+}
+
+SCENARIO(a_client_that_stops_while_it_opens_a_socket_keeps_nobody_from_theirs)
+{
+    struct sim_node *node = NODE(.counters = 2048);
+    struct sim_app *sleeper = sim_app(node);
+    struct sim_app *busy = sim_app(node);
+    subscribe(sleeper, "aeron:ipc");
+    subscribe(busy, "aeron:ipc");
+    node->host.no_room_chance = 1;
+    sim_reader_begin(sleeper, "aeron:udp?endpoint=10.0.0.1:9000", STREAM);
+    pass(MS);
+    sleeper->process.actor.stalled_until_ns = RJ_NEVER;
+    churn_counters(busy, 500);
+    node->host.no_room_chance = 0;
+    int64_t start_ns = world->now.ns;
+    subscribe(busy, "aeron:udp?endpoint=10.0.0.1:9001");
+    assert_true(world->now.ns - start_ns < MOST_WAIT);
+    sleeper->process.actor.stalled_until_ns = 0;
+}

@@ -231,20 +231,24 @@ static int count_slots(const struct test_daemon *daemon)
     return count;
 }
 
-static void every_command_is_answered_once_and_nothing_leaks(void **state)
+/* The observer sees every answer only if clients are offered no event rings, as by release 0.1.0.
+ */
+static void storm(int64_t commands, bool has_rings)
 {
-    (void)state;
     struct test_daemon *daemon = start_driver(NULL);
+    if (!has_rings) {
+        daemon->cnc.client_table->ring_count = 0;
+    }
     const char *descriptors = test_text("/proc/%d/fd/*", daemon->pid);
     int counters_before = count_counters(daemon, -1);
     int descriptors_before = test_count_matches(descriptors);
     static uint8_t is_answered[MOST_IDS];
-    static struct observer observer = {.is_answered = is_answered};
-    observer.daemon = daemon;
+    memset(is_answered, 0, sizeof(is_answered));
+    struct observer observer = {.daemon = daemon, .is_answered = is_answered};
     observer.slot = &daemon->cnc.client_table->slots[take_slot(daemon, &observer.presence)];
     observer.cursor = observer.slot->event_position;
 
-    struct worker worker = {.daemon = daemon, .quota = COMMANDS / SURVIVORS + 1};
+    struct worker worker = {.daemon = daemon, .quota = commands / SURVIVORS + 1};
     pid_t survivors[SURVIVORS];
     for (int at = 0; at < SURVIVORS; at++) {
         worker.seed++;
@@ -266,7 +270,8 @@ static void every_command_is_answered_once_and_nothing_leaks(void **state)
     rj_presence_close(&observer.presence);
     printf("%lld answers, %d kills, %lld abandoned claims\n", (long long)observer.answers, kills,
            (long long)test_system_counter(daemon, RJ_SYSTEM_UNBLOCKED_COMMANDS));
-    assert_true(observer.answers >= COMMANDS);
+    assert_true((has_rings ? test_driver_counter(daemon, RJ_DRIVER_COMMANDS) : observer.answers) >=
+                commands);
     assert_true(test_system_counter(daemon, RJ_SYSTEM_UNBLOCKED_COMMANDS) > 0);
 
     WAIT_UNTIL(count_slots(daemon) == 0);
@@ -279,10 +284,24 @@ static void every_command_is_answered_once_and_nothing_leaks(void **state)
     assert_int_equal(test_daemon_stop(daemon), 0);
 }
 
+static void every_command_is_answered_once_and_nothing_leaks(void **state)
+{
+    (void)state;
+    storm(COMMANDS, false);
+}
+
+static void event_rings_pass_from_killed_clients_to_new_ones(void **state)
+{
+    (void)state;
+    storm(COMMANDS / 10, true);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_command_is_answered_once_and_nothing_leaks,
+                                  test_daemons_tear_down),
+        cmocka_unit_test_teardown(event_rings_pass_from_killed_clients_to_new_ones,
                                   test_daemons_tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

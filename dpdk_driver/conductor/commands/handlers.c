@@ -136,6 +136,23 @@ enum rj_step rj_carry_out(struct rj_resources *resources, struct rj_task *task)
     return outcome;
 }
 
+enum rj_step rj_refuse_malformed(struct rj_resources *resources, struct rj_task *task)
+{
+    (void)resources;
+    const struct rj_command *command = &task->command;
+    if (rj_command_name(command->type) == NULL) {
+        rj_fault_set(task->fault, RJ_FAULT_UNKNOWN_COMMAND, 0,
+                     "type %d is not a command of Aeron " RJ_AERON_VERSION_TEXT
+                     "; the client is newer, or is writing junk",
+                     command->type);
+    } else {
+        rj_fault_set(task->fault, RJ_FAULT_MALFORMED_COMMAND, 0,
+                     "%" PRId64 " bytes are too few for its fields", command->argument);
+    }
+    rj_refuse_command(task->services, command, task->fault);
+    return RJ_STEP_FAILED;
+}
+
 void rj_refuse_command(struct rj_services *services, const struct rj_command *command,
                        const struct rj_fault *fault)
 {

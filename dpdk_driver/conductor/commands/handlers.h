@@ -10,6 +10,10 @@
  */
 rj_task_step rj_carry_out;
 
+/* For a record of unknown type, or too short for its type. Its length is in the command's
+ * `argument`. */
+rj_task_step rj_refuse_malformed;
+
 /* Records the fault, and sends it as the command's answer. */
 void rj_refuse_command(struct rj_services *services, const struct rj_command *command,
                        const struct rj_fault *fault);

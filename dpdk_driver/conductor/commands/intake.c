@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dpdk_driver/conductor/commands/handlers.h"
+#include "dpdk_driver/conductor/commands/rejection.h"
 
 /* Few, so that on a shared core a burst of commands delays a message by microseconds at most. */
 #define COMMANDS_RUN_PER_CYCLE 4
@@ -30,28 +31,22 @@ void rj_intake_init(struct rj_intake *intake, struct rj_scheduler *scheduler,
 static void take(struct rj_intake *intake, const struct rj_command_view *view, bool may_run)
 {
     struct rj_command command;
-    struct rj_fault fault;
     bool is_whole = rj_command_decode(&command, view->type, view->message, view->length);
     const char *name = rj_command_name(view->type);
-    if (name == NULL) {
-        rj_fault_set(&fault, RJ_FAULT_UNKNOWN_COMMAND, 0,
-                     "type %d is not a command of Aeron " RJ_AERON_VERSION_TEXT
-                     "; the client is newer, or is writing junk",
-                     view->type);
-        rj_refuse_command(intake->services, &command, &fault);
-    } else if (!is_whole) {
-        rj_fault_set(&fault, RJ_FAULT_MALFORMED_COMMAND, 0, "%d bytes are too few for its fields",
-                     view->length);
-        rj_refuse_command(intake->services, &command, &fault);
-    } else {
-        rj_trace(intake->services,
-                 "command: %s client=%" PRId64 " id=%" PRId64 " target=%" PRId64 " stream=%d %.*s",
-                 name, command.client_id, command.correlation_id, command.target_id,
-                 command.stream_id,
-                 view->type == RJ_COMMAND_TERMINATE_DRIVER ? 0 : (int)command.text.length,
-                 command.text.bytes);
-        rj_scheduler_add_command(intake->scheduler, &command, may_run);
+    if (name == NULL || !is_whole) {
+        command.argument = view->length;
+        rj_scheduler_add_command(intake->scheduler, &command, rj_refuse_malformed, may_run);
+        return;
     }
+    if (command.type == RJ_COMMAND_REJECT_IMAGE && command.client_id == 0) {
+        command.client_id = rj_rejecting_client(intake->scheduler->resources, command.target_id);
+    }
+    rj_trace(intake->services,
+             "command: %s client=%" PRId64 " id=%" PRId64 " target=%" PRId64 " stream=%d %.*s",
+             name, command.client_id, command.correlation_id, command.target_id, command.stream_id,
+             view->type == RJ_COMMAND_TERMINATE_DRIVER ? 0 : (int)command.text.length,
+             command.text.bytes);
+    rj_scheduler_add_command(intake->scheduler, &command, rj_carry_out, may_run);
 }
 
 int rj_intake_work(struct rj_intake *intake)

@@ -80,3 +80,24 @@ enum rj_step rj_reject_image(struct rj_resources *resources, struct rj_task *tas
     rj_count(task->services, RJ_SYSTEM_IMAGES_REJECTED);
     return rj_succeed(task);
 }
+
+int64_t rj_rejecting_client(const struct rj_resources *resources, int64_t image_id)
+{
+    const struct rj_stream *stream = rj_streams_find(&resources->streams, image_id);
+    int64_t found = 0;
+    for (int list = 0; stream != NULL && list < 2; list++) {
+        RJ_LIST_EACH (subscriber, list == 0 ? &stream->subscribers : &stream->resting_subscribers,
+                      struct rj_subscriber, link) {
+            const struct rj_driver_client *client = rj_clients_find(
+                &resources->clients, subscriber->subscription->registration.client_id);
+            if (client == NULL || !client->facts.is_stock) {
+                continue;
+            }
+            if (found != 0 && found != client->facts.id) {
+                return 0;
+            }
+            found = client->facts.id;
+        }
+    }
+    return found;
+}

@@ -161,7 +161,7 @@ static bool is_held_up(const struct rj_scheduler *scheduler, const struct rj_com
 }
 
 void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_command *command,
-                              bool may_run)
+                              rj_task_step *step, bool may_run)
 {
     struct rj_services *services = scheduler->services;
     struct rj_command_queue *queue =
@@ -172,11 +172,10 @@ void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_co
     if (scheduler->spare == NULL) {
         scheduler->spare = RJ_NEW(struct rj_command_queue);
     }
-    struct rj_task *task =
-        scheduler->spare != NULL
-            ? copy_command(scheduler, command, is_refused ? refuse : rj_carry_out,
-                           is_refused ? 0 : MOST_TEXT)
-            : NULL;
+    struct rj_task *task = scheduler->spare != NULL
+                               ? copy_command(scheduler, command, is_refused ? refuse : step,
+                                              is_refused ? 0 : MOST_TEXT)
+                               : NULL;
     if (task == NULL) {
         struct rj_fault fault;
         rj_fail_memory(&fault);
@@ -251,15 +250,25 @@ static void wake_queues(struct rj_scheduler *scheduler)
     }
 }
 
+/* A client that has gone is not waited for. */
+static bool may_answer(const struct rj_scheduler *scheduler, const struct rj_command_queue *queue,
+                       const struct rj_task *task)
+{
+    return queue->is_abandoned ? !rj_events_hold_up(&scheduler->services->events, 0, true)
+                               : !is_held_up(scheduler, &task->command);
+}
+
 static int take_turn(struct rj_scheduler *scheduler, struct rj_command_queue *queue)
 {
     struct rj_task *refusal = first_of(&queue->refusals);
     struct rj_task *task = first_of(&queue->tasks);
-    int refused = refusal != NULL && run(scheduler, refusal);
+    int refused =
+        refusal != NULL && may_answer(scheduler, queue, refusal) && run(scheduler, refusal);
     scheduler->refusal_count -= refused;
     if (task != NULL && queue->is_abandoned) {
         rj_needs_abandon(task);
     }
+
     bool is_done = task != NULL && run(scheduler, task);
     if (is_done) {
         count_commands(scheduler, queue, -1);
@@ -281,13 +290,14 @@ static int take_turn(struct rj_scheduler *scheduler, struct rj_command_queue *qu
     return refused + is_done;
 }
 
-/* One that is held up keeps its place. A client that has gone is not waited for. */
+/* One that is held up keeps its place. A command that has begun goes on regardless, since others
+ * may be waiting for its socket. */
 static struct rj_command_queue *next_in_turn(const struct rj_scheduler *scheduler)
 {
     RJ_LIST_EACH (queue, &scheduler->ready, struct rj_command_queue, link) {
         const struct rj_task *task = first_of(queue->length > 0 ? &queue->tasks : &queue->refusals);
-        if (queue->is_abandoned ? !rj_events_hold_up(&scheduler->services->events, 0, true)
-                                : !is_held_up(scheduler, &task->command)) {
+        if ((queue->has_waited && !rj_needs_are_pending(task)) ||
+            may_answer(scheduler, queue, task)) {
             return queue;
         }
     }
