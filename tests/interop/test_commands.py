@@ -153,7 +153,7 @@ def test_terminate(own_bed, client, driver):
 
 
 def test_stock_client_survives_a_command_burst(bed):
-    """The replies would fill the event buffer, and the stock client stalls as they begin."""
+    """The stock client stalls as libramjet's replies begin, and is not given them to read."""
     host = bed.ramjet
     subscription = host.java.subscribe("aeron:ipc", stream=4)
     publication = host.libramjet.publish(udp(control_mode="manual"))
@@ -167,5 +167,5 @@ def test_stock_client_survives_a_command_burst(bed):
         stock_client.send_signal(signal.SIGCONT)
         burst.result()
 
-    assert host.cnc.event_bytes() - before > host.cnc.event_capacity
+    assert host.cnc.event_bytes() - before < 70_000
     host.java.publish("aeron:ipc", stream=4).deliver(50, subscription)
