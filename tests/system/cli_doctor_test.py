@@ -70,7 +70,7 @@ def test_a_tuned_host_passes_every_check(tmp_path):
     assert {line.split()[1] for line in done.stdout.splitlines() if line.startswith("ok")} == {
         "binding", "iommu", "permissions", "hugepages", "numa", "isolation", "siblings",
         "governor", "interrupts", "memlock"}
-    assert "148 MiB for cnc.dat and the log pool" in done.stdout  # 24 pages, and 2 logs of 25
+    assert "174 MiB for cnc.dat and the log pool" in done.stdout  # 37 pages, and 2 logs of 25
 
 
 @pytest.mark.parametrize("changes, settings, check, severity, words", [
@@ -129,7 +129,7 @@ def test_a_flaw_is_found_with_its_cure(tmp_path, changes, settings, check, sever
 
 
 def test_the_room_for_logs_ends_at_the_mounts_size(tmp_path):
-    mounts = {"proc/self/mounts": f"none /huge hugetlbfs pagesize=2M,size={256 << 20} 0 0"}
+    mounts = {"proc/self/mounts": f"none /huge hugetlbfs pagesize=2M,size={282 << 20} 0 0"}
     assert set(re.findall(r"room for (\d+) more", examine(tmp_path, mounts).stdout)) == {"2"}
 
 

@@ -6,7 +6,7 @@
 
 #define CLIENT_ROUNDS 40
 #define DRIVER_ROUNDS 4
-#define PAGES 74
+#define PAGES 100
 #define BUSY_PAUSE_NS (50 * RJ_MICROSECOND)
 
 static void wait_a_random_moment(void)

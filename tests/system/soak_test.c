@@ -155,8 +155,8 @@ static void await_quiet(const int counters[2])
 {
     for (int driver = 0; driver < 2; driver++) {
         const char *logs = test_text("%s/*/*.logbuffer", crowd.drivers[driver]->directory);
-        /* The steady client has two counters of its own. */
-        WAIT_UNTIL(count_counters(crowd.drivers[driver], -1) == counters[driver] + 2);
+        /* The steady client has three counters of its own. */
+        WAIT_UNTIL(count_counters(crowd.drivers[driver], -1) == counters[driver] + 3);
         WAIT_UNTIL(test_count_matches(logs) == 3);
     }
 }
