@@ -126,11 +126,37 @@ static const struct row rows[] = {
     {"verbose", NULL, "show what the drivers print", FLAG, FIELD(is_verbose)},
 };
 
-/* The options that `qualify` takes. */
-static const char *const qualify_names[] = {
-    "device", "far-device", "far",      "address",  "peer",    "link",
-    "vlan",   "setting",    "patience", "duration", "warm-up", "cpus",
-    "pages",  "udp-port",   "json",     "report",   "verbose", NULL};
+/* `qualify` takes the options that are named here, and no others. */
+static const char qualify_help[] =
+    "Usage: ramjet qualify OPTION...\n"
+    "Check that a port and its link do all that Ramjet needs, and time round trips.\n"
+    "It resets the port.\n"
+    "\n"
+    "  --device DEVICE       the port to check: a PCI address or a virtual device\n"
+    "  --far-device DEVICE   a second port of this host, cabled to the first\n"
+    "  --address A.B.C.D/N   this port's address, if the far end is another host\n"
+    "  --peer A.B.C.D        that host's address\n"
+    "  --far                 be the far end for another host, until interrupted\n"
+    "  --link LINK           in place of a port: memif, af_xdp or af_packet\n"
+    "  --vlan N              the VLAN to try, or 0 (100; with another host, 0)\n"
+    "  --setting NAME=VALUE  a setting of the driver; also -DNAME=VALUE\n"
+    "  --patience TIME       how long a check waits before it fails (10s)\n"
+    "  --duration TIME       of each check's traffic (1s)\n"
+    "  --warm-up TIME        before round trips are timed (200ms)\n"
+    "  --cpus N,N            of the near end and the far end\n"
+    "  --pages KIND          auto, huge or ordinary (auto)\n"
+    "  --udp-port N          the first of 2,000 that may be used (20000)\n"
+    "  --report FILE         where the JSON goes (" PERF_QUALIFY_REPORT ")\n"
+    "  --json                print the JSON in place of the text\n"
+    "  --verbose             show what the drivers print\n"
+    "  --help                print this\n"
+    "\n"
+    "Examples:\n"
+    "  ramjet qualify --device 0000:3b:00.0 --far-device 0000:3b:00.1\n"
+    "  ramjet qualify --device 5e:00.0 --address 10.0.0.2/24 --peer 10.0.0.1 --far\n"
+    "  ramjet qualify --device 3b:00.0 --address 10.0.0.1/24 --peer 10.0.0.2\n"
+    "\n"
+    "Exit status: 0 if no check failed, 1 if one did, 2 for a bad option.\n";
 
 void perf_options_init(struct perf_options *options)
 {
@@ -241,7 +267,9 @@ static const struct row *find_row(const char *name, size_t length)
 static bool apply(struct perf_options *options, const struct row *row, const char *value,
                   struct rj_fault *fault)
 {
-    if (options->is_qualifying && find_choice(qualify_names, row->name) < 0) {
+    char entry[32];
+    snprintf(entry, sizeof(entry), "\n  --%s ", row->name);
+    if (options->is_qualifying && strstr(qualify_help, entry) == NULL) {
         return perf_fail(fault, "qualify takes no --%s; see ramjet qualify --help", row->name);
     }
     if (row->type != FLAG && value == NULL) {
@@ -348,33 +376,10 @@ bool perf_is_always_tagged(const struct perf_options *options)
     return is_tagged;
 }
 
-static void print_option(const struct row *row, FILE *file)
-{
-    int width = fprintf(file, "  --%s %s", row->name, row->argument ? row->argument : "");
-    fprintf(file, "%*s%s\n", 30 - width, "", row->help);
-}
-
-static void print_qualify_help(FILE *file)
-{
-    fputs("Usage: ramjet qualify OPTION...\n"
-          "Check that a port and its link do all that Ramjet needs, and time round trips.\n"
-          "It resets the port, and reports to " PERF_QUALIFY_REPORT ".\n\n",
-          file);
-    for (const char *const *name = qualify_names; *name != NULL; name++) {
-        print_option(find_row(*name, strlen(*name)), file);
-    }
-    fputs("\nExamples:\n"
-          "  ramjet qualify --device 0000:3b:00.0 --far-device 0000:3b:00.1\n"
-          "  ramjet qualify --device 0000:5e:00.0 --address 10.0.0.2/24 --peer 10.0.0.1 --far\n"
-          "  ramjet qualify --device 0000:3b:00.0 --address 10.0.0.1/24 --peer 10.0.0.2\n\n"
-          "Exit status: 0 if no check failed, 1 if one did, 2 for a bad option.\n",
-          file);
-}
-
 void perf_options_print_help(const struct perf_options *options, FILE *file)
 {
     if (options->is_qualifying) {
-        print_qualify_help(file);
+        fputs(qualify_help, file);
         return;
     }
     fputs("Usage: ramjet-perf TASK [OPTION]...\n"
@@ -394,7 +399,8 @@ void perf_options_print_help(const struct perf_options *options, FILE *file)
           "Options\n",
           file);
     for (const struct row *row = rows; row < rows + RJ_COUNT_OF(rows); row++) {
-        print_option(row, file);
+        int width = fprintf(file, "  --%s %s", row->name, row->argument ? row->argument : "");
+        fprintf(file, "%*s%s\n", 30 - width, "", row->help);
     }
     fputs("\nExamples:\n"
           "  ramjet-perf latency --length 288 --rate 1m --report report.html\n"
