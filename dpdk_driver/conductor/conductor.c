@@ -19,6 +19,7 @@ struct rj_conductor {
     int64_t pass_ns; /* when the streams were last visited */
     int64_t upkeep_ns;
     int64_t tick_ns;
+    int64_t wind_up_events; /* closing clients wait until the broadcast buffer has this many */
     struct rj_services services;
     struct rj_resources resources;
     struct rj_scheduler scheduler;
@@ -162,9 +163,11 @@ static int catch_up(struct rj_conductor *conductor)
     if (work > 0) {
         rj_scheduler_wake(&conductor->scheduler);
     }
+    const struct rj_backlog *events = &services->events.shared.backlog;
     if (rj_clients_are_closing(&conductor->resources.clients) &&
-        !rj_pipelines_are_behind(services)) {
+        !rj_pipelines_are_behind(services) && events->passed >= conductor->wind_up_events) {
         work += rj_resources_wind_up(&conductor->resources);
+        conductor->wind_up_events = events->given;
     }
     return work;
 }

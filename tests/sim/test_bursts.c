@@ -373,3 +373,20 @@ SCENARIO(a_client_that_stops_while_it_opens_a_socket_keeps_nobody_from_theirs)
     assert_true(world->now.ns - start_ns < MOST_WAIT);
     sleeper->process.actor.stalled_until_ns = 0;
 }
+
+SCENARIO(a_client_that_closes_with_many_counters_holds_up_no_stock_client)
+{
+    struct sim_node *node =
+        NODE(.settings = "ramjet.limit.registrations=8192\nramjet.events.pace=200k",
+             .counters = 8192);
+    struct sim_stock *bystander = sim_stock(node);
+    struct sim_app *app = sim_app(node);
+    add_subscription(bystander, "aeron:ipc");
+    for (int count = 0; count < 4000; count++) {
+        assert_non_null(rj_client_add_counter(app->client, 1001, "", 0, "many", SECONDS, NULL));
+    }
+    sim_app_quit(app);
+    pass(5 * MS);
+    assert_true(time_stock_command(bystander) < MOST_WAIT);
+    sim_stock_quit(bystander);
+}

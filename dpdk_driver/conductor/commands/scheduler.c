@@ -29,7 +29,7 @@ bool rj_scheduler_init(struct rj_scheduler *scheduler, struct rj_services *servi
         .retry_ns = RJ_NEVER,
         .services = services,
         .resources = resources,
-        .by_client = rj_table_create(services->limits.clients, 0),
+        .by_client = rj_table_create(services->limits.clients + RJ_SPARE_QUEUES, 0),
     };
     rj_list_init(&scheduler->ready);
     rj_list_init(&scheduler->waiting);
@@ -53,6 +53,8 @@ static void retry_later(struct rj_scheduler *scheduler)
 /* True if it has ended, and is freed. It is never run, and so never ends, with a job out. */
 static bool run(struct rj_scheduler *scheduler, struct rj_task *task)
 {
+    struct rj_events *events = &scheduler->services->events;
+    int64_t waiting = rj_events_waiting(events);
     struct rj_fault fault;
     task->fault = &fault;
     task->are_clients_leaving =
@@ -60,6 +62,9 @@ static bool run(struct rj_scheduler *scheduler, struct rj_task *task)
     bool must_wait =
         rj_needs_are_pending(task) || task->step(scheduler->resources, task) == RJ_STEP_WAIT;
     task->fault = NULL;
+    if (rj_events_waiting(events) > waiting && !task->is_own) {
+        rj_events_charge(events, task->command.client_id);
+    }
     if (must_wait) {
         retry_later(scheduler);
     } else {
@@ -152,14 +157,6 @@ static void close_queue(struct rj_scheduler *scheduler, struct rj_command_queue 
     free(queue);
 }
 
-static bool is_held_up(const struct rj_scheduler *scheduler, const struct rj_command *command)
-{
-    int32_t type = command->type;
-    bool is_for_all = type == RJ_COMMAND_ADD_COUNTER || type == RJ_COMMAND_REMOVE_COUNTER ||
-                      type == RJ_COMMAND_REJECT_IMAGE;
-    return rj_events_hold_up(&scheduler->services->events, command->client_id, is_for_all);
-}
-
 void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_command *command,
                               rj_task_step *step, bool may_run)
 {
@@ -192,7 +189,8 @@ void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_co
     }
     if (queue == NULL) {
         bool runs = may_run && rj_list_is_empty(&scheduler->ready) &&
-                    !rj_pipelines_are_behind(services) && !is_held_up(scheduler, command);
+                    !rj_pipelines_are_behind(services) &&
+                    !rj_events_hold_up(&services->events, command->client_id);
         if (runs && run(scheduler, task)) {
             return;
         }
@@ -251,19 +249,17 @@ static void wake_queues(struct rj_scheduler *scheduler)
 }
 
 /* A client that has gone is not waited for. */
-static bool may_answer(const struct rj_scheduler *scheduler, const struct rj_command_queue *queue,
-                       const struct rj_task *task)
+static bool may_answer(const struct rj_scheduler *scheduler, const struct rj_command_queue *queue)
 {
-    return queue->is_abandoned ? !rj_events_hold_up(&scheduler->services->events, 0, true)
-                               : !is_held_up(scheduler, &task->command);
+    return !rj_events_hold_up(&scheduler->services->events,
+                              queue->is_abandoned ? 0 : queue->client_id);
 }
 
 static int take_turn(struct rj_scheduler *scheduler, struct rj_command_queue *queue)
 {
     struct rj_task *refusal = first_of(&queue->refusals);
     struct rj_task *task = first_of(&queue->tasks);
-    int refused =
-        refusal != NULL && may_answer(scheduler, queue, refusal) && run(scheduler, refusal);
+    int refused = refusal != NULL && may_answer(scheduler, queue) && run(scheduler, refusal);
     scheduler->refusal_count -= refused;
     if (task != NULL && queue->is_abandoned) {
         rj_needs_abandon(task);
@@ -296,8 +292,7 @@ static struct rj_command_queue *next_in_turn(const struct rj_scheduler *schedule
 {
     RJ_LIST_EACH (queue, &scheduler->ready, struct rj_command_queue, link) {
         const struct rj_task *task = first_of(queue->length > 0 ? &queue->tasks : &queue->refusals);
-        if ((queue->has_waited && !rj_needs_are_pending(task)) ||
-            may_answer(scheduler, queue, task)) {
+        if ((queue->has_waited && !rj_needs_are_pending(task)) || may_answer(scheduler, queue)) {
             return queue;
         }
     }

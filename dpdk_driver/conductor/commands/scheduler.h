@@ -13,6 +13,9 @@
  * refusals of all clients may wait to be sent. */
 #define RJ_QUEUE_OVERFLOW (1 << 18)
 
+/* Queues beyond ramjet.limit.clients, for clients that have yet to add anything. */
+#define RJ_SPARE_QUEUES 64
+
 struct rj_scheduler {
     struct rj_list ready; /* queues, in turn */
     int64_t retry_ns;     /* when those that wait are tried again; RJ_NEVER if there are none */
@@ -36,7 +39,7 @@ void rj_scheduler_destroy(struct rj_scheduler *scheduler);
 /* Whether a command from any client can be taken now. */
 static inline bool rj_scheduler_has_room(const struct rj_scheduler *scheduler)
 {
-    return scheduler->queue_count < scheduler->services->limits.clients &&
+    return scheduler->queue_count < scheduler->services->limits.clients + RJ_SPARE_QUEUES &&
            scheduler->refusal_count < RJ_QUEUE_OVERFLOW;
 }
 

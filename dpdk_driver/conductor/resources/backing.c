@@ -17,7 +17,7 @@ int64_t rj_backing_overshoot(int32_t term_length, int32_t mtu)
     return rj_max(frames * mtu, LEAST_OVERSHOOT);
 }
 
-/* Readers look at the header after the last frame. */
+/* Subscribers look at the header after the last frame. */
 int64_t rj_backing_first_length(int64_t overshoot)
 {
     return LEAST_LEAD + overshoot + RJ_FRAME_HEADER;

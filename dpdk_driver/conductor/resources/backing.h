@@ -1,6 +1,6 @@
 /* Keeps the pages of a sparse log allocated ahead of its writers.
  *
- * To touch a hole in a full file system is SIGBUS, for readers too. So writers are held below a
+ * To touch a hole in a full file system is SIGBUS, for subscribers too. So writers are held below a
  * limit, which moves only once the host has allocated what lies before it. A shortage is then back
  * pressure and an error, and the stream goes on when there is room again. After one round of the
  * log there is nothing more to do. */

@@ -42,8 +42,8 @@ static bool move_limit(struct rj_driver_publication *publication, bool is_connec
         }
         return is_open;
     }
-    /* A publisher that is below the limit may fill the rest of its term, and readers then look at
-     * the start of the next. All of that must be clean. */
+    /* A publisher that is below the limit may fill the rest of its term, and subscribers then look
+     * at the start of the next. All of that must be clean. */
     int64_t clean_limit = stream->clean + 2 * (int64_t)stream->log.term_length - RJ_FRAME_ALIGNMENT;
     int64_t limit = rj_min(stream->consumed + stream->window, clean_limit);
     if (rj_unlikely(limit > stream->backing.limit)) {

@@ -9,7 +9,7 @@
 #define DEFAULT_PACE_DIVISOR 4
 /* Few, since one client's answer goes behind them all. */
 #define FEW_WAITING 16
-#define MANY_WAITING 4096
+
 /* A client with a ring may fall behind by so many broadcast buffers, however it reads. */
 #define MOST_BUFFERS_BEHIND 4
 #define NO_SLOT (-1)
@@ -191,7 +191,7 @@ static bool pass_shared(void *context, struct rj_list *item)
     return true;
 }
 
-static void post_shared(struct rj_events *events, const struct encoded_event *event)
+static void send_shared(struct rj_events *events, const struct encoded_event *event)
 {
     struct rj_backlog *backlog = &events->shared.backlog;
     if (rj_backlog_is_empty(backlog) && try_shared(events, event)) {
@@ -234,7 +234,7 @@ static bool pass_ring(void *context, struct rj_list *item)
     return true;
 }
 
-static void post_to_ring(struct rj_events *events, int32_t slot, int64_t client_id,
+static void send_to_ring(struct rj_events *events, int32_t slot, int64_t client_id,
                          const struct encoded_event *event)
 {
     struct rj_event_ring *ring = &events->rings[slot];
@@ -278,14 +278,22 @@ static bool has_ring(const struct rj_events *events, int32_t slot, int64_t clien
            rj_client_slot_reads_ring(events->rings[slot].slot, client_id);
 }
 
-bool rj_events_would_queue(const struct rj_events *events, int64_t client_id, bool is_for_all)
+bool rj_events_would_queue(const struct rj_events *events, int64_t client_id)
 {
     int32_t slot = rj_client_table_find(events->client_table, client_id);
     if (!has_ring(events, slot, client_id)) {
         return rj_events_waiting(events) >= FEW_WAITING;
     }
     return !rj_backlog_is_empty(&events->rings[slot].queue.backlog) ||
-           rj_events_waiting(events) >= (is_for_all ? FEW_WAITING : MANY_WAITING);
+           events->shared.backlog.passed < events->rings[slot].shared_events;
+}
+
+void rj_events_charge(struct rj_events *events, int64_t client_id)
+{
+    int32_t slot = rj_client_table_find(events->client_table, client_id);
+    if (has_ring(events, slot, client_id)) {
+        events->rings[slot].shared_events = events->shared.backlog.given;
+    }
 }
 
 static void encode(const struct rj_events *events, struct rj_event event,
@@ -302,19 +310,19 @@ static void encode(const struct rj_events *events, struct rj_event event,
     rj_event_encode(&event, encoded->message);
 }
 
-static void post_to_all(struct rj_events *events, const struct encoded_event *event)
+static void send_to_all(struct rj_events *events, const struct encoded_event *event)
 {
     int32_t extent = rj_client_table_extent(events->client_table);
     for (int32_t slot = 0; slot < extent; slot++) {
         int64_t id = rj_load_acquire(&events->client_table->slots[slot].client_id);
         if (has_ring(events, slot, id)) {
-            post_to_ring(events, slot, id, event);
+            send_to_ring(events, slot, id, event);
         }
     }
-    post_shared(events, event);
+    send_shared(events, event);
 }
 
-void rj_events_post(struct rj_events *events, int64_t client_id, const struct rj_event *event)
+void rj_events_send(struct rj_events *events, int64_t client_id, const struct rj_event *event)
 {
     if (events->is_closed) {
         return;
@@ -322,17 +330,17 @@ void rj_events_post(struct rj_events *events, int64_t client_id, const struct rj
     struct encoded_event encoded;
     encode(events, *event, &encoded);
     if (client_id == RJ_EVERY_CLIENT) {
-        post_to_all(events, &encoded);
+        send_to_all(events, &encoded);
         return;
     }
     int32_t slot = rj_client_table_find(events->client_table, client_id);
     if (has_ring(events, slot, client_id)) {
-        post_to_ring(events, slot, client_id, &encoded);
+        send_to_ring(events, slot, client_id, &encoded);
         return;
     }
     /* A client whose adds have all failed is not open, and must not be overtaken either. */
     if (slot == NO_SLOT && event->type == RJ_EVENT_ERROR) {
         events->stock_until_ns = rj_after(events->now->ns, events->config->client_liveness_ns);
     }
-    post_shared(events, &encoded);
+    send_shared(events, &encoded);
 }

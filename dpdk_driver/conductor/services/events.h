@@ -30,7 +30,8 @@ struct rj_event_queue {
 struct rj_event_ring {
     struct rj_event_queue queue;
     const struct rj_client_slot *slot;
-    int64_t overtaken_id; /* a client that has been told that it lost events, and gets no more */
+    int64_t shared_events; /* its client's commands wait until the broadcast buffer has this many */
+    int64_t overtaken_id;  /* a client that has been told that it lost events, and gets no more */
 };
 
 struct rj_events {
@@ -58,7 +59,7 @@ void rj_events_destroy(struct rj_events *events);
 
 /* Copies an event for one client, or for RJ_EVERY_CLIENT. Its text is cut, if need be, to what
  * every client accepts. */
-void rj_events_post(struct rj_events *events, int64_t client_id, const struct rj_event *event);
+void rj_events_send(struct rj_events *events, int64_t client_id, const struct rj_event *event);
 
 /* Writes some of what waits, and returns how many events. */
 int rj_events_work(struct rj_events *events);
@@ -66,7 +67,10 @@ int rj_events_work(struct rj_events *events);
 /* Drops what waits for a slot's holder. Call it before the slot is cleared. */
 void rj_events_forget_slot(struct rj_events *events, int32_t slot);
 
-bool rj_events_would_queue(const struct rj_events *events, int64_t client_id, bool is_for_all);
+bool rj_events_would_queue(const struct rj_events *events, int64_t client_id);
+
+/* The client's last command has left events waiting for the broadcast buffer. */
+void rj_events_charge(struct rj_events *events, int64_t client_id);
 
 /* How many events wait for the broadcast buffer. */
 static inline int64_t rj_events_waiting(const struct rj_events *events)
@@ -75,10 +79,9 @@ static inline int64_t rj_events_waiting(const struct rj_events *events)
 }
 
 /* Whether a client's next command should wait for its earlier events to be written, which bounds
- * the backlogs. `is_for_all` if the command will cause an event for every client. */
-static inline bool rj_events_hold_up(const struct rj_events *events, int64_t client_id,
-                                     bool is_for_all)
+ * the backlogs.  */
+static inline bool rj_events_hold_up(const struct rj_events *events, int64_t client_id)
 {
     return (rj_events_waiting(events) | events->rings_behind) != 0 &&
-           rj_events_would_queue(events, client_id, is_for_all);
+           rj_events_would_queue(events, client_id);
 }

@@ -87,7 +87,7 @@ void rj_emit(struct rj_services *services, int64_t client_id, const struct rj_ev
 {
     rj_trace(services, "event: %s id=%" PRId64 " %.*s", rj_event_name(event->type), event->id,
              (int)event->text.length, event->text.length > 0 ? event->text.bytes : "");
-    rj_events_post(&services->events, client_id, event);
+    rj_events_send(&services->events, client_id, event);
 }
 
 void rj_retire(struct rj_services *services, struct rj_retiree *retiree,
