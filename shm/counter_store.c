@@ -124,6 +124,8 @@ void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *co
     int32_t id = rj_counter_id(&store->counters, counter);
     struct rj_counter_metadata *metadata = &store->counters.metadata[id];
     rj_store_release(&metadata->state, RJ_COUNTER_RECLAIMED);
+    /* Whoever sees a later write to the key, and then checks the state, must find it freed. */
+    rj_fence_release();
     if (metadata->type != RJ_COUNTER_TYPE_LOCAL_ADDRESS) {
         memset(&metadata->key, 0, sizeof(metadata->key));
     }

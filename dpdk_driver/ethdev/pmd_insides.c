@@ -66,14 +66,16 @@ static int get_option(int descriptor, int name)
     return value;
 }
 
-static bool is_fanned_out_on(int descriptor, const void *interface_index)
+/* A socket that set_up_like() made is another port's, and ignores what goes out. */
+static bool is_pmd_socket_on(int descriptor, const void *interface_index)
 {
     struct sockaddr_ll address = {0};
     socklen_t length = sizeof(address);
     return getsockname(descriptor, (struct sockaddr *)&address, &length) == 0 &&
            address.sll_family == AF_PACKET &&
            address.sll_ifindex == *(const int *)interface_index &&
-           get_option(descriptor, PACKET_FANOUT) != 0;
+           get_option(descriptor, PACKET_VERSION) == TPACKET_V2 &&
+           get_option(descriptor, PACKET_IGNORE_OUTGOING) == 0;
 }
 
 static void keep_mapping(struct mapping mapping, void *kept)
@@ -115,7 +117,7 @@ static bool set_up_like(int descriptor, int model, const struct tpacket_req *rin
 
 int rj_insides_replace_packet_socket(int interface_index, unsigned block_size, unsigned frame_size)
 {
-    int old = find_descriptor(is_fanned_out_on, &interface_index);
+    int old = find_descriptor(is_pmd_socket_on, &interface_index);
     struct mapping rings = find_rings(old);
     if (rings.length == 0 || block_size == 0 || frame_size == 0) {
         return old;

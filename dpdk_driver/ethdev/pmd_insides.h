@@ -6,9 +6,9 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-/* af_packet puts its socket in a fan-out group that has the kernel join IP fragments. The whole
- * datagram is then cut to the size of a ring's frame, and so lost however often it is sent. A
- * socket cannot leave its group, so a plain one takes its place.
+/* Older releases of af_packet put the socket in a fan-out group that has the kernel join IP
+ * fragments. The whole datagram is then cut to the size of a ring's frame, and so lost however
+ * often it is sent. A socket cannot leave its group, so a plain one takes its place.
  *
  * For a device that has just been made on that interface, with rings of that shape. Returns the
  * PMD's descriptor, which stays the PMD's to close, or -1 if it was not found.

@@ -38,8 +38,10 @@ static void ask_ethdevs(struct perf_port_facts *facts)
         if (facts->arguments[0] == '\0' && given != NULL && given->args != NULL) {
             snprintf(facts->arguments, sizeof(facts->arguments), "%s", given->args);
         }
-        if (facts->firmware[0] == '\0') {
-            rte_eth_dev_fw_version_get(id, facts->firmware, sizeof(facts->firmware) - 1);
+        /* A positive result means only that the text was cut. */
+        if (facts->firmware[0] == '\0' &&
+            rte_eth_dev_fw_version_get(id, facts->firmware, sizeof(facts->firmware) - 1) < 0) {
+            facts->firmware[0] = '\0';
         }
     }
 }
