@@ -104,7 +104,7 @@ enum rj_socket_step rj_socket_jobs_resume(struct rj_socket_jobs *jobs, struct rj
         return resume_wildcard(jobs, job);
     }
     if (!job->has_failed) {
-        rj_binder_kernel_bound(jobs->binder, socket);
+        rj_binder_kernel_bound(jobs->binder, socket, &request->peer, &job->fault);
         return RJ_SOCKET_FINISHED;
     }
     const struct rj_port_range *range = &jobs->ranges[request->agent];

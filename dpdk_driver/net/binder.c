@@ -290,8 +290,10 @@ static struct slot *open_slot(struct rj_binder *binder, const struct rj_socket *
     return slot->is_open && slot->generation == socket->generation ? slot : NULL;
 }
 
-void rj_binder_kernel_bound(struct rj_binder *binder, const struct rj_socket *socket)
+void rj_binder_kernel_bound(struct rj_binder *binder, const struct rj_socket *socket,
+                            const struct rj_address *peer, struct rj_fault *warning)
 {
+    rj_routing_warn_of_router(&binder->routing, &socket->local, peer, warning);
     struct slot *slot = open_slot(binder, socket);
     if (slot != NULL) {
         hold(binder, slot, socket->local.port);

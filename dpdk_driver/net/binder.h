@@ -70,8 +70,10 @@ bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_ad
 bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *request,
                     struct rj_socket *socket, struct rj_fault *fault);
 
-/* `socket->local` now has the real port. */
-void rj_binder_kernel_bound(struct rj_binder *binder, const struct rj_socket *socket);
+/* `socket->local` now has the real port. Sets `warning` if the request's `peer` may be out of its
+ * reach. */
+void rj_binder_kernel_bound(struct rj_binder *binder, const struct rj_socket *socket,
+                            const struct rj_address *peer, struct rj_fault *warning);
 
 /* Closes the socket, and adds to the kernel's fault what the binder knows of the cure. */
 void rj_binder_kernel_refused(struct rj_binder *binder, const struct rj_socket *socket,

@@ -177,12 +177,9 @@ static bool is_cut_off(const struct rj_routing *routing, int32_t path,
                        const struct rj_address *local, const struct rj_address *peer)
 {
     int32_t in_kernel = kernel_match(routing, peer);
-    if (path == RJ_PATH_KERNEL && rj_address_is_loopback(local)) {
-        return in_kernel != OWN_ADDRESS_MATCH &&
-               (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0);
-    }
     if (path == RJ_PATH_KERNEL) {
-        return in_kernel == NO_MATCH && port_on_link(routing, peer) != NO_PATH;
+        return rj_address_is_loopback(local) && in_kernel != OWN_ADDRESS_MATCH &&
+               (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0);
     }
     if (rj_routing_owner(routing, peer) != NO_PATH) {
         return false;
@@ -190,6 +187,20 @@ static bool is_cut_off(const struct rj_routing *routing, int32_t path,
     return rj_address_is_loopback(peer) || rj_address_is_wildcard(peer) ||
            (rj_interface_route(&routing->ports[path].interface, peer->ipv4).prefix == NO_MATCH &&
             (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0));
+}
+
+void rj_routing_warn_of_router(const struct rj_routing *routing, const struct rj_address *local,
+                               const struct rj_address *peer, struct rj_fault *warning)
+{
+    int32_t port = port_on_link(routing, peer);
+    if (port != NO_PATH && !rj_address_is_wildcard(local) &&
+        kernel_match(routing, peer) == NO_MATCH) {
+        rj_fault_set(warning, RJ_FAULT_GENERIC, 0,
+                     "%s is an address of the kernel's, which reaches %s in the subnet of port%d "
+                     "only through a router. If nothing arrives, use 0.0.0.0 or that port's "
+                     "address as the channel's own",
+                     rj_address_format_host(local).text, rj_address_format_host(peer).text, port);
+    }
 }
 
 static int32_t between(const struct rj_routing *routing, const struct rj_address *local,

@@ -34,6 +34,11 @@ int32_t rj_routing_choose(const struct rj_routing *routing, const struct rj_addr
 int32_t rj_routing_reach(const struct rj_routing *routing, const struct rj_socket *socket,
                          const struct rj_address *peer, struct rj_fault *fault);
 
+/* Sets `warning` if a kernel socket at `local` needs a router to reach `peer`, which a DPDK port
+ * has on its link. The driver cannot tell whether there is one. */
+void rj_routing_warn_of_router(const struct rj_routing *routing, const struct rj_address *local,
+                               const struct rj_address *peer, struct rj_fault *warning);
+
 /* The DPDK port that has this address, or -1. */
 int32_t rj_routing_owner(const struct rj_routing *routing, const struct rj_address *address);
 

@@ -1,7 +1,7 @@
 """Every class of address in every role of a channel, on one host and between two.
 
 Each cell carries a stream, or is refused with the cause and the cure, or carries nothing on a
-stock driver either.
+stock driver either, or depends on a router.
 """
 import collections
 import pathlib
@@ -83,6 +83,11 @@ def is_carried(cell):
         "port")
 
 
+def needs_router(cell):
+    """From the kernel to a port's subnet. It is accepted, and this bed has no router."""
+    return not is_carried(cell) and cell.source == "kernel" and cell.target.startswith("port")
+
+
 def is_dead_on_stock(cell):
     """A group that the other side has not joined, or a stock sender that tries to broadcast."""
     return not is_carried(cell) and (
@@ -101,7 +106,7 @@ def test_each_cell_is_carried_or_refused(own_bed, role):
         if is_carried(cell):
             streams[cell] = open_cell(cell, *hosts)
             streams[cell][0].do("send", 3, 0)
-        elif not is_dead_on_stock(cell):
+        elif not is_dead_on_stock(cell) and not needs_router(cell):
             with pytest.raises(Refused, match=causes):
                 open_cell(cell, *hosts)
                 pytest.fail(f"{cell} was accepted")
@@ -112,6 +117,13 @@ def test_each_cell_is_carried_or_refused(own_bed, role):
                 if subscription.status.received != 3]
     wait(lambda: not silent(), "these cells:", silent)
     own_bed.reset()
+
+
+def test_a_kernel_address_may_send_to_a_ports_subnet_with_a_warning(own_bed):
+    host = own_bed.add_ramjet("ramjet")
+    host.expected_errors += ["only through a router", "the kernel has no route"]
+    host.libramjet.publish(udp(endpoint=host.endpoint(), interface=host.address(MANAGEMENT)))
+    wait(lambda: any("only through a router" in error for error in host.new_errors()), "a warning")
 
 
 def test_a_wildcard_hears_another_driver_of_its_host(own_bed):

@@ -89,6 +89,26 @@ static void a_local_address_decides(void **state)
     assert_int_equal(route("10.0.0.200", NULL), KERNEL);
 }
 
+static const char *warning_for(const char *local_host, const char *peer_host)
+{
+    assert_int_equal(route(local_host, peer_host), KERNEL);
+    struct rj_socket socket = open_socket(request(KERNEL, local_host, 0));
+    struct rj_address peer = address(peer_host, 4000);
+    fault = (struct rj_fault){0};
+    rj_binder_kernel_bound(binder, &socket, &peer, &fault);
+    return fault.text;
+}
+
+static void the_kernel_may_reach_a_ports_subnet_through_a_router(void **state)
+{
+    (void)state;
+    assert_contains(warning_for("192.168.1.5", "10.0.1.7"), "port2 only through a router");
+    assert_string_equal(warning_for("192.168.1.5", "10.0.0.7"), "");
+    assert_string_equal(warning_for("192.168.1.5", "198.51.100.1"), "");
+    assert_int_equal(route("127.0.0.1", "10.0.1.7"), -1);
+    assert_contains(fault.text, "no route from 127.0.0.1 to 10.0.1.7");
+}
+
 static void without_one_the_peer_decides(void **state)
 {
     (void)state;
@@ -229,7 +249,7 @@ static void a_port_that_the_kernel_chose_is_passed_over(void **state)
     struct rj_socket_request wanted = request(KERNEL, "127.0.0.1", 0);
     struct rj_socket socket = open_socket(wanted);
     socket.local.port = 7000;
-    rj_binder_kernel_bound(binder, &socket);
+    rj_binder_kernel_bound(binder, &socket, &(struct rj_address){0}, &fault);
     wanted.uses_port_range = true;
     socket = open_socket(wanted);
     assert_int_equal(socket.local.port, 7001);
@@ -282,6 +302,7 @@ int run_binder_tests(void)
 {
     const struct CMUnitTest tests[] = {
         BINDER_TEST(a_local_address_decides),
+        BINDER_TEST(the_kernel_may_reach_a_ports_subnet_through_a_router),
         BINDER_TEST(without_one_the_peer_decides),
         BINDER_TEST(with_neither_the_default_port_serves),
         BINDER_TEST(the_kernel_path_can_be_refused),
