@@ -141,11 +141,16 @@ bool rj_netdev_strips_vlans(const struct rj_netdev *netdev)
     return ask_ethtool(netdev, &flags) && (flags.data & ETH_FLAG_RXVLAN) != 0;
 }
 
-int rj_netdev_receive_queues(const struct rj_netdev *netdev)
+struct rj_netdev_queues rj_netdev_receive_queues(const struct rj_netdev *netdev)
 {
     struct ethtool_channels channels = {.cmd = ETHTOOL_GCHANNELS};
+    struct ethtool_rxnfc rules = {.cmd = ETHTOOL_GRXCLSRLCNT};
     ask_ethtool(netdev, &channels);
-    return (int)rj_max(channels.combined_count + channels.rx_count, 1);
+    return (struct rj_netdev_queues){
+        .count = (int)rj_max(channels.combined_count + channels.rx_count, 1),
+        .combined = (int)channels.combined_count,
+        .is_steered = ask_ethtool(netdev, &rules) && rules.rule_cnt > 0,
+    };
 }
 
 bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,

@@ -37,8 +37,13 @@ bool rj_netdev_has_vlan(const struct rj_netdev *netdev, int32_t vlan);
 
 bool rj_netdev_strips_vlans(const struct rj_netdev *netdev);
 
-/* How many queues it spreads what it receives over. */
-int rj_netdev_receive_queues(const struct rj_netdev *netdev);
+struct rj_netdev_queues {
+    int count;       /* that it spreads what it receives over */
+    int combined;    /* those of them that are combined channels */
+    bool is_steered; /* it has rules from `ethtool --config-ntuple` */
+};
+
+struct rj_netdev_queues rj_netdev_receive_queues(const struct rj_netdev *netdev);
 
 /* Adds an address to the interface's filter, or takes it out. Calls are counted. */
 bool rj_netdev_filter(const struct rj_netdev *netdev, enum rj_netdev_filter filter,

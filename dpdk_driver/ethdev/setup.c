@@ -2,30 +2,35 @@
 
 #include <rte_devargs.h>
 #include <rte_ethdev.h>
+#include <rte_version.h>
+
+/* All of them, so that no flow is missed, unless that cannot be done or the user steers flows. */
+static int default_xdp_queues(const struct rj_device_string *string, struct rj_netdev_queues queues)
+{
+    bool is_steered = queues.is_steered || rj_device_string_get(string, "start_queue") != NULL;
+    bool takes_all = queues.combined == queues.count ||
+                     (queues.combined == 0 && RTE_VERSION >= RTE_VERSION_NUM(25, 11, 0, 0));
+    return !is_steered && takes_all && queues.count <= RJ_DEVICE_MOST_RX_QUEUES ? queues.count : 1;
+}
 
 static bool choose_xdp_queues(struct rj_setup *setup, struct rj_ethdev *ethdev,
                               struct rj_fault *fault)
 {
     struct rj_device_string *string = &ethdev->string;
     const char *name = ethdev->netdev.name;
-    int queues = rj_netdev_receive_queues(&ethdev->netdev);
-    /* A user who names queues steers the port's traffic to them. */
-    bool is_steered = rj_device_string_get(string, "start_queue") != NULL;
-    int64_t count = rj_device_string_number(string, "queue_count", is_steered ? 1 : queues);
+    struct rj_netdev_queues queues = rj_netdev_receive_queues(&ethdev->netdev);
+    int64_t count =
+        rj_device_string_number(string, "queue_count", default_xdp_queues(string, queues));
     if (count < 1 || count > RJ_DEVICE_MOST_RX_QUEUES) {
-        return rj_fail(
-            fault, RJ_FAULT_GENERIC,
-            "%s would have to read %lld queues of %s, and can read 1 to %d. Run `ethtool "
-            "--set-channels %s combined 1`, or steer the port's traffic to one queue and "
-            "name it with start_queue=",
-            string->name, (long long)count, name, RJ_DEVICE_MOST_RX_QUEUES, name);
+        return rj_fail(fault, RJ_FAULT_GENERIC, "%s has queue_count=%lld; give 1 to %d",
+                       string->name, (long long)count, RJ_DEVICE_MOST_RX_QUEUES);
     }
-    if (count < queues) {
-        rj_journal_write(
-            setup->journal, RJ_SEVERITY_WARNING,
-            "port %d: %lld of the %d queues of %s are read. What arrives on the others "
-            "is lost, so steer the port's traffic with `ethtool --config-ntuple`",
-            setup->config.number, (long long)count, queues, name);
+    if (count < queues.count) {
+        rj_journal_write(setup->journal, RJ_SEVERITY_WARNING,
+                         "port %d reads %lld of the %d queues of %s, and misses what arrives on "
+                         "the others. Steer its traffic with `ethtool --config-ntuple`, or run "
+                         "`ethtool --set-channels %s combined 1`",
+                         setup->config.number, (long long)count, queues.count, name, name);
     }
     rj_device_string_default(string, "queue_count", count);
     setup->plan.receive_queues = (uint16_t)rj_max(setup->plan.receive_queues, count);

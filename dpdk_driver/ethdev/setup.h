@@ -15,7 +15,8 @@ struct rj_setup {
 };
 
 /* Before af_packet or af_xdp is probed: opens ethdev->netdev, and fits the device's arguments and
- * the plan to it. False if the interface is missing, or has too low an MTU or too many queues. */
+ * the plan to it. False if the interface is missing, or has too low an MTU, or queue_count= is out
+ * of range. */
 bool rj_setup_interface(struct rj_setup *setup, struct rj_ethdev *ethdev, struct rj_fault *fault);
 
 /* Before a memif is probed: fits its arguments and the plan to each other. */

@@ -9,6 +9,7 @@
 #include "dpdk_driver/ethdev/device.h"
 #include "dpdk_driver/ethdev/netdev.h"
 #include "dpdk_driver/ethdev/pmd_insides.h"
+#include "dpdk_driver/ethdev/setup.h"
 #include "shm/port_counters.h"
 #include "tests/unit/port/fixture.h"
 
@@ -343,11 +344,23 @@ static void a_vlan_that_the_kernel_lacks_is_let_in(void **state)
     run_in_namespace("ip -details link show va | grep -q 'promiscuity 0'");
 }
 
-static void af_xdp_never_leaves_queues_unread_unasked(void **state)
+static void af_xdp_reads_the_first_of_too_many_queues_and_warns(void **state)
 {
     (void)state;
     run_in_namespace("ip link add qa numrxqueues 16 numtxqueues 16 type veth peer name qb");
-    assert_refused("net_af_xdp0,iface=qa", 0, "ethtool --set-channels qa combined 1");
+    struct rj_setup setup = {.plan.receive_queues = 1, .journal = rj_journal_create(NULL)};
+    struct rj_ethdev ethdev = {.id = RJ_NO_ETHDEV};
+    struct rj_fault fault;
+    assert_true(rj_device_string_parse(&ethdev.string, "net_af_xdp0,iface=qa", &fault));
+    assert_true(rj_setup_interface(&setup, &ethdev, &fault));
+    assert_string_equal(rj_device_string_get(&ethdev.string, "queue_count"), "1");
+    struct rj_journal_line line;
+    assert_true(rj_journal_read(setup.journal, &line));
+    assert_contains(line.text, "reads 1 of the 16 queues");
+    assert_contains(line.text, "ethtool --set-channels qa combined 1");
+    rj_netdev_close(&ethdev.netdev);
+    rj_journal_destroy(setup.journal);
+    assert_refused("net_af_xdp0,iface=qa,queue_count=16", 0, "give 1 to 8");
 }
 
 /* Of the real PMDs that run here, only a bond claims one. */
@@ -456,7 +469,7 @@ int run_device_tests(void)
         cmocka_unit_test(a_closed_memif_listens_no_more),
         cmocka_unit_test(a_removed_interface_is_used_again_with_its_groups),
         cmocka_unit_test(a_vlan_that_the_kernel_lacks_is_let_in),
-        cmocka_unit_test(af_xdp_never_leaves_queues_unread_unasked),
+        cmocka_unit_test(af_xdp_reads_the_first_of_too_many_queues_and_warns),
         cmocka_unit_test(a_link_interrupt_can_be_hidden),
         cmocka_unit_test(a_bond_outlives_the_resets_and_removal_of_its_members),
         cmocka_unit_test(arp_is_copied_from_the_kernel),
