@@ -154,8 +154,7 @@ void rj_request_detach(struct rj_request *request)
     struct rj_client *client = request->all->link->client;
     rj_link_lock(&client->link);
     if (request->state == RJ_REQUEST_FAILED && !request->is_seen && request->error != NULL) {
-        rj_notices_post(&client->notices, NULL,
-                        RJ_NOTICE(RJ_NOTICE_ERROR, .error = request->error));
+        rj_notices_add(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_ERROR, .error = request->error));
     }
     let_go(request, true);
     rj_link_unlock(&client->link);

@@ -62,7 +62,7 @@ static bool review(struct rj_client *client, struct rj_resource *resource)
         resource->owner != NULL ? "Add another destination" : "Close the handle, and add another");
     struct rj_client_notice notice = RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error);
     notice.destination_id = resource->destination_id;
-    rj_notices_post(&client->notices, resource, notice);
+    rj_notices_add(&client->notices, resource, notice);
     resource->has_ended = true;
     rj_resource_unbind(resource);
     forget_destinations(resource);
@@ -116,8 +116,8 @@ void rj_client_detach(struct rj_client *client)
     }
     link->state = RJ_LINK_DETACHED;
     client->reconnect_ns = rj_link_coarse_now(link) + RECONNECT_INTERVAL_NS;
-    rj_notices_post(&client->notices, NULL,
-                    RJ_NOTICE(RJ_NOTICE_DISCONNECTED, .error = &link->cause));
+    rj_notices_add(&client->notices, NULL,
+                   RJ_NOTICE(RJ_NOTICE_DISCONNECTED, .error = &link->cause));
     rj_client_leave(client, &link->cause, link->options.reconnect);
     if (link->options.reconnect) {
         visit_all(client, review);
@@ -137,7 +137,7 @@ static void reconnect(struct rj_client *client, int64_t now_ns)
         (error.code == RJ_ERROR_NO_PERMISSION || error.code == RJ_ERROR_INCOMPATIBLE)) {
         /* A new driver is there, and waiting will not help. */
         client->link.cause = error;
-        rj_notices_post(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
+        rj_notices_add(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
     }
 }
 

@@ -24,8 +24,7 @@ static void report_channel_error(struct rj_client *client, const struct rj_event
             rj_error_set(&error, RJ_ERROR_REFUSED, "the channel %.200s has failed: %.*s",
                          resource->text, RJ_TEXT_ARGUMENTS(event->text));
             error.driver_code = event->code;
-            rj_notices_post(&client->notices, resource,
-                            RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
+            rj_notices_add(&client->notices, resource, RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
         }
     }
 }
@@ -36,7 +35,7 @@ static void announce_counter(struct rj_client *client, enum rj_client_notice_kin
     struct rj_client_notice notice = RJ_NOTICE(kind);
     notice.counter_id = event->counter_id;
     notice.registration_id = event->id;
-    rj_notices_post(&client->notices, NULL, notice);
+    rj_notices_add(&client->notices, NULL, notice);
 }
 
 /* Every client sees every event. */
@@ -124,7 +123,7 @@ int rj_client_take_turn(struct rj_client *client, bool is_thorough)
     work += rj_requests_flush(&client->requests);
     if (rj_unlikely(client->is_reconnecting && client->requests.restore_count == 0)) {
         client->is_reconnecting = false;
-        rj_notices_post(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_RECONNECTED));
+        rj_notices_add(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_RECONNECTED));
     }
     return work;
 }

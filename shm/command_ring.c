@@ -2,9 +2,10 @@
  *
  * Tickets. A client that dies just after it has moved the tail has had no chance to say that it
  * won, and its intent alone proves nothing: it may have lost to a slow client that still lives. So
- * a seated client moves the tail and the ticket beside it in one 16-byte exchange. The ticket names
- * the claim's start and the slot. Whoever replaces a ticket first copies it to its slot, so each
- * won claim is always on record in one of the two places. Stock clients exchange the tail alone. */
+ * a client with a slot moves the tail and the ticket beside it in one 16-byte exchange. The ticket
+ * names the claim's start and the slot. Whoever replaces a ticket first copies it to its slot, so
+ * each won claim is always on record in one of the two places. Stock clients exchange the tail
+ * alone. */
 #include "shm/command_ring.h"
 
 #include <string.h>

@@ -12,7 +12,7 @@ enum style {
     FRAGMENTS,
 };
 
-struct reader {
+struct callback {
     rj_fragment_handler *handler;       /* for MESSAGES */
     rj_fragment_controller *controller; /* for the others */
     void *context;
@@ -68,7 +68,7 @@ RJ_INLINE void advance(struct rj_image *image, int64_t position)
     }
 }
 
-RJ_INLINE enum rj_fragment_action deliver(enum style style, const struct reader *reader,
+RJ_INLINE enum rj_fragment_action deliver(enum style style, const struct callback *callback,
                                           const struct rj_frame *frame, int32_t length,
                                           int64_t position, struct rj_fragment *fragment)
 {
@@ -87,13 +87,13 @@ RJ_INLINE enum rj_fragment_action deliver(enum style style, const struct reader 
         }
     }
     if (style == MESSAGES) {
-        reader->handler(reader->context, fragment);
+        callback->handler(callback->context, fragment);
         return RJ_FRAGMENT_CONTINUE;
     }
-    return reader->controller(reader->context, fragment);
+    return callback->controller(callback->context, fragment);
 }
 
-RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct reader *reader,
+RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct callback *callback,
                          int limit, bool *is_broken_off)
 {
     const int64_t start = image->position;
@@ -118,7 +118,8 @@ RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct 
         if (length <= 0) {
             break;
         }
-        /* The stream does not wait for an untethered reader that has yet to hear it was dropped. */
+        /* The stream does not wait for an untethered subscriber that has yet to hear it was
+         * dropped. */
         if (rj_unlikely(frame->term_id != term_id)) {
             mark_damaged(image, RJ_IMAGE_OVERWRITTEN);
             break;
@@ -129,7 +130,7 @@ RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct 
         }
         enum rj_fragment_action action = RJ_FRAGMENT_CONTINUE;
         if (rj_likely(frame->type != RJ_FRAME_PAD)) {
-            action = deliver(style, reader, frame, length, position, &fragment);
+            action = deliver(style, callback, frame, length, position, &fragment);
             if (action == RJ_FRAGMENT_ABORT) {
                 break;
             }
@@ -153,7 +154,7 @@ RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct 
 }
 
 RJ_INLINE int poll_subscription(enum style style, struct rj_subscription *subscription,
-                                const struct reader *reader, int limit)
+                                const struct callback *callback, int limit)
 {
     rj_store_relaxed(&subscription->is_polling, true);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -165,7 +166,7 @@ RJ_INLINE int poll_subscription(enum style style, struct rj_subscription *subscr
         subscription->next_image = at + 1;
         bool is_broken_off = false;
         for (int left = list->count; left > 0 && count < limit && !is_broken_off; left--) {
-            count += poll_image(style, list->images[at], reader, limit - count, &is_broken_off);
+            count += poll_image(style, list->images[at], callback, limit - count, &is_broken_off);
             at = at + 1 < list->count ? at + 1 : 0;
         }
     }
@@ -176,7 +177,7 @@ RJ_INLINE int poll_subscription(enum style style, struct rj_subscription *subscr
 int rj_subscription_poll(struct rj_subscription *subscription, rj_fragment_handler *handler,
                          void *context, int limit)
 {
-    return poll_subscription(MESSAGES, subscription, &(struct reader){handler, NULL, context},
+    return poll_subscription(MESSAGES, subscription, &(struct callback){handler, NULL, context},
                              limit);
 }
 
@@ -184,32 +185,32 @@ int rj_subscription_poll_controlled(struct rj_subscription *subscription,
                                     rj_fragment_controller *handler, void *context, int limit)
 {
     return poll_subscription(CONTROLLED_MESSAGES, subscription,
-                             &(struct reader){NULL, handler, context}, limit);
+                             &(struct callback){NULL, handler, context}, limit);
 }
 
 int rj_subscription_poll_fragments(struct rj_subscription *subscription,
                                    rj_fragment_controller *handler, void *context, int limit)
 {
-    return poll_subscription(FRAGMENTS, subscription, &(struct reader){NULL, handler, context},
+    return poll_subscription(FRAGMENTS, subscription, &(struct callback){NULL, handler, context},
                              limit);
 }
 
 int rj_image_poll(struct rj_image *image, rj_fragment_handler *handler, void *context, int limit)
 {
-    return poll_image(MESSAGES, image, &(struct reader){handler, NULL, context}, limit,
+    return poll_image(MESSAGES, image, &(struct callback){handler, NULL, context}, limit,
                       &(bool){false});
 }
 
 int rj_image_poll_controlled(struct rj_image *image, rj_fragment_controller *handler, void *context,
                              int limit)
 {
-    return poll_image(CONTROLLED_MESSAGES, image, &(struct reader){NULL, handler, context}, limit,
+    return poll_image(CONTROLLED_MESSAGES, image, &(struct callback){NULL, handler, context}, limit,
                       &(bool){false});
 }
 
 int rj_image_poll_fragments(struct rj_image *image, rj_fragment_controller *handler, void *context,
                             int limit)
 {
-    return poll_image(FRAGMENTS, image, &(struct reader){NULL, handler, context}, limit,
+    return poll_image(FRAGMENTS, image, &(struct callback){NULL, handler, context}, limit,
                       &(bool){false});
 }

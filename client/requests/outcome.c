@@ -51,8 +51,8 @@ static void report_if_unowned(const struct rj_request *request, const struct rj_
     if (!request->is_owned) {
         struct rj_error error = *cause;
         rj_request_label(request, &error);
-        rj_notices_post(request->all->notices, request->resource,
-                        RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
+        rj_notices_add(request->all->notices, request->resource,
+                       RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
     }
 }
 
@@ -109,7 +109,7 @@ static void confirm_add(struct rj_request *request, const struct rj_event *event
     if (resource->owner != NULL) {
         request->value = resource->destination_id;
     } else if (request->is_restore) {
-        rj_notices_post(request->all->notices, resource, RJ_NOTICE(RJ_NOTICE_RESTORED));
+        rj_notices_add(request->all->notices, resource, RJ_NOTICE(RJ_NOTICE_RESTORED));
     }
     rj_request_end(request, NULL);
 }

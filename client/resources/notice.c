@@ -40,8 +40,8 @@ static bool has_room_for(const struct rj_notices *notices, enum rj_client_notice
            kind == RJ_NOTICE_RECONNECTED;
 }
 
-void rj_notices_post(struct rj_notices *notices, struct rj_resource *resource,
-                     struct rj_client_notice notice)
+void rj_notices_add(struct rj_notices *notices, struct rj_resource *resource,
+                    struct rj_client_notice notice)
 {
     bool is_error = notice.kind == RJ_NOTICE_ERROR || notice.kind == RJ_NOTICE_DISCONNECTED;
     if ((notices->link->options.on_notice == NULL && !is_error) ||
@@ -106,7 +106,7 @@ static void report_dropped(struct rj_notices *notices)
                  "Streams are not affected",
                  notices->dropped);
     notices->dropped = 0;
-    rj_notices_post(notices, NULL, RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
+    rj_notices_add(notices, NULL, RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
 }
 
 bool rj_notices_deliver(struct rj_notices *notices)

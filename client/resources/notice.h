@@ -24,8 +24,8 @@ struct rj_notices {
 
 /* Queues a copy of `notice`, with its error and source. It keeps `resource` and the image alive,
  * and sets the handle that `resource` is or belongs to. `resource` may be NULL. */
-void rj_notices_post(struct rj_notices *notices, struct rj_resource *resource,
-                     struct rj_client_notice notice);
+void rj_notices_add(struct rj_notices *notices, struct rj_resource *resource,
+                    struct rj_client_notice notice);
 
 /* Runs the handler for the oldest notice, letting go of the lock meanwhile. False if there is none,
  * or if a handler is running already. */

@@ -151,7 +151,7 @@ static void record_rejection(struct publication *publication, struct rj_notices 
             notice.destination_id = destination->destination_id;
         }
     }
-    rj_notices_post(notices, &publication->resource, notice);
+    rj_notices_add(notices, &publication->resource, notice);
 }
 
 void rj_publications_on_error(struct rj_resources *all, struct rj_notices *notices,

@@ -67,8 +67,8 @@ void rj_subscriptions_tend(struct rj_subscriptions *subscriptions, int64_t now_n
         struct rj_error error;
         struct rj_image *image = NULL;
         while ((image = rj_images_next_damaged(&subscriptions->images, image, &error)) != NULL) {
-            rj_notices_post(subscriptions->notices, NULL,
-                            RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error, .image = image));
+            rj_notices_add(subscriptions->notices, NULL,
+                           RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error, .image = image));
         }
     }
 }
@@ -124,8 +124,8 @@ static void announce(struct subscription *subscription, enum rj_client_notice_ki
                      struct rj_image *image)
 {
     if (!subscription->resource.is_closed) {
-        rj_notices_post(subscription->subscriptions->notices, &subscription->resource,
-                        RJ_NOTICE(kind, .image = image));
+        rj_notices_add(subscription->subscriptions->notices, &subscription->resource,
+                       RJ_NOTICE(kind, .image = image));
     }
 }
 
@@ -237,8 +237,8 @@ void rj_subscriptions_on_image(struct rj_subscriptions *subscriptions, const str
         }
         rj_error_prefix(&error, "cannot read stream %d, session %d from %.*s", event->stream_id,
                         event->session_id, RJ_TEXT_ARGUMENTS(event->source));
-        rj_notices_post(subscriptions->notices, &subscription->resource,
-                        RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
+        rj_notices_add(subscriptions->notices, &subscription->resource,
+                       RJ_NOTICE(RJ_NOTICE_ERROR, .error = &error));
     }
 }
 

@@ -121,7 +121,7 @@ static void bring_back(struct rj_device *device, int index)
     }
 }
 
-static void notice_removal(struct rj_device *device, struct rj_leaf *leaf)
+static void handle_removal(struct rj_device *device, struct rj_leaf *leaf)
 {
     struct rj_ethdev *ethdev = &leaf->ethdev;
     if (ethdev->netdev.index != 0 && rj_netdev_is_gone(&ethdev->netdev)) {
@@ -311,7 +311,7 @@ static void tend(struct rj_device *device, int64_t now_ns)
     struct rj_lifecycle *life = &device->life;
     if (life->memif == NULL) {
         for (int index = 0; index < life->leaf_count; index++) {
-            notice_removal(device, &life->leaves[index]);
+            handle_removal(device, &life->leaves[index]);
         }
         recover(device, now_ns);
         follow_groups(device, now_ns);

@@ -12,7 +12,7 @@
 struct rte_device;
 
 struct rj_ethdev {
-    /* The owner sets these, and `id` to RJ_NO_ETHDEV, before the first attachment. */
+    /* The owner sets these, and `id` to RJ_NO_ETHDEV, before it is first attached. */
     struct rj_device_string string;
     struct rj_wakeup *wakeup; /* signalled at each event */
 

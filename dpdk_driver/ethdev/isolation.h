@@ -11,7 +11,7 @@
 struct rte_flow;
 struct rte_mempool;
 
-/* After each attachment, before the device is configured. It opens ethdev->netdev. False if the
+/* Each time the device is attached, before it is configured. It opens ethdev->netdev. False if the
  * interface is out of reach, or has another MTU. `port` is for messages. */
 bool rj_isolation_begin(struct rj_ethdev *ethdev, int32_t port, int mtu, struct rj_fault *fault);
 

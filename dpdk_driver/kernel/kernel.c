@@ -186,14 +186,14 @@ static int send_run(struct rj_kernel *kernel, struct slot *slot, struct rte_mbuf
 {
     struct mmsghdr messages[BURST];
     struct iovec vectors[BURST];
-    union rj_kernel_address targets[BURST];
+    union rj_kernel_address destinations[BURST];
     for (int index = 0; index < length; index++) {
         const struct rj_packet_note *note = rte_mbuf_to_priv(packets[index]);
         vectors[index] =
             (struct iovec){rte_pktmbuf_mtod(packets[index], void *), packets[index]->data_len};
         messages[index].msg_hdr = (struct msghdr){
-            .msg_name = &targets[index],
-            .msg_namelen = rj_address_to_kernel(&slot->socket, &note->peer, &targets[index]),
+            .msg_name = &destinations[index],
+            .msg_namelen = rj_address_to_kernel(&slot->socket, &note->peer, &destinations[index]),
             .msg_iov = &vectors[index],
             .msg_iovlen = 1,
         };

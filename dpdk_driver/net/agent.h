@@ -41,12 +41,12 @@ struct rj_tx_queue {
     uint16_t capacity;
     uint16_t spare_count;
     uint16_t spare_batch;
-    uint16_t queue;   /* the port's */
-    uint16_t refused; /* how many were left over, while `is_behind` */
-    uint16_t bit;     /* in rj_net_agent.busy_tx_queues */
-    bool is_posted;   /* to `owner`, rather than transmitted on `queue` */
-    bool is_behind;   /* some packets were left over last time */
-    bool is_stalled;  /* the port has stopped taking any */
+    uint16_t queue;      /* the port's */
+    uint16_t refused;    /* how many were left over, while `is_behind` */
+    uint16_t bit;        /* in rj_net_agent.busy_tx_queues */
+    bool is_handed_over; /* to `owner`, rather than transmitted on `queue` */
+    bool is_behind;      /* some packets were left over last time */
+    bool is_stalled;     /* the port has stopped taking any */
     enum rj_net_agent_id owner;
     int64_t uncounted_datagrams;
     int64_t progress_ns;
@@ -83,7 +83,8 @@ struct rj_net_agent {
     /* The ARP table's, as last seen. A route's next hop is good while the route has the same. */
     uint64_t generation;
     /* Bits for agents. An inbox is looked at only while it may hold something: an agent on the same
-     * thread says when it posts, and the name resolver's messages can wait for the next tick. */
+     * thread says when it sends one, and the name resolver's messages can wait for the next tick.
+     */
     uint8_t watched_inboxes;
     uint8_t always_watched;
     uint8_t same_thread;
@@ -110,8 +111,8 @@ struct rj_net_agent {
 };
 
 /* False if the inbox is full. */
-static inline bool rj_net_post(struct rj_net_agent *agent, enum rj_net_agent_id to,
-                               const struct rj_net_message *message)
+static inline bool rj_net_hand_over(struct rj_net_agent *agent, enum rj_net_agent_id to,
+                                    const struct rj_net_message *message)
 {
     struct rj_net_agent *other = &agent->agents[to];
     RJ_ASSERT_DATA_PATH(other->inboxes[agent->id] != NULL);

@@ -81,7 +81,7 @@ RJ_INLINE void deliver(struct rj_net_agent *agent, const struct rj_path *path,
     } else {
         struct rj_net_message message = {RJ_NET_MESSAGE_DATAGRAM, path->id, packet,
                                          .datagram = *datagram};
-        if (rj_net_post(agent, listener->agent, &message)) {
+        if (rj_net_hand_over(agent, listener->agent, &message)) {
             agent->moved++;
             return;
         }

@@ -9,9 +9,9 @@
  * dropped, until it takes something again. */
 #define STALL_NS (100 * RJ_MILLISECOND)
 
-static void post_to(struct rj_tx_queue *tx_queue, enum rj_net_agent_id owner)
+static void hand_to(struct rj_tx_queue *tx_queue, enum rj_net_agent_id owner)
 {
-    tx_queue->is_posted = true;
+    tx_queue->is_handed_over = true;
     tx_queue->owner = owner;
 }
 
@@ -23,9 +23,9 @@ static void choose_queue(struct rj_tx_queue *tx_queue, enum rj_net_agent_id agen
         tx_queue->path->port->transmit_queues > 1) {
         tx_queue->queue = (uint16_t)agent;
     } else if (agent == RJ_NET_NAMES) {
-        post_to(tx_queue, RJ_NET_RECEIVER);
+        hand_to(tx_queue, RJ_NET_RECEIVER);
     } else if (agent == RJ_NET_RECEIVER && !agents_share_thread) {
-        post_to(tx_queue, RJ_NET_SENDER);
+        hand_to(tx_queue, RJ_NET_SENDER);
     }
 }
 
@@ -35,7 +35,7 @@ void rj_tx_queue_init(struct rj_net_agent *agent, int index, bool agents_share_t
     tx_queue->bit = (uint16_t)(1U << index);
     tx_queue->capacity = RJ_TX_QUEUE_MOST_PACKETS;
     if (index == RJ_TX_QUEUE_LOCAL) {
-        post_to(tx_queue, RJ_NET_RECEIVER);
+        hand_to(tx_queue, RJ_NET_RECEIVER);
         return;
     }
     tx_queue->path = &agent->paths[index];
@@ -109,7 +109,7 @@ void rj_tx_queue_add_or_drop(struct rj_net_agent *agent, struct rj_tx_queue *tx_
     }
 }
 
-static uint16_t post_packets(struct rj_net_agent *agent, const struct rj_tx_queue *tx_queue)
+static uint16_t hand_over_packets(struct rj_net_agent *agent, const struct rj_tx_queue *tx_queue)
 {
     struct rj_net_message message = {
         .kind = tx_queue->path != NULL ? RJ_NET_MESSAGE_TRANSMIT : RJ_NET_MESSAGE_TURN_ROUND,
@@ -118,7 +118,7 @@ static uint16_t post_packets(struct rj_net_agent *agent, const struct rj_tx_queu
     for (; taken < tx_queue->count; taken++) {
         message.packet = tx_queue->packets[taken];
         message.path = message.packet->port;
-        if (!rj_net_post(agent, tx_queue->owner, &message)) {
+        if (!rj_net_hand_over(agent, tx_queue->owner, &message)) {
             break;
         }
     }
@@ -158,7 +158,7 @@ static __attribute__((cold, noinline)) void show_tap(const struct rj_net_agent *
                 rj_net_show_tap(agent, (*packet)->port, true, packet, 1);
             }
         }
-    } else if (!tx_queue->is_posted) { /* else the queue's owner will show them */
+    } else if (!tx_queue->is_handed_over) { /* else the queue's owner will show them */
         rj_net_show_tap(agent, tx_queue->path->id, true, &tx_queue->packets[first],
                         tx_queue->count - first);
     }
@@ -175,8 +175,8 @@ void rj_tx_queue_drain(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue)
     if (rj_net_is_tapped(agent)) {
         show_tap(agent, tx_queue);
     }
-    if (path == NULL || tx_queue->is_posted) {
-        taken = post_packets(agent, tx_queue);
+    if (path == NULL || tx_queue->is_handed_over) {
+        taken = hand_over_packets(agent, tx_queue);
     } else {
         taken = path->port->operations->transmit(path->port, tx_queue->queue, tx_queue->packets,
                                                  tx_queue->count);

@@ -1,6 +1,6 @@
 /* One agent's packets on their way out by one path, in order, and its spare mbufs for that path.
  *
- * It transmits on one of the port's queues, or else posts its packets to the agent that has one. An
+ * It transmits on one of the port's queues, or else hands its packets to the agent that has one. An
  * mbuf's `port` holds its path. */
 #pragma once
 

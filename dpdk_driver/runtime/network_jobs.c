@@ -21,7 +21,7 @@ struct rj_network_jobs {
     struct rj_gossip *gossip; /* NULL until the starting thread releases it */
     struct rj_job bootstrap_jobs[RJ_MAX_BOOTSTRAP_NEIGHBOURS];
     struct rj_queue *subnets; /* to the conductor's thread */
-    struct subnets posted;
+    struct subnets sent;
     int64_t next_subnets_ns;
     int64_t captures_seen; /* by the conductor's thread */
 };
@@ -36,7 +36,7 @@ static bool are_same(const struct subnets *a, const struct subnets *b)
     return is_same;
 }
 
-static void post_subnets(struct rj_network_jobs *jobs)
+static void send_subnets(struct rj_network_jobs *jobs)
 {
     struct rj_kernel_interfaces interfaces;
     struct rj_fault ignored;
@@ -51,9 +51,9 @@ static void post_subnets(struct rj_network_jobs *jobs)
                 (struct rj_kernel_subnet){entry->address, entry->prefix};
         }
     }
-    /* Taking them costs the conductor's thread a copy, so only a change is posted. */
-    if (!are_same(&subnets, &jobs->posted) && rj_queue_push(jobs->subnets, &subnets)) {
-        jobs->posted = subnets;
+    /* Taking them costs the conductor's thread a copy, so only a change is sent. */
+    if (!are_same(&subnets, &jobs->sent) && rj_queue_push(jobs->subnets, &subnets)) {
+        jobs->sent = subnets;
     }
     rj_kernel_interfaces_free(&interfaces);
 }
@@ -155,7 +155,7 @@ static int64_t tend_subnets(struct rj_network_jobs *jobs, int64_t now_ns)
     }
     if (now_ns >= jobs->next_subnets_ns) {
         jobs->next_subnets_ns = now_ns + SUBNET_INTERVAL_NS;
-        post_subnets(jobs);
+        send_subnets(jobs);
     }
     return jobs->next_subnets_ns - now_ns;
 }
@@ -204,7 +204,7 @@ struct rj_network_jobs *rj_network_jobs_create(const struct rj_network_jobs_part
         rj_network_jobs_destroy(jobs);
         return NULL;
     }
-    post_subnets(jobs);
+    send_subnets(jobs);
     rj_network_jobs_poll(jobs);
     return jobs;
 }

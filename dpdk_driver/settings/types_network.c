@@ -13,7 +13,7 @@ static bool parse_ipv4(struct rj_text text, uint32_t *address)
 }
 
 /* One that a single machine on a link can have. */
-static bool parse_station(struct rj_text text, uint32_t *address)
+static bool parse_host_address(struct rj_text text, uint32_t *address)
 {
     if (!parse_ipv4(text, address)) {
         return false;
@@ -55,7 +55,7 @@ static bool read_port_address(const struct rj_setting *setting, struct rj_text t
     struct rj_text host;
     int64_t prefix;
     rj_text_cut(&text, '/', &host);
-    if (!parse_station(host, &interface->address) ||
+    if (!parse_host_address(host, &interface->address) ||
         !rj_value_integer(rj_text_trim(text), 1, 32, &prefix)) {
         return refuse_value(setting, fault);
     }
@@ -70,7 +70,7 @@ static bool read_port_address(const struct rj_setting *setting, struct rj_text t
 static bool read_ipv4(const struct rj_setting *setting, struct rj_text text, void *field,
                       struct rj_fault *fault)
 {
-    return parse_station(text, field) || refuse_value(setting, fault);
+    return parse_host_address(text, field) || refuse_value(setting, fault);
 }
 
 static bool read_mac(const struct rj_setting *setting, struct rj_text text, void *field,
@@ -87,7 +87,7 @@ static bool parse_route(struct rj_text text, struct rj_route *route)
     struct rj_text word;
     int64_t prefix = 32;
     if (!rj_items_next(&text, " \t", &subnet) || !rj_items_next(&text, " \t", &word) ||
-        !rj_text_is_any_case(word, "via") || !parse_station(text, &route->gateway) ||
+        !rj_text_is_any_case(word, "via") || !parse_host_address(text, &route->gateway) ||
         (rj_text_cut(&subnet, '/', &network) && !rj_value_integer(subnet, 0, 32, &prefix))) {
         return false;
     }
@@ -131,7 +131,7 @@ static bool read_neighbours(const struct rj_setting *setting, struct rj_text tex
         struct rj_text mac = item;
         struct rj_text host;
         rj_text_cut(&mac, '=', &host);
-        if (!parse_station(host, &neighbour->address) || !parse_mac(mac, neighbour->mac)) {
+        if (!parse_host_address(host, &neighbour->address) || !parse_mac(mac, neighbour->mac)) {
             return rj_refuse(fault, "\"%.*s\" is not a pair such as 10.0.0.2=02:00:00:00:00:02",
                              RJ_EXCERPT(item));
         }

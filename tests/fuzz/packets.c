@@ -136,7 +136,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     struct sim_app *app = sim_app(node);
     publish_to_all(app, peer, subscribe_to_all(app, peer));
 
-    struct sim_station *card = &node->adapters[0]->station;
+    struct sim_nic *card = &node->adapters[0]->nic;
     struct fuzz_script script = {bytes, length};
     for (struct fuzz_record record; fuzz_next_record(&script, &record);) {
         _Alignas(int64_t) uint8_t packet[SIM_MAX_PACKET];

@@ -34,9 +34,9 @@ static void move_to_heap(struct rte_mbuf *mbuf, uint16_t length)
 #define move_to_heap(mbuf, length) ((void)0)
 #endif
 
-static void take_from_switch(struct sim_station *station, const uint8_t *packet, int32_t length)
+static void take_from_switch(struct sim_nic *nic, const uint8_t *packet, int32_t length)
 {
-    struct sim_adapter *adapter = RJ_CONTAINER(station, struct sim_adapter, station);
+    struct sim_adapter *adapter = RJ_CONTAINER(nic, struct sim_adapter, nic);
     if (!is_up(adapter)) {
         return;
     }
@@ -81,7 +81,7 @@ static uint16_t transmit(struct rj_port *port, uint16_t queue, struct rte_mbuf *
         SIM_REQUIRE(world, length <= ETHERNET_MTU + SIM_ETHERNET_HEADER,
                     "a packet of %u bytes is past the MTU", length);
         if (is_up(adapter)) {
-            sim_network_send(world->network, &adapter->station,
+            sim_network_send(world->network, &adapter->nic,
                              rte_pktmbuf_read(packets[index], 0, length, copy), (int32_t)length);
         }
         rte_pktmbuf_free(packets[index]);
@@ -105,7 +105,7 @@ struct sim_adapter *sim_adapter_create(struct sim_world *world, uint32_t address
     adapter->world = world;
     adapter->ring = sim_allocate(world, receive_ring * sizeof(struct rte_mbuf *), NULL);
     adapter->hoard = sim_allocate(world, mbufs * sizeof(struct rte_mbuf *), NULL);
-    adapter->station = (struct sim_station){.address = address, .receive = take_from_switch};
+    adapter->nic = (struct sim_nic){.address = address, .receive = take_from_switch};
     adapter->port = (struct rj_port){
         .operations = &operations,
         .pool = rte_pktmbuf_pool_create(
@@ -119,7 +119,7 @@ struct sim_adapter *sim_adapter_create(struct sim_world *world, uint32_t address
     };
     SIM_REQUIRE(world, adapter->port.pool != NULL, "no memory for mbufs");
     sim_mac_of(address, adapter->port.mac);
-    sim_network_plug(world->network, &adapter->station);
+    sim_network_plug(world->network, &adapter->nic);
     return adapter;
 }
 

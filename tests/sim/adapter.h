@@ -6,7 +6,7 @@
 
 struct sim_adapter {
     struct rj_port port;
-    struct sim_station station;
+    struct sim_nic nic;
     struct sim_world *world;
     bool is_on;               /* a driver has it open */
     int64_t jammed_until_ns;  /* it takes nothing to transmit */

@@ -13,16 +13,16 @@
 struct flight {
     int64_t arrival_ns;
     int64_t number;
-    struct sim_station *to;
+    struct sim_nic *to;
     int32_t length;
     uint8_t packet[];
 };
 
 struct sim_network {
     struct sim_world *world;
-    struct sim_station *stations[SIM_MAX_STATIONS];
-    int station_count;
-    struct sim_path paths[SIM_MAX_STATIONS][SIM_MAX_STATIONS];
+    struct sim_nic *nics[SIM_MAX_NICS];
+    int nic_count;
+    struct sim_path paths[SIM_MAX_NICS][SIM_MAX_NICS];
     struct rj_list watches;
     struct sim_credits credits;
     int64_t flights_ever;
@@ -49,11 +49,11 @@ struct sim_network *sim_network_create(struct sim_world *world)
     return network;
 }
 
-void sim_network_plug(struct sim_network *network, struct sim_station *station)
+void sim_network_plug(struct sim_network *network, struct sim_nic *nic)
 {
-    SIM_REQUIRE(network->world, network->station_count < SIM_MAX_STATIONS, "too many stations");
-    station->index = network->station_count++;
-    network->stations[station->index] = station;
+    SIM_REQUIRE(network->world, network->nic_count < SIM_MAX_NICS, "too many NICs");
+    nic->index = network->nic_count++;
+    network->nics[nic->index] = nic;
 }
 
 static bool lands_before(const struct flight *a, const struct flight *b)
@@ -90,7 +90,7 @@ static struct flight *pop_flight(struct sim_network *network)
 }
 
 static void launch(struct sim_network *network, const struct sim_weather *weather,
-                   struct sim_station *to, const uint8_t *packet, int32_t length)
+                   struct sim_nic *to, const uint8_t *packet, int32_t length)
 {
     struct sim_world *world = network->world;
     SIM_REQUIRE(world, network->flight_count < MOST_IN_FLIGHT, "a packet storm");
@@ -115,7 +115,7 @@ static void launch(struct sim_network *network, const struct sim_weather *weathe
 }
 
 /* False if it is lost. */
-static bool forward(struct sim_network *network, struct sim_path *path, struct sim_station *to,
+static bool forward(struct sim_network *network, struct sim_path *path, struct sim_nic *to,
                     const uint8_t *packet, int32_t length)
 {
     struct sim_world *world = network->world;
@@ -160,17 +160,16 @@ static bool show_to_watches(struct sim_network *network, const struct sim_datagr
     return passes;
 }
 
-static bool hears(const struct sim_station *station, const struct sim_station *from,
-                  const uint8_t *packet)
+static bool hears(const struct sim_nic *nic, const struct sim_nic *from, const uint8_t *packet)
 {
     uint8_t mac[SIM_MAC_LENGTH];
-    sim_mac_of(station->address, mac);
+    sim_mac_of(nic->address, mac);
     bool is_group = (packet[0] & 1) != 0;
-    return station != from && memcmp(&station->address, &from->address, 3) == 0 &&
+    return nic != from && memcmp(&nic->address, &from->address, 3) == 0 &&
            (is_group || memcmp(packet, mac, sizeof(mac)) == 0);
 }
 
-void sim_network_send(struct sim_network *network, const struct sim_station *from,
+void sim_network_send(struct sim_network *network, const struct sim_nic *from,
                       const uint8_t *packet, int32_t length)
 {
     struct sim_world *world = network->world;
@@ -182,8 +181,8 @@ void sim_network_send(struct sim_network *network, const struct sim_station *fro
         sim_credits_observe(world, &network->credits, &datagram, from->is_hand_made);
     }
     bool is_lost = !passes;
-    for (int index = 0; passes && index < network->station_count; index++) {
-        struct sim_station *to = network->stations[index];
+    for (int index = 0; passes && index < network->nic_count; index++) {
+        struct sim_nic *to = network->nics[index];
         if (hears(to, from, packet)) {
             is_lost |= !forward(network, &network->paths[from->index][index], to, packet, length);
         }
@@ -215,12 +214,12 @@ int sim_network_work(struct sim_network *network)
 
 static int index_of(struct sim_world *world, const char *address)
 {
-    for (int index = 0; index < world->network->station_count; index++) {
-        if (world->network->stations[index]->address == sim_address(address).ipv4) {
+    for (int index = 0; index < world->network->nic_count; index++) {
+        if (world->network->nics[index]->address == sim_address(address).ipv4) {
             return index;
         }
     }
-    sim_fail(world, "no station has the address %s", address);
+    sim_fail(world, "no NIC has the address %s", address);
 }
 
 struct sim_path *sim_path(struct sim_world *world, const char *from, const char *to)
@@ -230,8 +229,8 @@ struct sim_path *sim_path(struct sim_world *world, const char *from, const char 
 
 void sim_set_weather(struct sim_world *world, struct sim_weather weather)
 {
-    for (int from = 0; from < SIM_MAX_STATIONS; from++) {
-        for (int to = 0; to < SIM_MAX_STATIONS; to++) {
+    for (int from = 0; from < SIM_MAX_NICS; from++) {
+        for (int to = 0; to < SIM_MAX_NICS; to++) {
             world->network->paths[from][to] = (struct sim_path){.weather = weather};
         }
     }

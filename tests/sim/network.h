@@ -4,9 +4,9 @@
 #include "tests/sim/packet.h"
 #include "tests/sim/world.h"
 
-#define SIM_MAX_STATIONS 16
+#define SIM_MAX_NICS 16
 
-/* What happens to the packets from one station to another. The doubles are chances. */
+/* What happens to the packets from one NIC to another. The doubles are chances. */
 struct sim_weather {
     int64_t delay_ns;
     int64_t jitter_ns; /* the most that `reordering` adds */
@@ -24,9 +24,9 @@ struct sim_path {
 };
 
 /* Something with an address, plugged into the switch. */
-struct sim_station {
-    uint32_t address; /* stations hear each other if theirs differ in the last byte alone */
-    void (*receive)(struct sim_station *station, const uint8_t *packet, int32_t length);
+struct sim_nic {
+    uint32_t address; /* NICs hear each other if theirs differ in the last byte alone */
+    void (*receive)(struct sim_nic *nic, const uint8_t *packet, int32_t length);
     bool is_hand_made; /* what it sends need not be sound */
     int index;
 };
@@ -46,8 +46,8 @@ struct sim_watch {
 };
 
 struct sim_network *sim_network_create(struct sim_world *world);
-void sim_network_plug(struct sim_network *network, struct sim_station *station);
-void sim_network_send(struct sim_network *network, const struct sim_station *from,
+void sim_network_plug(struct sim_network *network, struct sim_nic *nic);
+void sim_network_send(struct sim_network *network, const struct sim_nic *from,
                       const uint8_t *packet, int32_t length);
 
 /* Delivers what has arrived, and returns how much. */
@@ -57,7 +57,7 @@ int64_t sim_network_next_arrival(const struct sim_network *network);
 /* One direction, between two hosts that are named by address. */
 struct sim_path *sim_path(struct sim_world *world, const char *from, const char *to);
 
-/* Sets every path, those of later stations too, and mends every cut. A delay of 0 is 5 us. */
+/* Sets every path, those of later NICs too, and mends every cut. A delay of 0 is 5 us. */
 void sim_set_weather(struct sim_world *world, struct sim_weather weather);
 
 struct sim_watch *sim_watch(struct sim_world *world, struct sim_watch pattern);

@@ -259,10 +259,10 @@ const char *sim_node_leftover(struct sim_node *node)
         return "the conductor's resources";
     }
     if (rj_sender_resource_count(node->core.sender) != 0) {
-        return "the sender's holdings";
+        return "the sender's resources";
     }
     if (rj_receiver_resource_count(node->core.receiver) != 0) {
-        return "the receiver's holdings";
+        return "the receiver's resources";
     }
     if (node->host.log_count != 0 || node->host.socket_count != 0) {
         return node->host.log_count != 0 ? "a log" : "a socket";
@@ -272,7 +272,7 @@ const char *sim_node_leftover(struct sim_node *node)
     }
     for (int32_t index = 0; index < rj_client_table_extent(node->cnc.client_table); index++) {
         if (node->cnc.client_table->slots[index].client_id != 0) {
-            return "a seat";
+            return "a client slot";
         }
     }
     if (sim_port_counter(node, RJ_PORT_GROUPS) != 0) {

@@ -37,7 +37,7 @@ struct sim_datagram {
 /* From "a.b.c.d" or "a.b.c.d:port". */
 struct rj_address sim_address(const char *text);
 
-/* Every station's MAC follows from its IP address. */
+/* Every NIC's MAC follows from its IP address. */
 void sim_mac_of(uint32_t ipv4, uint8_t *mac);
 
 bool sim_packet_is_ipv4(const uint8_t *packet);

@@ -3,14 +3,14 @@
 #define PAYLOAD (SIM_HAND_MADE_FRAME - RJ_FRAME_HEADER)
 #define MTU 1408
 
-static void answer_arp(struct sim_station *station, const uint8_t *packet, int32_t length)
+static void answer_arp(struct sim_nic *nic, const uint8_t *packet, int32_t length)
 {
-    struct sim_peer *peer = RJ_CONTAINER(station, struct sim_peer, station);
+    struct sim_peer *peer = RJ_CONTAINER(nic, struct sim_peer, nic);
     uint32_t asker = 0;
-    if (sim_packet_arp_question(packet, length, &asker) == station->address) {
+    if (sim_packet_arp_question(packet, length, &asker) == nic->address) {
         uint8_t reply[SIM_ARP_LENGTH];
-        sim_packet_write_arp(reply, true, station->address, asker);
-        sim_network_send(peer->world->network, station, reply, sizeof(reply));
+        sim_packet_write_arp(reply, true, nic->address, asker);
+        sim_network_send(peer->world->network, nic, reply, sizeof(reply));
     }
 }
 
@@ -19,9 +19,9 @@ struct sim_peer *sim_peer(struct sim_world *world, const char *address)
     struct sim_peer *peer = sim_allocate(world, sizeof(*peer), NULL);
     peer->world = world;
     peer->address = sim_address(address);
-    peer->station = (struct sim_station){
+    peer->nic = (struct sim_nic){
         .address = peer->address.ipv4, .receive = answer_arp, .is_hand_made = true};
-    sim_network_plug(world->network, &peer->station);
+    sim_network_plug(world->network, &peer->nic);
     return peer;
 }
 
@@ -29,7 +29,7 @@ void sim_peer_send(struct sim_peer *peer, const char *to, const void *payload, i
 {
     uint8_t packet[SIM_MAX_PACKET];
     struct rj_address destination = sim_address(to);
-    sim_network_send(peer->world->network, &peer->station, packet,
+    sim_network_send(peer->world->network, &peer->nic, packet,
                      sim_packet_write_udp(packet, &peer->address, &destination, payload, length));
 }
 

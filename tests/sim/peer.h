@@ -9,7 +9,7 @@
 #define SIM_HAND_MADE_FRAME 128
 
 struct sim_peer {
-    struct sim_station station;
+    struct sim_nic nic;
     struct sim_world *world;
     struct rj_address address; /* what it sends from */
 };

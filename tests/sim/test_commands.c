@@ -104,7 +104,7 @@ SCENARIO(steps_of_the_wall_clock_time_nobody_out)
     sim_stock_quit(stock);
 }
 
-SCENARIO(unknown_targets_are_refused_with_their_codes)
+SCENARIO(unknown_ids_are_refused_with_their_codes)
 {
     struct sim_stock *stock = sim_stock(NODE(0));
     const int32_t cases[][2] = {

@@ -247,7 +247,7 @@ static void send_arp(struct sim_peer *peer, struct sim_writer *writer, int index
     ((uint8_t *)&stranger)[3] = (uint8_t)(10 + index % 240);
     sim_packet_write_arp(packet, index % 3 == 0, stranger,
                          sim_address(index % 2 == 0 ? "10.0.0.1" : "10.0.0.2").ipv4);
-    sim_network_send(world->network, &peer->station, packet, sizeof(packet));
+    sim_network_send(world->network, &peer->nic, packet, sizeof(packet));
 }
 
 SCENARIO(a_flood_of_arp_does_not_push_out_a_neighbour_in_use)

@@ -29,7 +29,7 @@ struct member {
 /* One host with a member on each port. */
 struct crowd {
     struct sim_peer *peer;
-    void (*answer_arp)(struct sim_station *station, const uint8_t *packet, int32_t length);
+    void (*answer_arp)(struct sim_nic *nic, const uint8_t *packet, int32_t length);
     struct sim_writer *writer;
     int size;
     double loss;   /* of data, for each member apart */
@@ -79,11 +79,11 @@ static void take_frame(int index, const struct sim_datagram *datagram)
     }
 }
 
-static void take_packet(struct sim_station *station, const uint8_t *packet, int32_t length)
+static void take_packet(struct sim_nic *nic, const uint8_t *packet, int32_t length)
 {
     struct sim_datagram datagram;
     if (!sim_packet_read(packet, length, &datagram)) {
-        crowd.answer_arp(station, packet, length);
+        crowd.answer_arp(nic, packet, length);
         return;
     }
     int index = datagram.destination.port - FIRST_PORT;
@@ -128,8 +128,8 @@ static void gather(int size, const char *channel)
     crowd.writer->shortest = MESSAGE;
     crowd.writer->longest = MESSAGE;
     crowd.peer = sim_peer(world, CROWD_HOST);
-    crowd.answer_arp = crowd.peer->station.receive;
-    crowd.peer->station.receive = take_packet;
+    crowd.answer_arp = crowd.peer->nic.receive;
+    crowd.peer->nic.receive = take_packet;
     pass(MS);
     report(0, RJ_STATUS_FLAG_SEND_SETUP);
     WITHIN(SECONDS, crowd.members[0].setups > 0);

@@ -126,7 +126,7 @@ static uint16_t checksum_of(uint64_t sum)
 }
 
 static void put_ipv4(struct block *block, const struct rj_shared_address *source,
-                     const struct rj_shared_address *target, uint16_t length)
+                     const struct rj_shared_address *destination, uint16_t length)
 {
     struct iphdr header = {
         .version = IPVERSION,
@@ -137,14 +137,15 @@ static void put_ipv4(struct block *block, const struct rj_shared_address *source
     };
     /* An IPv6 socket may have an IPv4 peer. Its own address is then shown as 0.0.0.0. */
     memcpy(&header.saddr, source->bytes, source->ip_version == 4 ? sizeof(header.saddr) : 0);
-    memcpy(&header.daddr, target->bytes, target->ip_version == 4 ? sizeof(header.daddr) : 0);
+    memcpy(&header.daddr, destination->bytes,
+           destination->ip_version == 4 ? sizeof(header.daddr) : 0);
     uint16_t checksum = checksum_of(sum_of(&header, sizeof(header)));
     header.check = checksum != UINT16_MAX ? checksum : 0;
     put(block, &header, sizeof(header));
 }
 
 static void put_ipv6(struct block *block, const struct rj_shared_address *source,
-                     const struct rj_shared_address *target, uint16_t length)
+                     const struct rj_shared_address *destination, uint16_t length)
 {
     struct ip6_hdr header = {0};
     header.ip6_vfc = 6 << 4;
@@ -152,7 +153,7 @@ static void put_ipv6(struct block *block, const struct rj_shared_address *source
     header.ip6_nxt = IPPROTO_UDP;
     header.ip6_hlim = HOP_LIMIT;
     memcpy(&header.ip6_src, source->bytes, sizeof(header.ip6_src));
-    memcpy(&header.ip6_dst, target->bytes, sizeof(header.ip6_dst));
+    memcpy(&header.ip6_dst, destination->bytes, sizeof(header.ip6_dst));
     put(block, &header, sizeof(header));
 }
 
@@ -160,21 +161,21 @@ static void put_headers(struct block *block, const struct rj_capture_record *rec
                         const uint8_t *payload)
 {
     const struct rj_shared_address *source = record->is_sent ? &record->local : &record->peer;
-    const struct rj_shared_address *target = record->is_sent ? &record->peer : &record->local;
+    const struct rj_shared_address *destination = record->is_sent ? &record->peer : &record->local;
     bool is_ipv6 = record->peer.ip_version == 6;
     uint16_t length = (uint16_t)(sizeof(struct udphdr) + record->length);
     struct ether_header link = {.ether_type = htons(is_ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP)};
     struct udphdr udp = {
-        .source = htons(source->port), .dest = htons(target->port), .len = htons(length)};
+        .source = htons(source->port), .dest = htons(destination->port), .len = htons(length)};
     put(block, &link, sizeof(link));
     if (is_ipv6) { /* which must have a UDP checksum */
-        put_ipv6(block, source, target, length);
+        put_ipv6(block, source, destination, length);
         udp.check =
             checksum_of(sum_of(source->bytes, sizeof(source->bytes)) +
-                        sum_of(target->bytes, sizeof(target->bytes)) + IPPROTO_UDP + length +
-                        sum_of(&udp, sizeof(udp)) + sum_of(payload, record->length));
+                        sum_of(destination->bytes, sizeof(destination->bytes)) + IPPROTO_UDP +
+                        length + sum_of(&udp, sizeof(udp)) + sum_of(payload, record->length));
     } else {
-        put_ipv4(block, source, target, length);
+        put_ipv4(block, source, destination, length);
     }
     put(block, &udp, sizeof(udp));
 }

@@ -12,7 +12,7 @@ struct message {
     uint64_t words[8];
 };
 
-struct reader {
+struct subscriber {
     const char *name;
     struct rj_subscription *subscription;
     int64_t received;
@@ -21,8 +21,8 @@ struct reader {
 struct cast {
     struct rj_publication *publication;
     int64_t sent;
-    struct reader plain;
-    struct reader merged;
+    struct subscriber plain;
+    struct subscriber merged;
 };
 
 static struct message numbered(int64_t number)
@@ -36,17 +36,17 @@ static struct message numbered(int64_t number)
 
 static void check_message(void *context, const struct rj_fragment *fragment)
 {
-    struct reader *reader = context;
-    struct message due = numbered(reader->received);
+    struct subscriber *subscriber = context;
+    struct message due = numbered(subscriber->received);
     if (fragment->length != sizeof(due) || memcmp(fragment->data, &due, sizeof(due)) != 0) {
-        demo_fail(reader->name, "a message was lost, repeated or damaged");
+        demo_fail(subscriber->name, "a message was lost, repeated or damaged");
     }
-    reader->received++;
+    subscriber->received++;
 }
 
-static int read_some(struct reader *reader)
+static int read_some(struct subscriber *subscriber)
 {
-    return rj_subscription_poll(reader->subscription, check_message, reader, BATCH);
+    return rj_subscription_poll(subscriber->subscription, check_message, subscriber, BATCH);
 }
 
 static int send_some(struct cast *cast)
@@ -74,11 +74,11 @@ static void stream_until(struct cast *cast, int64_t received)
     }
 }
 
-/* Until the reader has its image, fed by so many destinations. */
-static void wait_for_paths(const struct reader *reader, int32_t count)
+/* Until the subscriber has its image, fed by so many destinations. */
+static void wait_for_paths(const struct subscriber *subscriber, int32_t count)
 {
-    for (int64_t since_ns = demo_now_ns();; demo_idle(since_ns, reader->name)) {
-        struct rj_image *image = rj_subscription_image_at(reader->subscription, 0);
+    for (int64_t since_ns = demo_now_ns();; demo_idle(since_ns, subscriber->name)) {
+        struct rj_image *image = rj_subscription_image_at(subscriber->subscription, 0);
         if (image != NULL) {
             int32_t paths = rj_image_transport_count(image);
             rj_image_release(image);
@@ -99,14 +99,14 @@ static void set_up(struct cast *cast, const struct demo_host *near, const struct
     for (int index = 0; index < DESTINATIONS; index++) {
         struct rj_error error;
         const char *channel = destinations[index].text;
-        const struct reader *reader = index == 0 ? &cast->plain : &cast->merged;
-        if ((reader == &cast->merged &&
-             rj_subscription_add_destination(reader->subscription, channel, DEMO_TIMEOUT, &error) <
-                 0) ||
+        const struct subscriber *subscriber = index == 0 ? &cast->plain : &cast->merged;
+        if ((subscriber == &cast->merged &&
+             rj_subscription_add_destination(subscriber->subscription, channel, DEMO_TIMEOUT,
+                                             &error) < 0) ||
             rj_publication_add_destination(cast->publication, channel, DEMO_TIMEOUT, &error) < 0) {
             demo_fail(channel, error.message);
         }
-        printf("  %s  read by the %s\n", channel, reader->name);
+        printf("  %s  read by the %s\n", channel, subscriber->name);
     }
     wait_for_paths(&cast->plain, 1);
     wait_for_paths(&cast->merged, 2);
@@ -123,10 +123,10 @@ static void remove_destination(struct cast *cast, const char *channel)
     printf("Removed %s after %" PRId64 " messages.\n", channel, cast->merged.received);
 }
 
-static void report(const struct cast *cast, const struct reader *reader)
+static void report(const struct cast *cast, const struct subscriber *subscriber)
 {
     printf("Delivered to the %s: %" PRId64 " of %" PRId64 ", in order, every byte checked.\n",
-           reader->name, reader->received, cast->sent);
+           subscriber->name, subscriber->received, cast->sent);
 }
 
 void demo_cast(const struct demo_host *near, const struct demo_host *far)

@@ -149,7 +149,7 @@ static void sessions_that_differ_in_high_bits_alone_are_spread_out(void **state)
     rj_table_destroy(table);
 }
 
-static void a_pen_cuts_what_does_not_fit(void **state)
+static void a_text_buffer_cuts_what_does_not_fit(void **state)
 {
     (void)state;
     char text[8];
@@ -242,7 +242,7 @@ int main(void)
         cmocka_unit_test(a_table_that_is_given_room_keeps_its_keys),
         cmocka_unit_test(a_full_table_refuses_only_new_keys),
         cmocka_unit_test(sessions_that_differ_in_high_bits_alone_are_spread_out),
-        cmocka_unit_test(a_pen_cuts_what_does_not_fit),
+        cmocka_unit_test(a_text_buffer_cuts_what_does_not_fit),
         cmocka_unit_test(a_full_journal_counts_what_it_drops),
         cmocka_unit_test(idle_streams_take_turns_beside_a_busy_one),
     };

@@ -126,7 +126,7 @@ static void a_record_that_fits_at_neither_end_finds_the_ring_full(void **state)
 
 static int32_t rival_length;
 
-/* Runs when a seated producer writes to its slot: after it has planned a claim, and before it
+/* Runs when a producer writes to its slot: after it has planned a claim, and before it
  * moves the tail. */
 static void overtake(int number)
 {

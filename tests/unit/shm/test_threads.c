@@ -92,7 +92,7 @@ static void *produce(void *argument)
     return NULL;
 }
 
-/* The first `seated` producers have slots, and the rest write as stock clients do. */
+/* The first few producers have slots, and the rest write as stock clients do. */
 static void run_producers(int libramjet)
 {
     static struct rj_client_table client_table;
