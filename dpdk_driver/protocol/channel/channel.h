@@ -6,9 +6,9 @@
  *      to rj_channel.
  *   3. Read it with one rj_parameter_*() call in publication.c, subscription.c or, for both sides,
  *      channel.c. In the first two, read_network() has those that only UDP reads.
- *   4. If a pipeline needs it, have the conductor copy it into rj_publication_plan,
- *      rj_image_plan or rj_endpoint_plan, in messages/. The pipelines keep each plan whole.
- *   5. Add its row to docs/channels.md. */
+ *   4. If a pipeline needs it, add it to rj_publication_plan, rj_image_plan or rj_endpoint_plan, in
+ *      messages/. conductor/resources/ fills those, the first by way of rj_publication_facts.
+ *   5. Add its row to docs/channels.md, and that of its setting to settings/rows_streams.c. */
 #pragma once
 
 #include "dpdk_driver/protocol/channel/value.h"
