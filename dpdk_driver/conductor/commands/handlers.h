@@ -1,7 +1,11 @@
 /* The steps that carry out commands (see services/task.h), and the table that leads to them.
  *
- * To add a command: give it a layout in shm/commands.c, a step in the file of its resource here,
- * and a row in handlers.c. */
+ * To add a command, give it:
+ *
+ *   1. a type in shm/commands.h, which moves RJ_COMMAND_LAST;
+ *   2. a layout and a name in shm/commands.c, and a case of rj_command_is_add() if it makes
+ * anything;
+ *   3. a step in the file of its resource here, and a row in handlers.c. */
 #pragma once
 
 #include "dpdk_driver/conductor/resources/resources.h"

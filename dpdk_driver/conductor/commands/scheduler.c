@@ -222,6 +222,7 @@ bool rj_scheduler_add_message(struct rj_scheduler *scheduler,
 
 static struct rj_task *first_of(const struct rj_list *tasks)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a task that is freed leaves its list. */
     return RJ_LIST_FIRST(tasks, struct rj_task, link);
 }
 
@@ -290,6 +291,7 @@ static int take_turn(struct rj_scheduler *scheduler, struct rj_command_queue *qu
  * may be waiting for its socket. */
 static struct rj_command_queue *next_in_turn(const struct rj_scheduler *scheduler)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a queue that is closed leaves the list. */
     RJ_LIST_EACH (queue, &scheduler->ready, struct rj_command_queue, link) {
         const struct rj_task *task = first_of(queue->length > 0 ? &queue->tasks : &queue->refusals);
         if ((queue->has_waited && !rj_needs_are_pending(task)) || may_answer(scheduler, queue)) {

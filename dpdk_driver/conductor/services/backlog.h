@@ -51,6 +51,7 @@ static inline int rj_backlog_work(struct rj_backlog *backlog, rj_backlog_pass *p
     int count = 0;
     for (; count < RJ_BACKLOG_ITEMS_PER_CYCLE && !rj_backlog_is_empty(backlog); count++) {
         struct rj_list *item = backlog->items.next;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): an item that was freed had left the list. */
         rj_list_remove(item);
         if (!pass(context, item)) {
             rj_list_append(backlog->items.next, item);
