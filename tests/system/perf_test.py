@@ -129,6 +129,22 @@ def test_commands():
     assert result["commands_per_second"] > 0 and result["hung_lookups"] == 1
 
 
+@pytest.mark.parametrize("load", ["sustained", "stopped"])
+def test_a_steady_load_of_commands(load):
+    result = json.loads(run("bursts", "--load", load, "--json").stdout)
+    assert result["done"] == result["commands"] > 0
+    assert 0 < result["command_mean_ns"] <= result["command_max_ns"]
+
+
+def test_a_burst_accounts_for_every_command():
+    result = json.loads(run("bursts", "--load", "publications", "-Dramjet.limit.publications=10",
+                            "--json").stdout)
+    assert [result[name] for name in ("done", "unwritten", "refused", "unanswered")] == [
+        10, 0, 17990, 0]
+    assert "ramjet.limit.publications" in result["first_error"]
+    assert result["bystander"]["done"] == result["bystander"]["commands"] > 0
+
+
 def test_compare_pairs_the_runs_of_each_round():
     document = json.loads(run("compare", "round-trip", "--rounds", "1", "--json").stdout)
     comparison = document["comparisons"]["round-trip"]
@@ -186,6 +202,7 @@ def test_errors_name_their_cause(tmp_path):
     assert "32 to 64k" in run("latency", "--length", "8", status=2).stderr
     assert "ramjet.nonsense" in run("latency", "-Dramjet.nonsense=1", status=1).stderr
     assert "libaeron" in run("compare", "--stock", tmp_path, status=1).stderr
+    assert "--jar" in run("bursts", "--client", "java", status=2).stderr
     assert "round-trip" in run("compare", "nonsense", status=1).stderr
 
 

@@ -26,6 +26,7 @@ class Cnc:
             self.memory = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
         ring, events, metadata, values = struct.unpack_from("<4i", self.memory, 4)
         self.event_capacity = events - 128
+        self.events = 128 + ring
         self.metadata = 128 + ring + events
         self.values = self.metadata + metadata
         self.error_log = self.values + values
@@ -54,6 +55,18 @@ class Cnc:
     def event_bytes(self):
         """How much the driver has ever broadcast."""
         return struct.unpack_from("<q", self.memory, self.metadata - 128 + 8)[0]
+
+    def event_types(self, position):
+        """Of the events from `position` on, which must all still be in the buffer."""
+        while position < self.event_bytes():
+            length, kind = struct.unpack_from(
+                "<ii", self.memory, self.events + position % self.event_capacity)
+            yield kind
+            position += (length + 7) & ~7
+
+    def command_bytes(self):
+        """How much room clients have ever claimed in the command ring."""
+        return struct.unpack_from("<q", self.memory, self.events - 768 + 128)[0]
 
     def errors(self):
         """How often each distinct error was seen."""
