@@ -32,6 +32,22 @@ groups:
           summary: The command ring is more than half full
           cure: Find the client that floods it, or that has stopped reading its events.
 
+      - alert: RamjetRingOverrun
+        expr: increase(ramjet_ring_overruns_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A stock client wrote into a full command ring, and commands were lost
+          cure: Run `ramjet errors`.
+
+      - alert: RamjetCommandsSlow
+        expr: >
+          increase(ramjet_command_latency_seconds_count[5m])
+          > ignoring(le) increase(ramjet_command_latency_seconds_bucket{le=~"1|1.0"}[5m])
+        labels: {severity: warning}
+        annotations:
+          summary: A command took more than a second
+          cure: Look in `ramjet stat` for a client with a long queue.
+
       - alert: RamjetLoss
         expr: increase(ramjet_naks_sent_total[5m]) > 0 or increase(ramjet_naks_received_total[5m]) > 0
         labels: {severity: warning}

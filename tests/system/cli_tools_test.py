@@ -2,6 +2,7 @@
 import fcntl
 import http.client
 import json
+import mmap
 import os
 import pty
 import re
@@ -268,6 +269,42 @@ def test_the_exporter_outlasts_drivers(make_driver):
     promtool("check", "metrics", input=metrics)
 
 
+def test_queues_and_command_latency(make_driver):
+    driver = make_driver().start()
+    subscriber = driver.subscribe(IPC)
+    assert [bucket["up_to_ns"] for bucket in driver.stat()["command_latency"]["buckets"]] == [
+        10**power for power in range(4, 11)] + [None]
+    eventually(lambda: any(b["count"] for b in driver.stat()["command_latency"]["buckets"]))
+
+    # A stopped driver leaves its counters as they are set here.
+    driver.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, driver.process.pid, os.WSTOPPED)
+    with open(driver.directory / "cnc.dat", "r+b") as file, mmap.mmap(file.fileno(), 0) as cnc:
+        ring, events, metadata = struct.unpack_from("<3i", cnc, 4)
+        labels = 128 + ring + events
+        for label, value in {b"client-queue": 7, b"Commands that took up to 10 us": 100,
+                             b"Commands that took over 10 s": 3,
+                             b"Time that commands took": 45 * 10**9}.items():
+            number = (cnc.find(label, labels) - labels) // 512
+            struct.pack_into("<q", cnc, labels + metadata + 128 * number, value)
+    snapshot = driver.stat()
+    (client,) = snapshot["clients"]
+    assert client["queued_commands"] == 7
+    page = driver.run("stat", "--interval", "20ms").stdout.decode()
+    assert re.search(rf"{client['id']} +{subscriber.pid} +7  ramjet sub\n", page)
+    assert re.search(r"LONGER\ncommands +100( +\d+){6} +3\n", page)
+
+    metrics = driver.run("stat", "--prometheus").stdout
+    count = sum(bucket["count"] for bucket in snapshot["command_latency"]["buckets"])
+    name = "ramjet_command_latency_seconds"
+    assert {f'{name}_bucket{{le="1e-05"}} 100', f'{name}_bucket{{le="10"}} {count - 3}',
+            f'{name}_bucket{{le="+Inf"}} {count}', f"{name}_count {count}", f"{name}_sum 45",
+            f'ramjet_client_queued_commands{{id="{client["id"]}",name="ramjet sub"}} 7',
+            "ramjet_ring_overruns_total 0"} <= set(metrics.decode().splitlines())
+    assert b"commands_within" not in metrics
+    promtool("check", "metrics", input=metrics)
+
+
 def test_the_alert_rules():
     promtool("check", "rules", SOURCE / "deploy/prometheus/alerts.yml")
     promtool("test", "rules", SOURCE / "tests/system/cli_alerts.yml")
@@ -283,7 +320,7 @@ def completions(*words):
 def test_help_manual_and_completion_agree(make_driver):
     driver = make_driver()
     manual = (SOURCE / "deploy/man/ramjet.1").read_text().replace("\\-", "-")
-    assert completions("") == COMMANDS + ["--help", "--version"]
+    assert completions("") == COMMANDS + ["qualify", "--help", "--version"]
     assert re.fullmatch(rb"ramjet \d+\.\d+\.\d+\n", driver.run("--version").stdout)
     for command in COMMANDS:
         text = driver.run(command, "--help").stdout.decode()

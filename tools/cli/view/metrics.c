@@ -38,6 +38,15 @@ static const struct metric exceptions[] = {
     {"groups", "path_groups", "Multicast groups joined"},
     {"trace", "trace_on", "1 while commands and events are traced"},
     {"ring_used"},
+    {"commands_within_10us"},
+    {"commands_within_100us"},
+    {"commands_within_1ms"},
+    {"commands_within_10ms"},
+    {"commands_within_100ms"},
+    {"commands_within_1s"},
+    {"commands_within_10s"},
+    {"commands_slower"},
+    {"command_wait_ns"},
     {"idle_strategy_status"},
     {"control_protocol_version"},
     {"conductor_max_cycle"},
@@ -58,6 +67,9 @@ static const struct metric driver_metrics[] = {
 static const struct metric ring_metrics[] = {
     {"capacity_bytes", "ring_capacity_bytes", "The size of the command ring"},
     {"used_bytes", "ring_used_bytes", "Bytes of commands that the driver has not read"},
+};
+static const struct metric client_metrics[] = {
+    {"queued_commands", "client_queued_commands", "Commands of a client that wait in the driver"},
 };
 static const struct metric agent_metrics[] = {
     {"busy_ns", "agent_busy_seconds_total", "Time spent in duty cycles that had work", 1e-9},
@@ -222,12 +234,39 @@ static void write_holders(FILE *output, const json_t *streams)
     }
 }
 
+#define LATENCY "ramjet_command_latency_seconds"
+
+static void write_command_latency(FILE *output, const json_t *latency)
+{
+    if (!json_is_object(latency)) {
+        return;
+    }
+    fputs("# HELP " LATENCY " From taking a command out of the ring to answering it\n"
+          "# TYPE " LATENCY " histogram\n",
+          output);
+    uint64_t count = 0;
+    size_t index;
+    const json_t *bucket;
+    json_array_foreach (json_object_get(latency, "buckets"), index, bucket) {
+        char bound[32] = "+Inf";
+        if (json_is_integer(json_object_get(bucket, "up_to_ns"))) {
+            snprintf(bound, sizeof(bound), "%g",
+                     (double)rj_cli_integer_in(bucket, "up_to_ns") / RJ_SECOND);
+        }
+        count += (uint64_t)rj_cli_integer_in(bucket, "count");
+        fprintf(output, LATENCY "_bucket{le=\"%s\"} %" PRIu64 "\n", bound, count);
+    }
+    fprintf(output, LATENCY "_sum %.15g\n" LATENCY "_count %" PRIu64 "\n",
+            (double)rj_cli_integer_in(latency, "sum_ns") / RJ_SECOND, count);
+}
+
 #define WRITE(metrics, ...) \
     write_families(output, metrics, RJ_COUNT_OF(metrics), (struct samples){__VA_ARGS__})
 
 void rj_metrics_write(FILE *output, const json_t *snapshot)
 {
     static const char *const identity[] = {"kind", "version", "threading", NULL};
+    static const char *const client_labels[] = {"id", "name", NULL};
     static const char *const page_labels[] = {"page_bytes", NULL};
     const json_t *driver = json_object_get(snapshot, "driver");
     const char *state = rj_cli_text_in(driver, "state");
@@ -247,6 +286,8 @@ void rj_metrics_write(FILE *output, const json_t *snapshot)
     const json_t *streams = json_object_get(snapshot, "streams");
     WRITE(driver_metrics, .items = driver);
     WRITE(ring_metrics, .items = json_object_get(snapshot, "ring"));
+    WRITE(client_metrics, .items = json_object_get(snapshot, "clients"), .labels = client_labels);
+    write_command_latency(output, json_object_get(snapshot, "command_latency"));
     WRITE(agent_metrics, .items = json_object_get(snapshot, "agents"), .named = "agent");
     WRITE(page_metrics, .items = json_object_get(snapshot, "huge_pages"), .labels = page_labels);
     write_totals(output, totals, RJ_COUNT_OF(totals), "",

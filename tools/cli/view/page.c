@@ -62,6 +62,44 @@ static void write_summary(FILE *output, const json_t *snapshot)
     fputs("\n\n", output);
 }
 
+static void write_command_latency(FILE *output, const json_t *buckets)
+{
+    struct rj_cli_table table =
+        rj_cli_table_create("lrrrrrrrr", "ANSWERED-IN 10us 100us 1ms 10ms 100ms 1s 10s LONGER");
+    rj_cli_table_row(&table);
+    rj_cli_table_cell(&table, "commands");
+    size_t index;
+    const json_t *bucket;
+    json_array_foreach (buckets, index, bucket) {
+        rj_cli_table_number(&table, bucket, "count", rj_cli_count);
+    }
+    rj_cli_table_finish(&table, output);
+    fputc('\n', output);
+}
+
+static struct rj_cli_word in_full(double number)
+{
+    struct rj_cli_word word;
+    snprintf(word.text, sizeof(word.text), "%.0f", number);
+    return word;
+}
+
+static void write_clients(FILE *output, const json_t *clients)
+{
+    struct rj_cli_table table = rj_cli_table_create("rrrl", "CLIENT PID QUEUE NAME");
+    size_t index;
+    const json_t *client;
+    json_array_foreach (clients, index, client) {
+        rj_cli_table_row(&table);
+        rj_cli_table_cell(&table, "%" PRId64, rj_cli_integer_in(client, "id"));
+        rj_cli_table_number(&table, client, "pid", in_full);
+        rj_cli_table_number(&table, client, "queued_commands", rj_cli_count);
+        rj_cli_table_cell(&table, "%s", rj_cli_text_in(client, "name"));
+    }
+    fputc('\n', output);
+    rj_cli_table_finish(&table, output);
+}
+
 static void write_agents(FILE *output, const json_t *agents)
 {
     struct rj_cli_table table = rj_cli_table_create("lrrr", "AGENT LOAD LONGEST-CYCLE SLOW-CYCLES");
@@ -193,6 +231,11 @@ void rj_page_write(FILE *output, const json_t *snapshot, bool is_narrow)
 {
     write_driver(output, snapshot);
     write_summary(output, snapshot);
+    const json_t *buckets =
+        json_object_get(json_object_get(snapshot, "command_latency"), "buckets");
+    if (buckets != NULL) {
+        write_command_latency(output, buckets);
+    }
     write_agents(output, json_object_get(snapshot, "agents"));
     if (json_array_size(json_object_get(snapshot, "paths")) > 0) {
         write_paths(output, json_object_get(snapshot, "paths"));
@@ -201,5 +244,8 @@ void rj_page_write(FILE *output, const json_t *snapshot, bool is_narrow)
         write_streams(output, json_object_get(snapshot, "streams"), is_narrow);
     } else {
         fputs("No streams.\n", output);
+    }
+    if (json_array_size(json_object_get(snapshot, "clients")) > 0) {
+        write_clients(output, json_object_get(snapshot, "clients"));
     }
 }

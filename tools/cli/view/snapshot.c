@@ -91,6 +91,38 @@ static void take_client(json_t *clients, const struct rj_source *source,
                            slot >= 0 ? json_integer(client_table->slots[slot].pid) : json_null()));
 }
 
+static void add_queues(json_t *clients, const json_t *queues)
+{
+    size_t index;
+    json_t *client;
+    json_array_foreach (clients, index, client) {
+        json_t *queue =
+            json_object_get(queues, rj_snapshot_key(rj_cli_integer_in(client, "id")).text);
+        json_object_set(client, "queued_commands", queue != NULL ? queue : json_null());
+    }
+}
+
+/* Each of the driver's buckets reaches ten times as far as the one before. */
+static json_t *command_latency_of(const json_t *counters)
+{
+    json_t *sum = json_object_get(counters, "command_wait_ns");
+    if (sum == NULL) {
+        return json_null();
+    }
+    json_t *buckets = json_array();
+    int64_t bound_ns = 10 * RJ_MICROSECOND;
+    for (int id = RJ_DRIVER_COMMANDS_WITHIN_10US; id <= RJ_DRIVER_COMMANDS_SLOWER; id++) {
+        json_t *bucket =
+            json_pack("{so}", "up_to_ns",
+                      id < RJ_DRIVER_COMMANDS_SLOWER ? json_integer(bound_ns) : json_null());
+        rj_snapshot_set(bucket, "count",
+                        rj_cli_integer_in(counters, rj_snapshot_field(driver_names[id]).text));
+        json_array_append_new(buckets, bucket);
+        bound_ns *= 10;
+    }
+    return json_pack("{sO so}", "sum_ns", sum, "buckets", buckets);
+}
+
 static json_t *agents_of(const json_t *counters)
 {
     static const char *const names[] = {"conductor", "sender", "receiver"};
@@ -154,6 +186,7 @@ json_t *rj_snapshot_take(const char *directory, int64_t stall_ns, struct rj_faul
                   (json_int_t)ring->capacity, "used_bytes", (json_int_t)rj_command_ring_used(ring),
                   "counters", "paths", "clients", "huge_pages", huge_pages());
     json_t *clients = json_object_get(snapshot, "clients");
+    json_t *queues = json_object(); /* by client id */
     struct rj_reading reading;
     for (int32_t id = RJ_NO_COUNTER; rj_source_next(&source, &id, &reading);) {
         int32_t type = reading.metadata.type;
@@ -166,8 +199,15 @@ json_t *rj_snapshot_take(const char *directory, int64_t stall_ns, struct rj_faul
             take_port(json_object_get(snapshot, "paths"), &reading);
         } else if (type == RJ_COUNTER_TYPE_CLIENT_HEARTBEAT) {
             take_client(clients, &source, &reading);
+        } else if (type == RJ_COUNTER_TYPE_CLIENT_QUEUE) {
+            rj_snapshot_set(queues, rj_snapshot_key(reading.metadata.key.client_id).text,
+                            reading.counter.value);
         }
     }
+    add_queues(clients, queues);
+    json_decref(queues);
+    json_object_set_new(snapshot, "command_latency",
+                        command_latency_of(json_object_get(snapshot, "counters")));
     json_object_set_new(snapshot, "agents", agents_of(json_object_get(snapshot, "counters")));
     json_object_set_new(snapshot, "streams", rj_streams_read(&source, clients));
     rj_source_close(&source);
