@@ -86,19 +86,18 @@ def test_a_bystander_is_answered_before_a_burst_that_was_written_first(host):
     assert answers.index(SUBSCRIPTION_READY) < count / 2
 
 
-# Without pacing, the load would fill so short a buffer several times during the pause.
+# Without pacing, the answers to the load would go round so short a buffer during the pause.
 @pytest.mark.parametrize("host", [{"aeron.clients.buffer.length": "64k"}], indirect=True)
 def test_a_client_that_pauses_beside_commands_at_full_speed_lives_on(host):
     host.java.subscribe("aeron:ipc")
-    load = Clients(host, "sustained", 2)
-    load.prompt()
+    load = Clients(host, "destinations", 1, 5000)
     events = host.cnc.event_bytes()
     host.java.process.child.send_signal(signal.SIGSTOP)
+    load.prompt()
     time.sleep(2)
     host.java.process.child.send_signal(signal.SIGCONT)
-    assert host.cnc.event_bytes() > events
-    load.prompt()
-    report = load.report()
-    assert report.done > 0 and report[1:] == (0, 0, 0, "")
+    assert load.read() == "written"
+    assert load.report() == (5000, 0, 0, 0, "")
+    assert host.cnc.event_bytes() - events > host.cnc.event_capacity
     host.java.publish("aeron:ipc").deliver(10, host.java.subscribe("aeron:ipc"))
     assert host.java.ask("reset").errors == 0
