@@ -60,6 +60,15 @@ static inline void rj_poll_set_remove(struct rj_poll_set *poll_set, struct rj_po
     rj_list_remove(&entry->link);
 }
 
+/* It stays hot, or cold. */
+static inline void rj_poll_set_move(struct rj_poll_set *from, struct rj_poll_set *to,
+                                    struct rj_poll_set_entry *entry)
+{
+    rj_poll_set_remove(from, entry);
+    to->cold_count += entry->hot_until_ns == 0;
+    rj_list_append(entry->hot_until_ns == 0 ? &to->cold : &to->hot, &entry->link);
+}
+
 static inline void rj_poll_set_heat(struct rj_poll_set *poll_set, struct rj_poll_set_entry *entry,
                                     int64_t now_ns)
 {

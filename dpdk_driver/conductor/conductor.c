@@ -7,6 +7,7 @@
 #include "dpdk_driver/conductor/commands/re_resolution.h"
 #include "dpdk_driver/conductor/commands/rejection.h"
 #include "dpdk_driver/conductor/commands/setup.h"
+#include "dpdk_driver/conductor/resources/classes.h"
 #include "dpdk_driver/conductor/resources/responses.h"
 
 #define PASS_INTERVAL_NS INT64_C(2048)
@@ -130,6 +131,7 @@ static void keep_up(struct rj_conductor *conductor)
     rj_intake_tend(&conductor->intake);
     rj_close_departed_clients(&conductor->intake, conductor->slots);
     record_net_warnings(conductor);
+    rj_classes_catch_up(&conductor->resources.streams);
     if (now.ns >= conductor->tick_ns) {
         conductor->tick_ns = rj_after(now.ns, conductor->services.config.tick_ns);
         rj_close_silent_clients(&conductor->scheduler);
@@ -190,6 +192,12 @@ int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
         work += rj_intake_work(&conductor->intake);
     }
     return work;
+}
+
+void rj_conductor_set_traffic(struct rj_conductor *conductor, const struct rj_traffic_rules *rules,
+                              const struct rj_lines_config *lines)
+{
+    rj_classes_configure(&conductor->resources.streams, rules, lines);
 }
 
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor)

@@ -26,6 +26,10 @@ void rj_conductor_use_lull(struct rj_conductor *conductor, int64_t now_ns);
  */
 int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now);
 
+/* On its own thread. Both are copied, and reach 64 existing publications each millisecond. */
+void rj_conductor_set_traffic(struct rj_conductor *conductor, const struct rj_traffic_rules *rules,
+                              const struct rj_lines_config *lines);
+
 /* Whether a client has asked the driver to end, and the settings allow that. Any thread may ask. */
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor);
 

@@ -11,6 +11,7 @@ core_sources += files(
   'commands/subscription_commands.c',
   'conductor.c',
   'resources/backing.c',
+  'resources/classes.c',
   'resources/client_counters.c',
   'resources/clients.c',
   'resources/destinations.c',

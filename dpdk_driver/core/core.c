@@ -197,7 +197,18 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
         rj_core_destroy(core);
         return rj_fail_memory(fault);
     }
+    rj_core_set_traffic(core, parts->settings);
     return true;
+}
+
+void rj_core_set_traffic(const struct rj_core *core, const struct rj_settings *settings)
+{
+    struct rj_lines_config lines = {.queue_ns = settings->traffic.queue_ns};
+    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
+        lines.rates[path] = settings->network.ports[path].line_rate;
+    }
+    lines.rates[RJ_PATH_KERNEL] = settings->traffic.kernel_line_rate;
+    rj_conductor_set_traffic(core->conductor, &settings->traffic.rules, &lines);
 }
 
 void rj_core_destroy(struct rj_core *core)

@@ -53,6 +53,10 @@ struct rj_core {
 bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, struct rj_now now,
                     struct rj_fault *fault);
 
+/* On the conductor's thread: replaces the traffic rules, the line rates and the queue time with
+ * those of `settings`, for existing publications too. It cannot fail, and keeps no pointer. */
+void rj_core_set_traffic(const struct rj_core *core, const struct rj_settings *settings);
+
 /* No agent may be running, and the host must be as rj_conductor_destroy() asks. Harmless on a
  * zeroed core. */
 void rj_core_destroy(struct rj_core *core);

@@ -21,7 +21,7 @@ struct rj_device_config {
     int32_t mtu;             /* the longest IP packet; 0 for 1500 */
     int32_t receive_ring;    /* descriptors, cut to the device's limits; 0 to go by the window */
     int32_t transmit_ring;   /* descriptors, cut likewise; 0 for 512 */
-    int32_t transmit_queues; /* wanted; 0 for RJ_NET_AGENT_COUNT. The device may give fewer */
+    int32_t transmit_queues; /* wanted; 0 for RJ_PORT_MOST_QUEUES. The device may give fewer */
     int32_t mbufs;           /* 0 for enough to fill every ring, and a margin */
     int32_t window_packets;  /* how many packets the default receiver window holds */
     uint8_t mac[6];          /* all zeros for the device's own */

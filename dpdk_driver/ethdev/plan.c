@@ -4,6 +4,7 @@
 #include <rte_version.h>
 
 #include "dpdk_driver/ethdev/pmd.h"
+#include "dpdk_driver/port/port.h"
 
 #define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
 #define AF_PACKET_HEADER 96
@@ -60,8 +61,8 @@ struct rj_device_plan rj_device_plan(const struct rj_device_config *config,
             (uint16_t)(config->transmit_ring > 0 ? rj_min(config->transmit_ring, MOST_RING) : 512),
         .receive_queues = 1,
         .transmit_queues = (uint16_t)(config->transmit_queues > 0
-                                          ? rj_min(config->transmit_queues, RJ_NET_AGENT_COUNT)
-                                          : RJ_NET_AGENT_COUNT),
+                                          ? rj_min(config->transmit_queues, RJ_PORT_MOST_QUEUES)
+                                          : RJ_PORT_MOST_QUEUES),
         .memory = RJ_POOL_FOR_COPY,
     };
     /* Some NICs fill buffers in steps of 1 KiB, and some pad the frame. */

@@ -180,6 +180,25 @@ static uint16_t receive(struct rj_port *port, struct rte_mbuf **packets, uint16_
     return (uint16_t)received;
 }
 
+struct mark {
+    _Alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* For each datagram, since the publications of a channel share its socket. */
+static void add_dscp(struct msghdr *message, struct mark *mark, const struct rj_packet_note *note)
+{
+    bool is_ipv6 = note->peer.family == RJ_FAMILY_IPV6;
+    int traffic_class = note->dscp << 2;
+    *mark = (struct mark){0};
+    message->msg_control = mark->bytes;
+    message->msg_controllen = sizeof(mark->bytes);
+    struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    header->cmsg_len = CMSG_LEN(sizeof(traffic_class));
+    header->cmsg_level = is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP;
+    header->cmsg_type = is_ipv6 ? IPV6_TCLASS : IP_TOS;
+    memcpy(CMSG_DATA(header), &traffic_class, sizeof(traffic_class));
+}
+
 /* Sends packets of one socket. Returns how many are done with, sent or not: 0 for back pressure. */
 static int send_run(struct rj_kernel *kernel, struct slot *slot, struct rte_mbuf **packets,
                     int length, int64_t patience_ns)
@@ -187,6 +206,7 @@ static int send_run(struct rj_kernel *kernel, struct slot *slot, struct rte_mbuf
     struct mmsghdr messages[BURST];
     struct iovec vectors[BURST];
     union rj_kernel_address destinations[BURST];
+    struct mark marks[BURST];
     for (int index = 0; index < length; index++) {
         const struct rj_packet_note *note = rte_mbuf_to_priv(packets[index]);
         vectors[index] =
@@ -197,6 +217,9 @@ static int send_run(struct rj_kernel *kernel, struct slot *slot, struct rte_mbuf
             .msg_iov = &vectors[index],
             .msg_iovlen = 1,
         };
+        if (note->dscp != 0) {
+            add_dscp(&messages[index].msg_hdr, &marks[index], note);
+        }
     }
     int sent =
         (int)rj_min(sendmmsg(slot->socket.descriptors[0], messages, (unsigned)length, 0), length);
@@ -297,7 +320,7 @@ struct rj_kernel *rj_kernel_create(const struct rj_kernel_config *config, struct
     }
     kernel->port = (struct rj_port){
         .operations = &operations,
-        .transmit_queues = RJ_NET_AGENT_COUNT,
+        .transmit_queues = RJ_PORT_MOST_QUEUES,
         .mtu = UINT16_MAX,
         .numa_node = -1,
         .has_timestamps = true,

@@ -1,7 +1,7 @@
 /* The kernel side path: UDP sockets, IPv4 and IPv6, behind the port interface.
  *
  * An mbuf holds a bare payload, and its struct rj_packet_note names the socket and the peer. The
- * port has RJ_NET_AGENT_COUNT transmit queues, and a socket sends on its own agent's queue only. An
+ * port has RJ_PORT_MOST_QUEUES transmit queues, and a socket sends on its own agent's only. An
  * mbuf's buffer is 65535 bytes, so the longest datagrams fit only with data_off set to 0.
  *
  * A packet for a socket that has been closed is dropped. A full socket buffer is back pressure for

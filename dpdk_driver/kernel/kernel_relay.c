@@ -31,7 +31,7 @@ struct rj_relay {
     struct rj_port port;
     struct rj_port *inner;
     struct rj_queue *incoming;
-    struct outgoing outgoing[RJ_NET_AGENT_COUNT];
+    struct outgoing outgoing[RJ_PORT_MOST_QUEUES];
     pthread_mutex_t sending; /* between the relay's thread and rj_relay_flush() */
     int readable;
     int wake;
@@ -67,13 +67,13 @@ static int pass_out(struct rj_relay *relay, int *sent)
 {
     int waiting = 0;
     pthread_mutex_lock(&relay->sending);
-    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
-        struct outgoing *out = &relay->outgoing[agent];
+    for (int queue = 0; queue < RJ_PORT_MOST_QUEUES; queue++) {
+        struct outgoing *out = &relay->outgoing[queue];
         while (out->held_count < BURST && rj_queue_pop(out->queue, &out->held[out->held_count])) {
             out->held_count++;
         }
         waiting += out->held_count;
-        uint16_t taken = relay->inner->operations->transmit(relay->inner, (uint16_t)agent,
+        uint16_t taken = relay->inner->operations->transmit(relay->inner, (uint16_t)queue,
                                                             out->held, out->held_count);
         out->held_count -= taken;
         memmove(out->held, out->held + taken, out->held_count * sizeof(struct rte_mbuf *));
@@ -145,10 +145,10 @@ static bool set_up(struct rj_relay *relay, struct rj_fault *fault)
     }
     relay->incoming = rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
     bool has_queues = relay->incoming != NULL;
-    for (int agent = 0; has_queues && agent < RJ_NET_AGENT_COUNT; agent++) {
-        relay->outgoing[agent].queue =
+    for (int queue = 0; has_queues && queue < RJ_PORT_MOST_QUEUES; queue++) {
+        relay->outgoing[queue].queue =
             rj_queue_create(sizeof(struct rte_mbuf *), QUEUE_SIZE, RJ_ONE_WRITER);
-        has_queues = relay->outgoing[agent].queue != NULL;
+        has_queues = relay->outgoing[queue].queue != NULL;
     }
     return has_queues || rj_fail_memory(fault);
 }
@@ -187,8 +187,8 @@ void rj_relay_destroy(struct rj_relay *relay)
         rj_relay_flush(relay);
     }
     /* The mbufs that are left go with their pool. */
-    for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
-        rj_queue_destroy(relay->outgoing[agent].queue);
+    for (int queue = 0; queue < RJ_PORT_MOST_QUEUES; queue++) {
+        rj_queue_destroy(relay->outgoing[queue].queue);
     }
     rj_queue_destroy(relay->incoming);
     pthread_mutex_destroy(&relay->sending);

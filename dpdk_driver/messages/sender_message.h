@@ -38,6 +38,7 @@ struct rj_publication_plan {
     struct rj_log log;
     int64_t position;
     struct rj_flow_control_options flow;
+    struct rj_traffic_class traffic;
     int32_t max_resend;
     bool is_group;
     bool signals_end;
@@ -55,6 +56,8 @@ enum rj_sender_message_kind {
     RJ_SEND_ADD_PUBLICATION,
     RJ_SEND_END_PUBLICATION,
     RJ_SEND_REMOVE_PUBLICATION,
+    RJ_SEND_SET_CLASS,
+    RJ_SEND_SET_LINES, /* for no endpoint */
 };
 
 struct rj_sender_message {
@@ -81,7 +84,9 @@ struct rj_sender_message {
             int32_t stream_id;
             int64_t end_position;
             bool is_revoked;
+            struct rj_traffic_class traffic;
         } stream;
+        struct rj_lines_config lines;
     };
 };
 

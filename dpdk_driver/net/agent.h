@@ -8,6 +8,7 @@
 #include "dpdk_driver/base/now.h"
 #include "dpdk_driver/base/queue.h"
 #include "dpdk_driver/net/checksum.h"
+#include "dpdk_driver/net/line.h"
 #include "dpdk_driver/net/listeners.h"
 #include "dpdk_driver/net/tap.h"
 #include "shm/invariant.h"
@@ -18,7 +19,9 @@
 #define RJ_TX_QUEUE_MOST_PACKETS 512
 /* An agent has a TX queue for each path, and this one for what turns round inside the driver. */
 #define RJ_TX_QUEUE_LOCAL RJ_PATH_COUNT
-#define RJ_TX_QUEUE_COUNT (RJ_PATH_COUNT + 1)
+/* The sender has a second for each path whose port has a queue for priority streams. */
+#define RJ_TX_QUEUE_PRIORITY(path) (RJ_TX_QUEUE_LOCAL + 1 + (path))
+#define RJ_TX_QUEUE_COUNT RJ_TX_QUEUE_PRIORITY(RJ_PATH_COUNT)
 
 /* What one agent sends another. The packet changes owner with it. */
 enum rj_net_message_kind {
@@ -39,13 +42,20 @@ struct rj_tx_queue {
     const struct rj_path *path; /* NULL for RJ_TX_QUEUE_LOCAL */
     uint16_t count;
     uint16_t capacity;
+    uint16_t plain_capacity; /* the same, but 0 while `is_classed` */
     uint16_t spare_count;
     uint16_t spare_batch;
-    uint16_t queue;      /* the port's */
-    uint16_t refused;    /* how many were left over, while `is_behind` */
-    uint16_t bit;        /* in rj_net_agent.busy_tx_queues */
+    uint16_t queue;   /* the port's */
+    uint16_t refused; /* how many were left over, while `is_behind` */
+    uint32_t bit;     /* in rj_net_agent.busy_tx_queues */
+    union {
+        struct {
+            bool is_behind;  /* some packets were left over last time */
+            bool is_classed; /* datagrams have a class just now */
+        };
+        uint16_t is_either; /* so that plain streams make one test */
+    };
     bool is_handed_over; /* to `owner`, rather than transmitted on `queue` */
-    bool is_behind;      /* some packets were left over last time */
     bool is_stalled;     /* the port has stopped taking any */
     enum rj_net_agent_id owner;
     int64_t uncounted_datagrams;
@@ -64,6 +74,7 @@ enum rj_net_warning {
     RJ_NET_WARNING_ADDRESS_CONFLICT,
     RJ_NET_WARNING_CUT_SHORT,
     RJ_NET_WARNING_KERNEL_SEND,
+    RJ_NET_WARNING_NO_VLAN,
     RJ_NET_WARNING_COUNT,
 };
 
@@ -90,7 +101,8 @@ struct rj_net_agent {
     uint8_t same_thread;
     enum rj_net_agent_id id;
     uint16_t polled_paths; /* bits for paths */
-    uint16_t busy_tx_queues;
+    uint16_t open_paths;
+    uint32_t busy_tx_queues;
     uint16_t ip_id;
     uint16_t ip_id_step; /* keeps the agents' ids apart */
     int moved;           /* packets, since the last flush */
@@ -105,6 +117,8 @@ struct rj_net_agent {
         int64_t until_ns;
         int64_t length_ns;
     } silences[RJ_NET_WARNING_COUNT];
+    const struct rj_traffic_class *traffic; /* of what is sent now; or NULL */
+    struct rj_line lines[RJ_PATH_COUNT];    /* only the sender's are used */
     struct rj_tx_queue tx_queues[RJ_TX_QUEUE_COUNT];
     struct rj_datagram datagrams[RJ_NET_MOST_DATAGRAMS + 1];
     struct rte_mbuf *datagram_mbufs[RJ_NET_MOST_DATAGRAMS]; /* one reference for each datagram */

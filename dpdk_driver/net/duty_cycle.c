@@ -172,5 +172,5 @@ int rj_net_flush(struct rj_net_agent *agent, struct rj_now now)
     if (agent->datagram_count > MOST_FREED_LATE) {
         free_datagrams(agent);
     }
-    return (agent->busy_tx_queues | agent->moved) != 0 ? flush_busy(agent) : 0;
+    return (agent->busy_tx_queues | (uint32_t)agent->moved) != 0 ? flush_busy(agent) : 0;
 }

@@ -7,6 +7,7 @@
 
 #include "dpdk_driver/base/journal.h"
 #include "dpdk_driver/base/now.h"
+#include "dpdk_driver/base/traffic.h"
 #include "dpdk_driver/net/interface.h"
 #include "shm/fault.h"
 
@@ -73,6 +74,17 @@ bool rj_net_is_ready(const struct rj_net_agent *agent, const struct rj_udp_route
  * network: its next hop may never answer, say. */
 bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const void *payload,
                  int32_t length);
+
+/* For the sender, once in a duty cycle at most. Between the begin and the end, what is sent has the
+ * class that was last given, which must come before the first send and stay valid. It is marked,
+ * takes its priority's TX queue, and is not ready until its path's line admits it; see line.h. */
+void rj_net_begin_classes(struct rj_net_agent *agent);
+void rj_net_use_class(struct rj_net_agent *agent, const struct rj_traffic_class *traffic);
+void rj_net_end_classes(struct rj_net_agent *agent);
+void rj_net_set_lines(struct rj_net_agent *agent, const struct rj_lines_config *config);
+
+/* Whether it is the line that keeps a route from being ready. Its turn is then sure to come. */
+bool rj_net_is_pacing(const struct rj_net_agent *agent, const struct rj_udp_route *route);
 
 /* Ends a duty cycle: transmits what was sent. What a port does not
  * take is kept, in order, for the next time. Returns the number of packets moved. */

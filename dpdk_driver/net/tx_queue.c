@@ -19,9 +19,9 @@ static void hand_to(struct rj_tx_queue *tx_queue, enum rj_net_agent_id owner)
 static void choose_queue(struct rj_tx_queue *tx_queue, enum rj_net_agent_id agent,
                          bool agents_share_thread)
 {
-    if (agent < tx_queue->path->port->transmit_queues &&
-        tx_queue->path->port->transmit_queues > 1) {
-        tx_queue->queue = (uint16_t)agent;
+    uint16_t own = agent == RJ_NET_NAMES ? RJ_PORT_NAMES_QUEUE : (uint16_t)agent;
+    if (own < tx_queue->path->port->transmit_queues && tx_queue->path->port->transmit_queues > 1) {
+        tx_queue->queue = own;
     } else if (agent == RJ_NET_NAMES) {
         hand_to(tx_queue, RJ_NET_RECEIVER);
     } else if (agent == RJ_NET_RECEIVER && !agents_share_thread) {
@@ -32,9 +32,10 @@ static void choose_queue(struct rj_tx_queue *tx_queue, enum rj_net_agent_id agen
 void rj_tx_queue_init(struct rj_net_agent *agent, int index, bool agents_share_thread)
 {
     struct rj_tx_queue *tx_queue = &agent->tx_queues[index];
-    tx_queue->bit = (uint16_t)(1U << index);
+    tx_queue->bit = 1U << index;
     tx_queue->capacity = RJ_TX_QUEUE_MOST_PACKETS;
     if (index == RJ_TX_QUEUE_LOCAL) {
+        rj_tx_queue_set_classed(tx_queue, false);
         hand_to(tx_queue, RJ_NET_RECEIVER);
         return;
     }
@@ -44,7 +45,17 @@ void rj_tx_queue_init(struct rj_net_agent *agent, int index, bool agents_share_t
     tx_queue->capacity =
         (uint16_t)rj_min(rj_max(pool_size / QUEUED_SHARE, least), tx_queue->capacity);
     tx_queue->spare_batch = (uint16_t)rj_min(rj_max(pool_size / SPARE_SHARE, 1), RJ_NET_BURST);
+    rj_tx_queue_set_classed(tx_queue, false);
     choose_queue(tx_queue, agent->id, agents_share_thread);
+    agent->open_paths |= (uint16_t)(1U << index);
+    if (agent->id == RJ_NET_SENDER &&
+        tx_queue->path->port->transmit_queues > RJ_PORT_PRIORITY_QUEUE) {
+        struct rj_tx_queue *priority = &agent->tx_queues[RJ_TX_QUEUE_PRIORITY(index)];
+        priority->path = tx_queue->path;
+        priority->bit = 1U << RJ_TX_QUEUE_PRIORITY(index);
+        priority->capacity = tx_queue->capacity;
+        priority->queue = RJ_PORT_PRIORITY_QUEUE;
+    }
 }
 
 void rj_tx_queue_destroy(struct rj_tx_queue *tx_queue)
@@ -197,7 +208,7 @@ void rj_tx_queue_flush(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue)
         rj_tx_queue_drain(agent, tx_queue);
     }
     if (tx_queue->count == 0) {
-        agent->busy_tx_queues &= (uint16_t)~tx_queue->bit;
+        agent->busy_tx_queues &= ~tx_queue->bit;
     }
     /* The packets have left, so the work below delays none of them. */
     if (tx_queue->uncounted_datagrams > 0) {

@@ -31,6 +31,13 @@ static inline bool rj_tx_queue_has_room(const struct rj_tx_queue *tx_queue, int 
     return tx_queue->count + count <= tx_queue->capacity;
 }
 
+/* Closes or opens the short ways through rj_net_is_ready() and rj_net_send(). */
+static inline void rj_tx_queue_set_classed(struct rj_tx_queue *tx_queue, bool is_classed)
+{
+    tx_queue->is_classed = is_classed;
+    tx_queue->plain_capacity = is_classed ? 0 : tx_queue->capacity;
+}
+
 /* An empty mbuf for the TX queue's path, or NULL. */
 static inline struct rte_mbuf *rj_tx_queue_take(struct rj_tx_queue *tx_queue)
 {

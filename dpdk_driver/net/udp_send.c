@@ -31,6 +31,7 @@ struct route_state {
     uint8_t tx_queue;
     uint8_t arrival_path; /* another port's, for a datagram that turns round to it */
     bool has_warned;
+    bool has_warned_of_vlan;
 };
 _Static_assert(sizeof(struct route_state) <= sizeof(((struct rj_udp_route *)NULL)->opaque),
                "rj_udp_route.opaque is too small");
@@ -125,11 +126,128 @@ static bool may_turn_round(const struct rj_net_agent *agent, const struct route_
            rj_load_relaxed(&agent->listeners->group_sockets[state->bucket]) != 0;
 }
 
+/* Whether what is sent now has a class, and leaves the host. */
+static bool takes_line(const struct rj_net_agent *agent, const struct rj_udp_route *route)
+{
+    const struct route_state *state = (const struct route_state *)route->opaque;
+    return agent->traffic != NULL && state->tx_queue != RJ_TX_QUEUE_LOCAL &&
+           !(state->way == BY_KERNEL && rj_address_is_loopback(&route->remote));
+}
+
+/* The index of the TX queue for what is sent now. */
+static int tx_queue_of(const struct rj_net_agent *agent, const struct route_state *state)
+{
+    int priority = RJ_TX_QUEUE_PRIORITY(state->tx_queue);
+    return agent->traffic != NULL && agent->traffic->values[RJ_TRAFFIC_PRIORITY] > 0 &&
+                   state->tx_queue != RJ_TX_QUEUE_LOCAL && agent->tx_queues[priority].path != NULL
+               ? priority
+               : state->tx_queue;
+}
+
+bool rj_net_is_pacing(const struct rj_net_agent *agent, const struct rj_udp_route *route)
+{
+    return takes_line(agent, route) &&
+           !rj_line_admits(&agent->lines[route->path], rj_traffic_level(agent->traffic),
+                           agent->now_ns);
+}
+
+static bool is_turning_round_behind(const struct rj_net_agent *agent,
+                                    const struct route_state *state)
+{
+    return may_turn_round(agent, state) && agent->tx_queues[RJ_TX_QUEUE_LOCAL].is_behind;
+}
+
+/* What is owed may join a queue that is behind, since higher priorities may keep it so. */
+static __attribute__((noinline)) bool is_class_ready(const struct rj_net_agent *agent,
+                                                     const struct rj_udp_route *route)
+{
+    const struct route_state *state = (const struct route_state *)route->opaque;
+    const struct rj_tx_queue *tx_queue = &agent->tx_queues[tx_queue_of(agent, state)];
+    if (agent->traffic == NULL || is_turning_round_behind(agent, state)) {
+        return false;
+    }
+    return tx_queue->is_behind
+               ? takes_line(agent, route) && rj_tx_queue_has_room(tx_queue, 1) &&
+                     rj_line_owes(&agent->lines[route->path], rj_traffic_level(agent->traffic))
+               : !rj_net_is_pacing(agent, route);
+}
+
 bool rj_net_is_ready(const struct rj_net_agent *agent, const struct rj_udp_route *route)
 {
     const struct route_state *state = (const struct route_state *)route->opaque;
-    return !agent->tx_queues[state->tx_queue].is_behind &&
-           !(may_turn_round(agent, state) && agent->tx_queues[RJ_TX_QUEUE_LOCAL].is_behind);
+    if (rj_unlikely(agent->tx_queues[state->tx_queue].is_either)) {
+        return is_class_ready(agent, route);
+    }
+    return !is_turning_round_behind(agent, state);
+}
+
+static void charge_line(struct rj_net_agent *agent, const struct rj_udp_route *route, int frames,
+                        int64_t bytes)
+{
+    if (takes_line(agent, route)) {
+        rj_line_charge(&agent->lines[route->path], rj_traffic_level(agent->traffic), frames, bytes,
+                       agent->now_ns);
+    }
+}
+
+static void warn_of_no_vlan(struct rj_net_agent *agent, struct rj_udp_route *route)
+{
+    if (!state_of(route)->has_warned_of_vlan && takes_line(agent, route) &&
+        rj_net_may_warn(agent, RJ_NET_WARNING_NO_VLAN)) {
+        state_of(route)->has_warned_of_vlan = true;
+        rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
+                         "vlan-priority has no effect on the way to %s, which %s; send from a DPDK "
+                         "port's VLAN, or use dscp",
+                         rj_address_format(&route->remote).text,
+                         route->path == RJ_PATH_KERNEL ? "is the kernel's" : "has no VLAN tag");
+    }
+}
+
+/* The publications of a channel share its routes, so their marks go on the finished frames. */
+static void apply_class(struct rj_net_agent *agent, struct rj_udp_route *route,
+                        struct rte_mbuf **packets, int count)
+{
+    const struct rj_traffic_class *traffic = agent->traffic;
+    int64_t bytes = 0;
+    for (int index = 0; index < count; index++) {
+        struct rte_mbuf *packet = packets[index];
+        struct rte_ipv4_hdr *ip = &rj_packet_headers(packet)->ip;
+        bytes += packet->pkt_len;
+        if (rj_traffic_has(traffic, RJ_TRAFFIC_DSCP)) {
+            ip->type_of_service = (uint8_t)(traffic->values[RJ_TRAFFIC_DSCP] << 2);
+            if ((packet->ol_flags & RTE_MBUF_F_TX_IP_CKSUM) == 0) {
+                ip->hdr_checksum = 0;
+                ip->hdr_checksum = rj_checksum_finish(rj_checksum_header(ip, RJ_IP_HEADER_LENGTH));
+            }
+        }
+        if (!rj_traffic_has(traffic, RJ_TRAFFIC_VLAN_PRIORITY)) {
+            continue;
+        }
+        if (packet->l2_len > RTE_ETHER_HDR_LEN) {
+            /* The top three bits of the tag's control information. */
+            uint8_t *control = rj_packet_network(packet) - RTE_VLAN_HLEN;
+            *control =
+                (uint8_t)((*control & 0x1f) | traffic->values[RJ_TRAFFIC_VLAN_PRIORITY] << 5);
+        } else {
+            warn_of_no_vlan(agent, route);
+        }
+    }
+    charge_line(agent, route, count, bytes);
+}
+
+/* The kernel's frames are taken to be Ethernet's, with its usual MTU. */
+static void apply_class_in_kernel(struct rj_net_agent *agent, struct rj_udp_route *route,
+                                  struct rte_mbuf *packet)
+{
+    rj_note_of(packet)->dscp = (int32_t)agent->traffic->values[RJ_TRAFFIC_DSCP];
+    if (rj_traffic_has(agent->traffic, RJ_TRAFFIC_VLAN_PRIORITY)) {
+        warn_of_no_vlan(agent, route);
+    }
+    int ip_header = route->remote.family == RJ_FAMILY_IPV6 ? (int)sizeof(struct rte_ipv6_hdr)
+                                                           : RJ_IP_HEADER_LENGTH;
+    int length = RJ_TRANSPORT_HEADER_LENGTH + packet->data_len;
+    int frames = 1 + (length - 1) / (RTE_ETHER_MTU - ip_header);
+    charge_line(agent, route, frames, length + frames * (RTE_ETHER_HDR_LEN + ip_header));
 }
 
 /* `length` is the UDP length in network order, which the checksum covers twice. */
@@ -214,8 +332,9 @@ static bool make_room(struct rj_net_agent *agent, struct rj_tx_queue *tx_queue, 
 static bool send_by_kernel(struct rj_net_agent *agent, struct rj_udp_route *route,
                            const void *payload, uint32_t length)
 {
-    struct rj_tx_queue *tx_queue = &agent->tx_queues[RJ_PATH_KERNEL];
-    struct rte_mbuf *packet = make_room(agent, tx_queue, 1) ? rj_tx_queue_take(tx_queue) : NULL;
+    struct rj_tx_queue *source = &agent->tx_queues[RJ_PATH_KERNEL];
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[tx_queue_of(agent, state_of(route))];
+    struct rte_mbuf *packet = make_room(agent, tx_queue, 1) ? rj_tx_queue_take(source) : NULL;
     if (packet == NULL) {
         return false;
     }
@@ -232,7 +351,10 @@ static bool send_by_kernel(struct rj_net_agent *agent, struct rj_udp_route *rout
         .socket_generation = state_of(route)->socket_generation,
         .peer = route->remote,
     };
-    count_sent(agent, tx_queue);
+    if (agent->traffic != NULL) {
+        apply_class_in_kernel(agent, route, packet);
+    }
+    count_sent(agent, source);
     rj_tx_queue_add(agent, tx_queue, packet);
     return true;
 }
@@ -255,7 +377,7 @@ static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route, 
 {
     struct route_state *state = state_of(route);
     struct rj_tx_queue *source = &agent->tx_queues[route->path];
-    struct rj_tx_queue *tx_queue = &agent->tx_queues[state->tx_queue];
+    struct rj_tx_queue *tx_queue = &agent->tx_queues[tx_queue_of(agent, state)];
     int count = rj_packet_count(source->path, length);
     struct rte_mbuf *packets[RJ_MOST_FRAGMENTS];
     if ((!waits && !make_room(agent, tx_queue, count)) ||
@@ -266,6 +388,9 @@ static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route, 
         write_whole(agent, source->path, state, packets[0], payload, length);
     } else {
         write_fragments(agent, source->path, state, packets, payload, length);
+    }
+    if (agent->traffic != NULL) {
+        apply_class(agent, route, packets, count);
     }
     count_sent(agent, source);
     bool turns_round = may_turn_round(agent, state);
@@ -338,8 +463,8 @@ bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const v
     struct route_state *state = state_of(route);
     struct rj_tx_queue *tx_queue = &agent->tx_queues[state->tx_queue];
     if (rj_unlikely(state->generation != agent->generation ||
-                    (uint32_t)length > state->longest_whole || !rj_tx_queue_has_room(tx_queue, 1) ||
-                    may_turn_round(agent, state))) {
+                    (uint32_t)length > state->longest_whole ||
+                    tx_queue->count >= tx_queue->plain_capacity || may_turn_round(agent, state))) {
         return send_slowly(agent, route, payload, (uint32_t)length);
     }
     struct rj_tx_queue *source = &agent->tx_queues[route->path];

@@ -5,11 +5,11 @@
  * membarrier(2), so that a burst costs two plain stores and a load. */
 #pragma once
 
-#include "dpdk_driver/base/socket.h"
+#include "dpdk_driver/port/port.h"
 
 /* One for each transmit queue, and then these. */
 enum {
-    RJ_PORT_GUARD_RECEIVE = RJ_NET_AGENT_COUNT,
+    RJ_PORT_GUARD_RECEIVE = RJ_PORT_MOST_QUEUES,
     RJ_PORT_GUARD_USERS
 };
 

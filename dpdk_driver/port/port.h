@@ -8,12 +8,21 @@ struct rte_mbuf;
 struct rte_mempool;
 struct rj_port;
 
+/* A port with fewer has the first ones. Those of the receiver and the sender are their agents' ids.
+ */
+enum {
+    RJ_PORT_PRIORITY_QUEUE = RJ_NET_SENDER + 1, /* the sender's, for priorities above 0 */
+    RJ_PORT_NAMES_QUEUE,
+    RJ_PORT_MOST_QUEUES,
+};
+
 /* In the private area of every mbuf of a port's pool. */
 struct rj_packet_note {
     /* The kernel side path only: the socket, and where the datagram came from or goes to. */
     int32_t socket_index;
     uint32_t socket_generation;
     struct rj_address peer;
+    int32_t dscp; /* of one that the kernel is to send */
     /* When it was received, if the port `has_timestamps`; 0 if unknown. */
     int64_t epoch_ns;
 };
@@ -31,7 +40,7 @@ struct rj_port_operations {
 struct rj_port {
     const struct rj_port_operations *operations;
     struct rte_mempool *pool; /* for what is sent; one mbuf holds a whole packet */
-    uint16_t transmit_queues; /* 1 to RJ_NET_AGENT_COUNT */
+    uint16_t transmit_queues; /* 1 to RJ_PORT_MOST_QUEUES */
     uint16_t receive_ring;    /* packets that it holds before it drops */
     uint16_t mtu;             /* the longest IP packet */
     uint8_t mac[6];

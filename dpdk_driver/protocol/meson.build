@@ -6,5 +6,6 @@ core_sources += files(
   'flow_control.c',
   'gaps.c',
   'repairs.c',
+  'traffic_rules.c',
   'wire.c',
 )

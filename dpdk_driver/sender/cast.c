@@ -45,7 +45,8 @@ int rj_tx_cast_resume(struct rj_tx_context *context, struct rj_tx_cast *cast)
             continue;
         }
         if (rj_unlikely(!rj_net_is_ready(context->agent, &destination->route)) &&
-            !is_another_path_ready(context, group, path)) {
+            (rj_net_is_pacing(context->agent, &destination->route) ||
+             !is_another_path_ready(context, group, path))) {
             break;
         }
         if (rj_likely(rj_tx_destination_send(context, destination, cast->payload, cast->length))) {

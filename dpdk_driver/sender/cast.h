@@ -5,7 +5,8 @@
  *
  * Two things make it pass a destination over, whose receiver then asks for a repair. In a group of
  * few, a path that has refused packets for 1 ms does not hold up another that is ready, as with A
- * and B feeds. In any group of several, no path that refuses is waited for longer than 100 ms. */
+ * and B feeds. In any group of several, no path that refuses is waited for longer than 100 ms. A
+ * path that is only being paced is always waited for. */
 #pragma once
 
 #include "dpdk_driver/protocol/wire.h"

@@ -4,5 +4,6 @@ core_sources += files(
   'endpoint.c',
   'feedback.c',
   'publication.c',
+  'schedule.c',
   'sender.c',
 )

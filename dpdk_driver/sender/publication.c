@@ -9,6 +9,10 @@
 #define EXPIRY_INTERVAL_NS (20 * RJ_MILLISECOND)
 #define HEARTBEAT_SLOWING 3
 #define REPAIRS_IN_ALL 8192
+/* Under max-rate, a sender that comes late makes up for this much, and a datagram holds no more
+ * than its share of a second unless one frame does. Together they are 2.5% of 100 ms. */
+#define CATCH_UP_NS (2 * RJ_MILLISECOND)
+#define PACED_DATAGRAMS_PER_SECOND 2000
 
 bool rj_tx_publications_init(struct rj_tx_publications *publications, struct rj_tx_context *context,
                              const struct rj_tx_destinations *destinations,
@@ -34,8 +38,9 @@ void rj_tx_publications_destroy(struct rj_tx_publications *publications)
     rj_pool_destroy(&publications->pool);
 }
 
-void rj_tx_publication_add(struct rj_tx_publications *publications, struct rj_tx_endpoint *endpoint,
-                           const struct rj_publication_plan *plan)
+struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publications,
+                                                struct rj_tx_endpoint *endpoint,
+                                                const struct rj_publication_plan *plan)
 {
     const struct rj_tx_context *context = publications->context;
     struct rj_tx_publication *publication = rj_pool_take(&publications->pool);
@@ -63,10 +68,12 @@ void rj_tx_publication_add(struct rj_tx_publications *publications, struct rj_tx
     rj_repairs_init(&publication->repairs, &policy, &publications->repairs);
 
     rj_list_append(&endpoint->publications, &publication->link);
-    rj_poll_set_add(&publications->poll_set, &publication->poll_set, context->now.ns);
+    publication->polled_in = &publications->poll_set;
+    rj_poll_set_add(publication->polled_in, &publication->poll_set, context->now.ns);
     rj_table_put(publications->by_stream,
                  rj_stream_key(endpoint->id, plan->log.session_id, plan->log.stream_id),
                  publication);
+    return publication;
 }
 
 void rj_tx_publication_end(const struct rj_tx_context *context,
@@ -87,7 +94,7 @@ void rj_tx_publication_remove(struct rj_tx_publications *publications,
     const struct rj_log *log = &publication->plan.log;
     rj_table_remove(publications->by_stream,
                     rj_stream_key(publication->endpoint->id, log->session_id, log->stream_id));
-    rj_poll_set_remove(&publications->poll_set, &publication->poll_set);
+    rj_poll_set_remove(publication->polled_in, &publication->poll_set);
     rj_list_remove(&publication->link);
     rj_tx_cast_stop(&publication->cast);
     rj_flow_control_clear(&publication->flow);
@@ -98,6 +105,34 @@ void rj_tx_publication_remove(struct rj_tx_publications *publications,
 static bool is_busy(const struct rj_tx_publication *publication)
 {
     return rj_unlikely(rj_tx_cast_is_busy(&publication->cast));
+}
+
+/* Here and below, `is_paced` is a constant for plain streams, so they run none of this. */
+RJ_INLINE bool is_early(const struct rj_tx_context *context,
+                        const struct rj_tx_publication *publication, bool is_paced)
+{
+    return is_paced && context->now.ns < publication->pacer.due_ns;
+}
+
+/* Cuts a batch that will be sent, and counts it towards the rate. */
+RJ_INLINE enum rj_batch_stop cut(const struct rj_tx_context *context,
+                                 struct rj_tx_publication *publication, struct rj_batch *batch,
+                                 int64_t position, int64_t most, bool is_paced)
+{
+    const struct rj_log *log = &publication->plan.log;
+    if (!is_paced) {
+        return rj_batch_cut(batch, log, position, most);
+    }
+    int32_t first = rj_load_relaxed(&rj_log_frame(log, position)->length);
+    if (first <= 0) {
+        *batch = (struct rj_batch){0};
+        return RJ_BATCH_NO_MORE;
+    }
+    int64_t share = publication->traffic.values[RJ_TRAFFIC_MAX_RATE] / PACED_DATAGRAMS_PER_SECOND;
+    most = rj_min(most, rj_max(share, rj_align(first, RJ_FRAME_ALIGNMENT)));
+    enum rj_batch_stop stop = rj_batch_cut(batch, log, position, most);
+    rj_pacer_add(&publication->pacer, context->now.ns - CATCH_UP_NS, batch->length);
+    return stop;
 }
 
 /* `only` is NULL for every destination. Returns the packets sent so far. */
@@ -134,14 +169,15 @@ static void note_stop(struct rj_tx_context *context, struct rj_tx_publication *p
     }
 }
 
-static int send_data(struct rj_tx_context *context, struct rj_tx_publication *publication)
+RJ_INLINE int send_data(struct rj_tx_context *context, struct rj_tx_publication *publication,
+                        bool is_paced)
 {
     int64_t limit = publication->is_revoked ? publication->position : publication->flow.limit;
     int sent = 0;
-    while (sent < PACKETS_PER_VISIT) {
+    while (sent < PACKETS_PER_VISIT && !is_early(context, publication, is_paced)) {
         struct rj_batch batch;
-        enum rj_batch_stop stop = rj_batch_cut(
-            &batch, &publication->plan.log, publication->position, limit - publication->position);
+        enum rj_batch_stop stop = cut(context, publication, &batch, publication->position,
+                                      limit - publication->position, is_paced);
         if (batch.length == 0) {
             note_stop(context, publication, stop);
             break;
@@ -177,20 +213,21 @@ static bool is_repairable(const struct rj_tx_publication *publication, int64_t p
            frame->term_id == rj_log_term_id(log, position);
 }
 
-static int send_repairs(struct rj_tx_publications *publications,
-                        struct rj_tx_publication *publication)
+RJ_INLINE int send_repairs(struct rj_tx_publications *publications,
+                           struct rj_tx_publication *publication, bool is_paced)
 {
     struct rj_tx_context *context = publications->context;
     int sent = 0;
     struct rj_repair *repair;
     while (sent < PACKETS_PER_VISIT && !is_busy(publication) &&
+           !is_early(context, publication, is_paced) &&
            (repair = rj_repairs_due(&publication->repairs, context->now.ns)) != NULL) {
         struct rj_batch batch = {0};
         struct rj_tx_destination *only =
             rj_tx_destination_find(publications->destinations, repair->destination_id);
         bool is_wanted = only != NULL || repair->destination_id == RJ_REPAIR_TO_ALL;
         if (is_wanted && repair->next < repair->end && is_repairable(publication, repair->next)) {
-            rj_batch_cut(&batch, &publication->plan.log, repair->next, repair->end - repair->next);
+            cut(context, publication, &batch, repair->next, repair->end - repair->next, is_paced);
         }
         if (batch.length == 0) {
             rj_repairs_finish(&publication->repairs, repair, context->now.ns);
@@ -409,24 +446,24 @@ static void wait_for_room(struct rj_tx_publications *publications,
                           struct rj_tx_publication *publication, bool is_starved)
 {
     rj_tx_publication_wake(publications, publication);
+    publications->waited_ns = publications->context->now.ns;
     if (is_starved && publications->first_starved == NULL &&
         publications->context->bytes_sent > 0) {
         publications->first_starved = publication;
     }
 }
 
-static int visit(void *owner, struct rj_poll_set_entry *entry)
+RJ_INLINE int take_turn(struct rj_tx_publications *publications,
+                        struct rj_tx_publication *publication, bool is_paced)
 {
-    struct rj_tx_publications *publications = owner;
-    struct rj_tx_publication *publication = RJ_CONTAINER(entry, struct rj_tx_publication, poll_set);
     int work = is_busy(publication) ? resume(publications, publication) : 0;
     if (rj_unlikely(publication->repairs.unsent_count > 0)) {
-        work += send_repairs(publications, publication);
+        work += send_repairs(publications, publication, is_paced);
     }
     const struct rj_frame *next = rj_log_frame(&publication->plan.log, publication->position);
-    entry->watched = next;
+    publication->poll_set.watched = next;
     if (rj_load_relaxed(&next->length) > 0 && !is_busy(publication)) {
-        work += send_data(publications->context, publication);
+        work += send_data(publications->context, publication, is_paced);
         if (rj_unlikely(publication->flow.live_count == 0) && !is_busy(publication)) {
             work += follow_spies(publication);
         }
@@ -435,17 +472,61 @@ static int visit(void *owner, struct rj_poll_set_entry *entry)
     if (rj_unlikely(publications->context->now.ns >= publication->timer_ns)) {
         run_timers(publications->context, publication);
     }
+    return work;
+}
+
+static int visit(void *owner, struct rj_poll_set_entry *entry)
+{
+    struct rj_tx_publications *publications = owner;
+    struct rj_tx_publication *publication = RJ_CONTAINER(entry, struct rj_tx_publication, poll_set);
+    int work = take_turn(publications, publication, false);
     if (is_busy(publication)) {
         wait_for_room(publications, publication, work == 0);
     }
     return work;
 }
 
+/* After a turn under max-rate. */
+static void keep_pace(struct rj_tx_publications *publications,
+                      struct rj_tx_publication *publication, bool has_sent)
+{
+    const struct rj_tx_context *context = publications->context;
+    const struct rj_log *log = &publication->plan.log;
+    struct rj_pacer *pacer = &publication->pacer;
+    bool has_data = rj_load_relaxed(&rj_log_frame(log, publication->position)->length) > 0;
+    if (!has_data && publication->repairs.unsent_count == 0) {
+        pacer->due_ns = rj_max(pacer->due_ns, context->now.ns); /* a silence saves nothing up */
+    } else if (context->now.ns < pacer->due_ns) {
+        rj_tx_publication_wake(publications, publication);
+    }
+    /* The next datagram will show a loss, so no quick heartbeat need come between the two. */
+    if (has_sent && has_data && publication->position + log->mtu <= publication->flow.limit) {
+        int64_t next_ns = rj_min(rj_after(pacer->due_ns, context->config.first_heartbeat_ns),
+                                 context->now.ns + RJ_HEARTBEAT_INTERVAL_NS);
+        publication->heartbeat_ns = rj_max(publication->heartbeat_ns, next_ns);
+    }
+}
+
+int rj_tx_publication_visit_classed(struct rj_tx_publications *publications,
+                                    struct rj_tx_publication *publication)
+{
+    bool is_paced = publication->traffic.values[RJ_TRAFFIC_MAX_RATE] > 0;
+    int64_t position = publication->position;
+    int work = take_turn(publications, publication, is_paced);
+    if (is_paced) {
+        keep_pace(publications, publication, publication->position > position);
+    }
+    if (is_busy(publication)) {
+        wait_for_room(publications, publication, false);
+    }
+    return work;
+}
+
 int rj_tx_publications_work(struct rj_tx_publications *publications)
 {
-    const struct rj_poll_set_pace pace = {.pass_ns = 0, .cold_visit_ns = 256};
     struct rj_poll_set *poll_set = &publications->poll_set;
-    int work = rj_poll_set_pass(poll_set, pace, publications->context->now.ns, visit, publications);
+    int work = rj_poll_set_pass(poll_set, RJ_TX_POLL_PACE, publications->context->now.ns, visit,
+                                publications);
     if (rj_unlikely(publications->first_starved != NULL)) {
         /* Moving the head of a circular list turns it, so each takes its turn at the front. */
         rj_list_move_to_end(&publications->first_starved->poll_set.link, &poll_set->hot);

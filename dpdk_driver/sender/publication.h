@@ -1,11 +1,14 @@
 /* Publications, and their outgoing frames: data, repairs, heartbeats and SETUP. */
 #pragma once
 
+#include "dpdk_driver/base/pacer.h"
 #include "dpdk_driver/base/poll_set.h"
 #include "dpdk_driver/protocol/flow_control.h"
 #include "dpdk_driver/protocol/repairs.h"
 #include "dpdk_driver/sender/cast.h"
 #include "dpdk_driver/sender/endpoint.h"
+
+#define RJ_TX_POLL_PACE ((struct rj_poll_set_pace){.pass_ns = 0, .cold_visit_ns = 256})
 
 struct rj_tx_publication {
     struct rj_poll_set_entry poll_set;
@@ -31,6 +34,10 @@ struct rj_tx_publication {
     bool is_held_back;         /* by flow control; counted once each time */
     bool is_revoked;
 
+    struct rj_poll_set *polled_in;   /* that of plain publications, or one of the schedule's */
+    struct rj_traffic_class traffic; /* the schedule sets it */
+    struct rj_pacer pacer;           /* for max-rate */
+
     struct rj_list link;               /* in the endpoint */
     struct rj_tx_group response_group; /* empty, or just the next */
     struct rj_tx_destination response;
@@ -40,6 +47,7 @@ struct rj_tx_publications {
     struct rj_tx_context *context;
     struct rj_poll_set poll_set;
     struct rj_tx_publication *first_starved; /* set only during a pass */
+    int64_t waited_ns;                       /* when one last had to wait for a port; or 0 */
     const struct rj_tx_destinations *destinations;
     struct rj_table *by_stream;
     struct rj_pool pool;
@@ -53,8 +61,13 @@ bool rj_tx_publications_init(struct rj_tx_publications *publications, struct rj_
                              const struct rj_limits *limits, uint64_t seed);
 void rj_tx_publications_destroy(struct rj_tx_publications *publications);
 
-/* Gives every publication that is due its turn. Returns 0 if none had data or a repair to send. */
+/* Gives every plain publication that is due its turn. Returns 0 if none had data or a repair to
+ * send. */
 int rj_tx_publications_work(struct rj_tx_publications *publications);
+
+/* The turn of one that is in the schedule, within its max-rate. */
+int rj_tx_publication_visit_classed(struct rj_tx_publications *publications,
+                                    struct rj_tx_publication *publication);
 
 /* The endpoint has a new destination: its publications that nobody receives yet announce
  * themselves. */
@@ -63,8 +76,9 @@ void rj_tx_publications_greet(struct rj_tx_publications *publications,
 
 /* Cannot fail: the conductor keeps within the limit. The plan's log, link and counters last until
  * the removal. */
-void rj_tx_publication_add(struct rj_tx_publications *publications, struct rj_tx_endpoint *endpoint,
-                           const struct rj_publication_plan *plan);
+struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publications,
+                                                struct rj_tx_endpoint *endpoint,
+                                                const struct rj_publication_plan *plan);
 void rj_tx_publication_end(const struct rj_tx_context *context,
                            struct rj_tx_publication *publication, int64_t end_position,
                            bool is_revoked);
@@ -83,8 +97,7 @@ rj_tx_publication_find(const struct rj_tx_publications *publications, int64_t en
 static inline void rj_tx_publication_wake(struct rj_tx_publications *publications,
                                           struct rj_tx_publication *publication)
 {
-    rj_poll_set_heat(&publications->poll_set, &publication->poll_set,
-                     publications->context->now.ns);
+    rj_poll_set_heat(publication->polled_in, &publication->poll_set, publications->context->now.ns);
 }
 
 /* The SETUP that joins a receiver at the present position. */

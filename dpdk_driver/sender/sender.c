@@ -5,12 +5,15 @@
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/messages/queues.h"
 #include "dpdk_driver/sender/feedback.h"
+#include "dpdk_driver/sender/schedule.h"
 
 struct rj_sender {
     struct rj_tx_context context;
     struct rj_tx_publications publications;
     struct rj_tx_destinations destinations;
     struct rj_tx_endpoints endpoints;
+    int64_t extras_ns; /* when do_extras() is due */
+    struct rj_tx_schedule schedule;
 };
 
 struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
@@ -35,6 +38,7 @@ struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
         rj_sender_destroy(sender);
         return NULL;
     }
+    rj_tx_schedule_init(&sender->schedule, &sender->publications);
     return sender;
 }
 
@@ -71,7 +75,8 @@ static struct rj_tx_publication *publication_of(const struct rj_sender *sender,
 static void carry_out(struct rj_sender *sender, const struct rj_sender_message *message)
 {
     struct rj_tx_endpoint *endpoint = rj_tx_endpoint_find(&sender->endpoints, message->endpoint_id);
-    RJ_ASSERT((endpoint == NULL) == (message->kind == RJ_SEND_ADD_ENDPOINT));
+    RJ_ASSERT((endpoint == NULL) ==
+              (message->kind == RJ_SEND_ADD_ENDPOINT || message->kind == RJ_SEND_SET_LINES));
     switch (message->kind) {
     case RJ_SEND_ADD_ENDPOINT:
         rj_tx_endpoint_add(&sender->endpoints, message);
@@ -93,14 +98,25 @@ static void carry_out(struct rj_sender *sender, const struct rj_sender_message *
             rj_tx_destination_find(&sender->destinations, message->destination.id));
         break;
     case RJ_SEND_ADD_PUBLICATION:
-        rj_tx_publication_add(&sender->publications, endpoint, &message->publication);
+        rj_tx_schedule_set_class(
+            &sender->schedule,
+            rj_tx_publication_add(&sender->publications, endpoint, &message->publication),
+            &message->publication.traffic);
         break;
     case RJ_SEND_END_PUBLICATION:
         rj_tx_publication_end(&sender->context, publication_of(sender, message),
                               message->stream.end_position, message->stream.is_revoked);
         break;
     case RJ_SEND_REMOVE_PUBLICATION:
+        rj_tx_schedule_forget(&sender->schedule, publication_of(sender, message));
         rj_tx_publication_remove(&sender->publications, publication_of(sender, message));
+        break;
+    case RJ_SEND_SET_CLASS:
+        rj_tx_schedule_set_class(&sender->schedule, publication_of(sender, message),
+                                 &message->stream.traffic);
+        break;
+    case RJ_SEND_SET_LINES:
+        rj_tx_schedule_set_lines(&sender->schedule, &message->lines);
         break;
     }
 }
@@ -115,6 +131,19 @@ static __attribute__((noinline)) int take_messages(struct rj_sender *sender)
         carry_out(sender, &message);
         rj_pipeline_message_done(sender->context.queues);
     }
+    sender->extras_ns = 0;
+    return work;
+}
+
+/* The schedule and the timers share one test, so a sender with no class makes none for it. */
+static __attribute__((noinline)) int do_extras(struct rj_sender *sender)
+{
+    bool has_schedule = !rj_tx_schedule_is_empty(&sender->schedule);
+    int work = has_schedule ? rj_tx_schedule_work(&sender->schedule) : 0;
+    if (sender->context.now.ns >= sender->destinations.timer_ns) {
+        rj_tx_destinations_run_timers(&sender->destinations);
+    }
+    sender->extras_ns = has_schedule ? 0 : sender->destinations.timer_ns;
     return work;
 }
 
@@ -131,12 +160,12 @@ int rj_sender_work(struct rj_sender *sender, struct rj_now now)
     }
     work += count + rj_tx_publications_work(&sender->publications);
     work += rj_net_flush(context->agent, now);
+    if (rj_unlikely(now.ns >= sender->extras_ns)) {
+        work += do_extras(sender);
+    }
     if (context->bytes_sent > 0) {
         rj_tx_count(context, RJ_SYSTEM_BYTES_SENT, context->bytes_sent);
         context->bytes_sent = 0;
-    }
-    if (rj_unlikely(now.ns >= sender->destinations.timer_ns)) {
-        rj_tx_destinations_run_timers(&sender->destinations);
     }
     return work;
 }

@@ -1,7 +1,7 @@
 /* The sender: reads publications' logs, and sends what flow control allows.
  *
  * Each file of this folder includes only those before it: context, destination, cast, endpoint,
- * publication, feedback, sender. Only the sender's thread touches any of their state. */
+ * publication, schedule, feedback, sender. Only the sender's thread touches any of their state. */
 #pragma once
 
 #include "dpdk_driver/base/limits.h"

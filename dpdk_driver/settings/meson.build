@@ -14,6 +14,7 @@ settings_sources = files(
   'types_loss.c',
   'types_names.c',
   'types_network.c',
+  'types_traffic.c',
   'unused.c',
 )
 core_sources += settings_sources

@@ -1,4 +1,5 @@
 /* The settings that fit a driver to its host: ports, memory, cores, files and limits. */
+#include "dpdk_driver/port/port.h"
 #include "dpdk_driver/settings/table.h"
 #include "shm/log.h"
 
@@ -38,7 +39,11 @@ const struct rj_setting rj_port_rows[] = {
     {"ramjet.port.N.tx.ring", &rj_type_integer, PORT(device.transmit_ring), "0",
      "Transmit descriptors, cut to the device's limits; 0 for 512.", 0, 32768},
     {"ramjet.port.N.tx.queues", &rj_type_integer, PORT(device.transmit_queues), "0",
-     "Transmit queues to ask for; 0 for one for each agent that sends.", 0, RJ_NET_AGENT_COUNT},
+     "Transmit queues to ask for; 0 for one for each agent that sends, and one for priority streams.",
+     0, RJ_PORT_MOST_QUEUES},
+    {"ramjet.port.N.line.rate", &rj_type_line_rate, PORT(line_rate), "auto",
+     "Paces all that the port's publications send, for a slower link beyond the switch. Auto is the "
+     "link's own speed."},
     {"ramjet.port.N.mbufs", &rj_type_integer, PORT(device.mbufs), "0",
      "Packet buffers; 0 for enough to fill every ring, and a margin.", 0, 4 * MIB},
     {"ramjet.port.N.checksum.offload", &rj_type_choice, PORT(device.disables_checksum_offload), "on",
@@ -64,6 +69,17 @@ const struct rj_setting rj_network_rows[] = {
      "Where a publication's control port 0 comes from."},
     {"aeron.receiver.wildcard.port.range", &rj_type_port_range, RJ_FIELD(network.receiver_ports), NULL,
      "Where a subscription's endpoint port 0 comes from."},
+    {0},
+};
+
+const struct rj_setting rj_traffic_rows[] = {
+    {"ramjet.traffic.rules", &rj_type_traffic_rules, RJ_FIELD(traffic.rules), NULL,
+     "Sets priority, dscp, vlan-priority and max-rate by alias, stream-id and endpoint. A rule wins over the URI."},
+    {"ramjet.traffic.queue.time", &rj_type_duration, RJ_FIELD(traffic.queue_ns), "100us",
+     "How much a lower priority may have queued ahead of a higher one, in time on the line.",
+     RJ_MICROSECOND, RJ_SECOND},
+    {"ramjet.kernel.line.rate", &rj_type_line_rate, RJ_FIELD(traffic.kernel_line_rate), "auto",
+     "As ramjet.port.N.line.rate, for all of the kernel side path but loopback. Auto is no limit."},
     {0},
 };
 

@@ -136,6 +136,7 @@ struct rj_port_settings {
     bool is_used;
     struct rj_device_config device; /* with its number, address, vlan and window filled in */
     struct rj_interface interface;
+    int64_t line_rate; /* bits a second; 0 to go by the link's speed */
 };
 
 struct rj_network_settings {
@@ -146,6 +147,12 @@ struct rj_network_settings {
     struct rj_port_range sender_ports;
     struct rj_port_range receiver_ports;
     int32_t neighbour_limit;
+};
+
+struct rj_traffic_settings {
+    struct rj_traffic_rules rules;
+    int64_t queue_ns;
+    int64_t kernel_line_rate; /* bits a second, or 0 */
 };
 
 struct rj_dpdk_settings {
@@ -159,6 +166,7 @@ struct rj_settings {
     struct rj_memory_settings memory;
     struct rj_thread_settings threads;
     struct rj_network_settings network;
+    struct rj_traffic_settings traffic;
     struct rj_dpdk_settings dpdk;
     struct rj_names_config names;
     struct rj_limits limits;

@@ -6,6 +6,7 @@
 const struct rj_setting_group rj_setting_groups[] = {
     {"DPDK ports", rj_port_rows},
     {"Paths", rj_network_rows},
+    {"Classes of traffic", rj_traffic_rows},
     {"Memory", rj_memory_rows},
     {"Threads", rj_thread_rows},
     {"The directory", rj_directory_rows},

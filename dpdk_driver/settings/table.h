@@ -76,10 +76,10 @@ struct rj_setting_group {
 /* Ends with a NULL title. */
 extern const struct rj_setting_group rj_setting_groups[];
 
-extern const struct rj_setting rj_port_rows[], rj_network_rows[], rj_memory_rows[],
-    rj_thread_rows[], rj_directory_rows[], rj_control_file_rows[], rj_limit_rows[], rj_log_rows[],
-    rj_tool_rows[], rj_channel_rows[], rj_flow_control_rows[], rj_timer_rows[], rj_name_rows[],
-    rj_loss_rows[], rj_plug_in_rows[], rj_no_effect_rows[];
+extern const struct rj_setting rj_port_rows[], rj_network_rows[], rj_traffic_rows[],
+    rj_memory_rows[], rj_thread_rows[], rj_directory_rows[], rj_control_file_rows[],
+    rj_limit_rows[], rj_log_rows[], rj_tool_rows[], rj_channel_rows[], rj_flow_control_rows[],
+    rj_timer_rows[], rj_name_rows[], rj_loss_rows[], rj_plug_in_rows[], rj_no_effect_rows[];
 
 extern const struct rj_choice rj_booleans[], rj_threading_modes[];
 
@@ -94,6 +94,8 @@ extern const struct rj_setting_type rj_type_cpus, rj_type_log_pool, rj_type_idle
 /* types_network.c */
 extern const struct rj_setting_type rj_type_port_address, rj_type_ipv4, rj_type_mac, rj_type_routes,
     rj_type_neighbours, rj_type_port_range, rj_type_path, rj_type_device;
+/* types_traffic.c */
+extern const struct rj_setting_type rj_type_traffic_rules, rj_type_line_rate;
 /* types_names.c */
 extern const struct rj_setting_type rj_type_static_names, rj_type_interface, rj_type_bootstrap;
 /* types_loss.c */

@@ -63,6 +63,44 @@ static uint16_t receive(struct rj_port *port, struct rte_mbuf **packets, uint16_
     return count;
 }
 
+void sim_adapter_set_speed(struct sim_adapter *adapter, int64_t speed)
+{
+    adapter->speed = speed;
+    adapter->tx_rings =
+        sim_allocate(adapter->world, RJ_PORT_MOST_QUEUES * sizeof(struct sim_tx_ring), NULL);
+}
+
+static bool add_to_ring(const struct sim_adapter *adapter, struct sim_tx_ring *ring,
+                        const struct rte_mbuf *mbuf)
+{
+    if (ring->tail - ring->head == SIM_TX_RING) {
+        return false;
+    }
+    uint32_t slot = ring->tail++ % SIM_TX_RING;
+    ring->slots[slot].queued_ns = adapter->world->now.ns;
+    ring->slots[slot].length = mbuf->data_len;
+    memcpy(ring->slots[slot].packet, rte_pktmbuf_mtod(mbuf, void *), mbuf->data_len);
+    return true;
+}
+
+static void serve_rings(struct sim_adapter *adapter)
+{
+    struct sim_world *world = adapter->world;
+    for (int empty = 0; empty < RJ_PORT_MOST_QUEUES && adapter->wire_free_ns <= world->now.ns;
+         empty++) {
+        adapter->next_tx_ring = (adapter->next_tx_ring + 1) % RJ_PORT_MOST_QUEUES;
+        struct sim_tx_ring *ring = &adapter->tx_rings[adapter->next_tx_ring];
+        if (ring->head != ring->tail) {
+            uint32_t slot = ring->head++ % SIM_TX_RING;
+            adapter->wire_free_ns = rj_max(adapter->wire_free_ns, ring->slots[slot].queued_ns) +
+                                    sim_wire_time(ring->slots[slot].length, adapter->speed);
+            sim_network_send(world->network, &adapter->nic, ring->slots[slot].packet,
+                             ring->slots[slot].length);
+            empty = -1;
+        }
+    }
+}
+
 static uint16_t transmit(struct rj_port *port, uint16_t queue, struct rte_mbuf **packets,
                          uint16_t count)
 {
@@ -80,7 +118,11 @@ static uint16_t transmit(struct rj_port *port, uint16_t queue, struct rte_mbuf *
         uint32_t length = packets[index]->pkt_len;
         SIM_REQUIRE(world, length <= ETHERNET_MTU + SIM_ETHERNET_HEADER,
                     "a packet of %u bytes is past the MTU", length);
-        if (is_up(adapter)) {
+        if (adapter->speed > 0) {
+            if (!add_to_ring(adapter, &adapter->tx_rings[queue], packets[index])) {
+                return index;
+            }
+        } else if (is_up(adapter)) {
             sim_network_send(world->network, &adapter->nic,
                              rte_pktmbuf_read(packets[index], 0, length, copy), (int32_t)length);
         }
@@ -133,6 +175,9 @@ static void release_hoard(struct sim_adapter *adapter)
 void sim_adapter_work(struct sim_adapter *adapter)
 {
     int64_t now_ns = adapter->world->now.ns;
+    if (adapter->speed > 0) {
+        serve_rings(adapter);
+    }
     if ((now_ns < adapter->down_until_ns) == (adapter->port.link_epoch % 2 == 1)) {
         adapter->port.link_epoch++;
     }

@@ -29,6 +29,7 @@ test(
     'scenario.c',
     'test_advice.c',
     'test_bursts.c',
+    'test_classes.c',
     'test_commands.c',
     'test_destinations.c',
     'test_flow.c',

@@ -89,13 +89,15 @@ static struct flight *pop_flight(struct sim_network *network)
     return first;
 }
 
-static void launch(struct sim_network *network, const struct sim_weather *weather,
-                   struct sim_nic *to, const uint8_t *packet, int32_t length)
+static void launch(struct sim_network *network, const struct sim_path *path, struct sim_nic *to,
+                   const uint8_t *packet, int32_t length)
 {
     struct sim_world *world = network->world;
+    const struct sim_weather *weather = &path->weather;
     SIM_REQUIRE(world, network->flight_count < MOST_IN_FLIGHT, "a packet storm");
     struct flight *flight = rj_allocate(sizeof(*flight) + (size_t)length);
-    flight->arrival_ns = world->now.ns + rj_max(weather->delay_ns, LEAST_DELAY_NS);
+    flight->arrival_ns =
+        rj_max(world->now.ns, path->busy_until_ns) + rj_max(weather->delay_ns, LEAST_DELAY_NS);
     if (sim_chance(world, weather->reordering)) {
         flight->arrival_ns += sim_between(world, 0, weather->jitter_ns);
     }
@@ -125,9 +127,13 @@ static bool forward(struct sim_network *network, struct sim_path *path, struct s
     if (path->has_just_lost || world->now.ns < path->cut_until_ns) {
         return false;
     }
-    launch(network, weather, to, packet, length);
+    if (path->rate > 0) {
+        path->busy_until_ns =
+            rj_max(path->busy_until_ns, world->now.ns) + sim_wire_time(length, path->rate);
+    }
+    launch(network, path, to, packet, length);
     if (sim_chance(world, weather->duplication)) {
-        launch(network, weather, to, packet, length);
+        launch(network, path, to, packet, length);
     }
     return true;
 }
@@ -151,6 +157,8 @@ static bool show_to_watches(struct sim_network *network, const struct sim_datagr
             is_named_by(&datagram->source, watch->from) &&
             is_named_by(&datagram->destination, watch->to)) {
             watch->count++;
+            watch->marked += datagram->dscp != 0;
+            watch->bytes += datagram->length;
             watch->last = *datagram;
             watch->last_ns = network->world->now.ns;
             passes &= watch->drops == 0;

@@ -21,6 +21,9 @@ struct sim_path {
     struct sim_weather weather;
     int64_t cut_until_ns;
     bool has_just_lost;
+    /* A slow link beyond the switch, in bits a second, whose queue has no end; or 0. */
+    int64_t rate;
+    int64_t busy_until_ns;
 };
 
 /* Something with an address, plugged into the switch. */
@@ -40,10 +43,19 @@ struct sim_watch {
     int64_t drops; /* how many more to drop */
 
     int64_t count;
+    int64_t marked; /* with a DSCP */
+    int64_t bytes;  /* of their payloads */
     int64_t last_ns;
     struct sim_datagram last;
     struct rj_list link;
 };
+
+/* How long a packet takes on an Ethernet link of so many bits a second. */
+static inline int64_t sim_wire_time(int32_t length, int64_t rate)
+{
+    const int64_t preamble_check_and_gap = 24;
+    return (length + preamble_check_and_gap) * 8 * RJ_SECOND / rate;
+}
 
 struct sim_network *sim_network_create(struct sim_world *world);
 void sim_network_plug(struct sim_network *network, struct sim_nic *nic);

@@ -229,7 +229,7 @@ struct sim_node *sim_node(struct sim_world *world, struct sim_node_plan plan)
         adapters[path] =
             sim_adapter_create(world, sim_address(sim_text(world, "10.0.%d.%d", path, number)).ipv4,
                                (uint16_t)or_default(plan.receive_ring, 512),
-                               (uint16_t)or_default(plan.transmit_queues, RJ_NET_AGENT_COUNT));
+                               (uint16_t)or_default(plan.transmit_queues, RJ_PORT_MOST_QUEUES));
     }
     struct sim_node *node = sim_allocate(world, sizeof(*node), end_node);
     world->nodes[world->node_count++] = node;

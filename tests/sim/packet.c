@@ -81,6 +81,7 @@ bool sim_packet_read(const uint8_t *packet, int32_t length, struct sim_datagram 
         .source = rj_address_ipv4(headers->ip.saddr, ntohs(headers->udp.source)),
         .destination = rj_address_ipv4(headers->ip.daddr, ntohs(headers->udp.dest)),
         .length = ntohs(headers->udp.len) - (int32_t)sizeof(headers->udp),
+        .dscp = headers->ip.tos >> 2,
     };
     int64_t present = rj_min(datagram->length, length - SIM_UDP_HEADERS);
     memcpy(&datagram->frame, packet + SIM_UDP_HEADERS,

@@ -31,6 +31,7 @@ struct sim_datagram {
     struct rj_address destination;
     enum sim_kind kind;
     int32_t length;
+    int dscp;
     union rj_wire_frame frame; /* the first */
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "dpdk_driver/conductor/resources/classes.h"
 #include "dpdk_driver/conductor/resources/responses.h"
 #include "dpdk_driver/conductor/services/needs.h"
 
@@ -159,6 +160,7 @@ enum rj_step rj_add_publication(struct rj_resources *resources, struct rj_task *
             : NULL;
     if (publication != NULL) {
         RJ_REQUIRE(check_shared(task, uri, publication));
+        RJ_REQUIRE(rj_classes_check_shared(task, uri, publication));
         join(publications, task, publication);
         return RJ_STEP_DONE;
     }

@@ -17,6 +17,7 @@ struct rj_publication_facts {
     int64_t linger_ns;
     int32_t max_resend;
     struct rj_flow_control_options flow;
+    struct rj_traffic_class traffic; /* what its channel asks for */
 };
 
 /* The log is not cleaned past this position for now. */
@@ -58,6 +59,8 @@ struct rj_driver_publication {
     int64_t rejected_until_ns; /* IPC: no subscriber is linked while a rejection lasts; else 0 */
     int64_t connected_ns;      /* the last tick of draining at which it had enough receivers */
     struct rj_blockage blockage;
+    struct rj_traffic_class traffic; /* with the rules of `traffic_version`; see classes.h */
+    int64_t traffic_version;
     struct rj_list session_link;
     struct rj_list tag_link;
 };

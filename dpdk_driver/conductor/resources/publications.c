@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dpdk_driver/base/table.h"
+#include "dpdk_driver/conductor/resources/classes.h"
 #include "dpdk_driver/conductor/services/needs.h"
 
 #define KEYS_PER_PUBLICATION 2
@@ -165,6 +166,7 @@ static struct rj_publication_facts facts_of(const struct rj_task *task,
         .response_id = uri->response_id,
         .linger_ns = uri->options.linger_ns,
         .max_resend = uri->options.max_resend,
+        .traffic = uri->traffic,
         .flow = {.strategy = RJ_FLOW_CONTROL_MAX,
                  .retransmit_windows = services->config.unicast_retransmit_windows},
     };
@@ -242,6 +244,7 @@ static void give_to_sender(struct rj_services *services, struct rj_driver_public
         .log = publication->stream.log,
         .position = publication->furthest,
         .flow = facts->flow,
+        .traffic = rj_classes_assign(services, publication),
         .max_resend = facts->max_resend,
         .is_group = facts->is_group,
         .signals_end = facts->signals_end,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dpdk_driver/protocol/channel/channel.h"
+#include "dpdk_driver/protocol/traffic_rules.h"
 
 /* The kernel's socket buffer sizes, which logs record and some refusals rest on. */
 struct rj_system_buffers {
@@ -30,4 +31,13 @@ struct rj_conductor_config {
      * reading, before they overtake it; 2 s. */
     int64_t event_lag_ns;
     bool traces; /* ramjet.trace: journal every command, event and change of state */
+};
+
+/* These do change; see resources/classes.h. */
+struct rj_traffic_config {
+    int64_t version;
+    bool has_new_rules; /* some publications have not met them yet */
+    bool has_new_lines; /* nor has the sender these */
+    struct rj_lines_config lines;
+    struct rj_traffic_rules rules;
 };

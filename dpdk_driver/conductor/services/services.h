@@ -52,6 +52,7 @@ struct rj_services {
     struct rj_reserve reserve;
     struct rj_events events;
     struct rj_errors errors;
+    struct rj_traffic_config traffic;
 };
 
 /* False if memory is short. Destroy it either way. It must not move. */

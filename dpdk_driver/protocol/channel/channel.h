@@ -11,7 +11,7 @@
  *   5. Add its row to docs/channels.md, and that of its setting to settings/rows_streams.c. */
 #pragma once
 
-#include "dpdk_driver/protocol/channel/value.h"
+#include "dpdk_driver/protocol/channel/traffic_class.h"
 #include "shm/fault.h"
 
 #define RJ_NO_TAG (-1)
@@ -128,6 +128,7 @@ struct rj_channel {
     int32_t send_timestamp_offset;
     int32_t receive_timestamp_offset;
     int32_t media_timestamp_offset;
+    struct rj_traffic_class traffic;
     struct rj_channel_options options; /* the defaults, for UDP or IPC, under what the URI states */
 };
 

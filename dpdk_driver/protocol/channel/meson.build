@@ -1,4 +1,4 @@
-value_sources = files('value.c')
+value_sources = files('traffic_class.c', 'value.c')
 core_sources += value_sources
 core_sources += files(
   'channel.c',

@@ -26,6 +26,10 @@
     X(SPIES_CONNECT, "ssc")                                       \
     X(SPARSE, "sparse")                                           \
     X(MAX_RESEND, "max-resend")                                   \
+    X(PRIORITY, "priority")                                       \
+    X(DSCP, "dscp")                                               \
+    X(VLAN_PRIORITY, "vlan-priority")                             \
+    X(MAX_RATE, "max-rate")                                       \
     X(FLOW_CONTROL, "fc")                                         \
     X(GROUP_TAG, "gtag")                                          \
     X(CONGESTION, "cc")                                           \

@@ -217,6 +217,32 @@ static bool check_network(const struct rj_channel *channel, const struct rj_para
     return true;
 }
 
+static bool read_class(struct rj_channel *channel, const struct rj_parameters *parameters)
+{
+    static const enum rj_uri_key keys[RJ_TRAFFIC_PARAMETERS] = {
+        RJ_URI_PRIORITY, RJ_URI_DSCP, RJ_URI_VLAN_PRIORITY, RJ_URI_MAX_RATE};
+    for (enum rj_traffic_parameter parameter = 0; parameter < RJ_TRAFFIC_PARAMETERS; parameter++) {
+        enum rj_uri_key key = keys[parameter];
+        const char *wrong =
+            rj_parameter_is_given(parameters, key)
+                ? rj_traffic_read(&channel->traffic, parameter, parameters->values[key])
+                : NULL;
+        if (wrong != NULL) {
+            return rj_parameter_refuse(parameters, key, "%s", wrong);
+        }
+    }
+    return true;
+}
+
+/* The rest of a class has nothing to act on, but a publisher may count on being held back. */
+static bool check_ipc(const struct rj_parameters *parameters)
+{
+    return !rj_parameter_is_given(parameters, RJ_URI_MAX_RATE) ||
+           rj_text_is_any_case(parameters->values[RJ_URI_MAX_RATE], "none") ||
+           rj_parameter_refuse(parameters, RJ_URI_MAX_RATE,
+                               "IPC has no sender to pace it; leave it out, or publish over UDP");
+}
+
 static bool read_network(struct rj_channel *channel, const struct rj_parameters *parameters)
 {
     struct rj_channel_options *options = &channel->options;
@@ -228,7 +254,8 @@ static bool read_network(struct rj_channel *channel, const struct rj_parameters 
                                 &options->max_resend) &&
            rj_parameter_timestamp(parameters, RJ_URI_SEND_TIMESTAMP,
                                   &channel->send_timestamp_offset) &&
-           read_flow(channel, parameters) && check_network(channel, parameters);
+           read_class(channel, parameters) && read_flow(channel, parameters) &&
+           check_network(channel, parameters);
 }
 
 bool rj_channel_read_publication(struct rj_channel *channel, const struct rj_parameters *parameters)
@@ -252,7 +279,7 @@ bool rj_channel_read_publication(struct rj_channel *channel, const struct rj_par
                               &channel->stream_id) ||
         !read_response_id(channel, parameters) || !read_lengths(channel, parameters) ||
         !read_position(channel, parameters) ||
-        (!channel->is_ipc && !read_network(channel, parameters))) {
+        !(channel->is_ipc ? check_ipc(parameters) : read_network(channel, parameters))) {
         return false;
     }
     /* With a session tag the lengths are another publication's, so a misfit here proves nothing. */

@@ -24,11 +24,15 @@ static const struct option driver_options[] = {
     {0.1, "ramjet.heartbeat.first.delay=100ms\n"},
     {0.1, "ramjet.events.pace=20k\n"},
     {0.1, "aeron.sender.wildcard.port.range=20000 20063\n"},
+    {0.05, "ramjet.port.0.line.rate=200mbit\n"},
+    {0.05, "ramjet.traffic.rules=endpoint=*:9000 max-rate=8m dscp=10\n"},
 };
 
 static const struct option publication_options[] = {
     {0.1, "|pub-wnd=8k"},
     {0.1, "|max-resend=1"},
+    {0.05, "|priority=high"},
+    {0.05, "|priority=low"},
     {0.25, "|init-term-id=2147483000|term-id=2147483646|term-offset=61440"},
 };
 
@@ -65,7 +69,7 @@ static void add_machine(struct run *run, bool has_second_port)
     plan.event_capacity = !has_stock && sim_chance(world, 0.3) ? 4096 : 0;
     plan.counters = is_tight ? 448 : 1024;
     plan.receive_ring = run->climate == CALM ? 256 : SIM_PICK(world, receive_rings);
-    plan.transmit_queues = (uint16_t)sim_between(world, 1, RJ_NET_AGENT_COUNT);
+    plan.transmit_queues = (uint16_t)sim_between(world, 1, RJ_PORT_MOST_QUEUES);
 
     struct machine *machine = &run->machines[run->machine_count++];
     machine->node = sim_node(world, plan);

@@ -4,6 +4,7 @@
 int run_arp_tests(void);
 int run_binder_tests(void);
 int run_checksum_tests(void);
+int run_class_tests(void);
 int run_fragment_tests(void);
 int run_input_tests(void);
 int run_agent_tests(void);

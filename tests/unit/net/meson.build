@@ -8,6 +8,7 @@ test(
     'test_arp.c',
     'test_binder.c',
     'test_checksum.c',
+    'test_classes.c',
     'test_fragments.c',
     'test_input.c',
     'test_agents.c',

@@ -61,7 +61,7 @@ static struct mock_port *create_port(int path)
         .pool = rte_pktmbuf_pool_create(name, is_kernel ? KERNEL_POOL_SIZE : POOL_SIZE, 0,
                                         RJ_CACHE_LINE,
                                         is_kernel ? UINT16_MAX : RTE_MBUF_DEFAULT_BUF_SIZE, -1),
-        .transmit_queues = RJ_NET_AGENT_COUNT,
+        .transmit_queues = RJ_PORT_MOST_QUEUES,
         .mtu = 1500,
         .link_epoch = !is_kernel,
     };

@@ -107,9 +107,9 @@ static void check_queues(void **state, uint16_t count, const int *queues,
     }
 }
 
-static void with_three_queues_each_agent_has_one(void **state)
+static void with_four_queues_each_agent_has_one(void **state)
 {
-    check_queues(state, 3, (int[]){0, 1, 2},
+    check_queues(state, 4, (int[]){0, 1, 3},
                  (enum rj_net_agent_id[]){RJ_NET_RECEIVER, RJ_NET_SENDER, RJ_NET_NAMES});
 }
 
@@ -275,7 +275,7 @@ int run_agent_tests(void)
         RIG_TEST(a_detach_stops_one_socket_alone),
         RIG_TEST(an_idle_agent_costs_the_others_nothing),
         RIG_TEST(kernel_datagrams_go_by_index_and_generation),
-        RIG_TEST(with_three_queues_each_agent_has_one),
+        RIG_TEST(with_four_queues_each_agent_has_one),
         RIG_TEST(with_two_queues_names_go_by_the_receiver),
         RIG_TEST(with_one_queue_the_sender_owns_it),
         RIG_TEST(agents_on_one_thread_share_the_queue),

@@ -90,6 +90,36 @@ static void ipv6_carries_the_longest_datagram(void **state)
     assert_longest_datagram_arrives("::1");
 }
 
+/* A socket of the test's own receives, and asks the kernel for the IP header's byte. */
+static void assert_dscp_arrives(const char *host, int level, int option)
+{
+    struct rj_socket from = open_unicast(0, host);
+    struct rj_kernel_socket to;
+    struct rj_packet_note note = {from.index, from.generation};
+    struct rj_fault fault;
+    assert_true(rj_kernel_socket_open(
+        &to, &(struct rj_socket_request){.local = address_of(host, 0)}, &note.peer, &fault));
+    assert_int_equal(setsockopt(to.descriptors[0], level, option, &(int){1}, sizeof(int)), 0);
+    for (note.dscp = 46; note.dscp >= 0; note.dscp -= 23) {
+        AWAIT(send_packet(port, &note, "x", 1), );
+        _Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(int)) * 2] = {0};
+        struct msghdr message = {.msg_control = control, .msg_controllen = sizeof(control)};
+        AWAIT(recvmsg(to.descriptors[0], &message, 0) >= 0, );
+        assert_int_equal(*CMSG_DATA((struct cmsghdr *)control), note.dscp << 2);
+    }
+    rj_kernel_socket_close(&to);
+    rj_kernel_close(kernel, &from);
+}
+
+static void each_datagram_has_its_own_dscp(void **state)
+{
+    (void)state;
+    assert_dscp_arrives("127.0.0.1", IPPROTO_IP, IP_RECVTOS);
+    if (rj_port_read_number(1, "/proc/sys/net/ipv6/conf/lo/disable_ipv6") == 0) {
+        assert_dscp_arrives("::1", IPPROTO_IPV6, IPV6_RECVTCLASS);
+    }
+}
+
 static void binding_fails_with_its_cause(void **state)
 {
     (void)state;
@@ -235,6 +265,7 @@ int run_kernel_tests(void)
     const struct CMUnitTest tests[] = {
         TEST(ipv4_carries_the_longest_datagram),
         TEST(ipv6_carries_the_longest_datagram),
+        TEST(each_datagram_has_its_own_dscp),
         TEST(binding_fails_with_its_cause),
         TEST(a_close_sends_what_came_before_and_nothing_after),
         TEST(ipv4_multicast_is_filtered),

@@ -12,3 +12,9 @@ test(
   args: files('aeron-1.52.2.names'),
   suite: 'unit',
 )
+
+test(
+  'traffic_rules',
+  executable('test_traffic', 'test_traffic.c', dependencies: [core, cmocka]),
+  suite: 'unit',
+)
