@@ -152,6 +152,8 @@ void rj_client_tend_link(struct rj_client *client, int64_t now_ns)
     } else if (!rj_connection_driver_lives(link->connection, &error) ||
                !rj_connection_beat(link->connection, &error)) {
         rj_link_give_up(link, &error);
+    } else if (rj_connection_take_resumption(link->connection)) {
+        rj_notices_add(&client->notices, NULL, RJ_NOTICE(RJ_NOTICE_RESUMED));
     }
     if (link->connection != NULL && client->requests.has_unrestored &&
         now_ns >= client->reconnect_ns) {

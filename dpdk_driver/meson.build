@@ -2,6 +2,7 @@
 # apart from the ports; the simulator links this same library.
 core_sources = []
 subdir('base')
+subdir('state')
 subdir('protocol')
 subdir('port')
 subdir('eal')

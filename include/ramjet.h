@@ -135,6 +135,9 @@ enum rj_client_notice_kind {
     /* Attached again, and every handle and destination has been tried. One that the driver refused
      * has had an RJ_NOTICE_ERROR, and is tried again each second. */
     RJ_NOTICE_RECONNECTED = 9,
+    /* Another driver has carried on from the last one (ramjet.resume=on). Nothing was lost, and
+     * every handle, id and position is as it was. */
+    RJ_NOTICE_RESUMED = 10,
 };
 
 /* All of it is valid until the handler returns. Unset pointers are NULL, and unset ids -1. */

@@ -136,8 +136,10 @@ RJ_DRIVER_API bool rj_driver_link_is_up(const struct rj_driver *driver, int port
  * the housekeeper has been at one round of work, in nanoseconds. */
 RJ_DRIVER_API int64_t rj_driver_stalled_ns(const struct rj_driver *driver);
 
-/* Stops the threads, tells clients that the driver has shut down, deletes its logs and closes its
- * ports. No other call on this driver may be running, or follow. NULL is ignored. */
+/* Sends what publishers had offered, for up to ramjet.stop.timeout. Then stops the threads, tells
+ * clients that the driver has shut down, deletes its logs and closes its ports. With
+ * ramjet.resume=on it only stops the threads and closes its ports, and the next driver in the
+ * directory carries on. No other call on this driver may be running, or follow. NULL is ignored. */
 RJ_DRIVER_API void rj_driver_close(struct rj_driver *driver);
 
 #ifdef __cplusplus

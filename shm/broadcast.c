@@ -26,7 +26,7 @@ int64_t rj_broadcast_tail_after(const struct rj_broadcast *broadcast, int64_t ta
     return tail + space + (space > before_end ? before_end : 0);
 }
 
-int64_t rj_broadcast_write(const struct rj_broadcast *broadcast, int64_t tail, int32_t type,
+int64_t rj_broadcast_stage(const struct rj_broadcast *broadcast, int64_t tail, int32_t type,
                            const void *message, int32_t length)
 {
     int64_t end = rj_broadcast_tail_after(broadcast, tail, length);
@@ -40,8 +40,6 @@ int64_t rj_broadcast_write(const struct rj_broadcast *broadcast, int64_t tail, i
     struct rj_record *record = record_at(broadcast, start);
     *record = (struct rj_record){RJ_RECORD_HEADER + length, type};
     memcpy(record + 1, message, (size_t)length);
-    rj_store_release(&broadcast->trailer->latest, start);
-    rj_store_release(&broadcast->trailer->tail, end);
     return end;
 }
 
@@ -72,7 +70,7 @@ enum rj_broadcast_result rj_broadcast_read(const struct rj_broadcast *broadcast,
     header->type = found.type;
     header->length = (int32_t)rj_min(found.length - RJ_RECORD_HEADER, size);
     memcpy(buffer, record_at(broadcast, start) + 1, (size_t)header->length);
-    /* Pairs with the fence in rj_broadcast_write(): if any byte copied was new, so is the intent.
+    /* Pairs with the fence in rj_broadcast_stage(): if any byte copied was new, so is the intent.
      */
     rj_fence_acquire();
     if (*cursor + broadcast->capacity <= rj_load_acquire(&broadcast->trailer->tail_intent)) {

@@ -31,7 +31,7 @@ static inline int32_t rj_broadcast_max_message(const struct rj_broadcast *broadc
 /* Where a new reader starts, to see only what comes after now. */
 static inline int64_t rj_broadcast_tail(const struct rj_broadcast *broadcast)
 {
-    /* Pairs with the last release in rj_broadcast_write(). */
+    /* Pairs with the last release in rj_broadcast_publish(). */
     return rj_load_acquire(&broadcast->trailer->tail);
 }
 
@@ -39,9 +39,27 @@ static inline int64_t rj_broadcast_tail(const struct rj_broadcast *broadcast)
  * that reaches p + capacity. */
 int64_t rj_broadcast_tail_after(const struct rj_broadcast *broadcast, int64_t tail, int32_t length);
 
-/* Writes one event at `tail`, the writer's private copy, and returns the new tail. */
-int64_t rj_broadcast_write(const struct rj_broadcast *broadcast, int64_t tail, int32_t type,
+/* Puts one event at `tail`, the writer's private copy, and returns the new tail. Readers see it
+ * once it is published. */
+int64_t rj_broadcast_stage(const struct rj_broadcast *broadcast, int64_t tail, int32_t type,
                            const void *message, int32_t length);
+
+/* Shows readers all up to `tail`. The last event starts at `latest`. */
+static inline void rj_broadcast_publish(const struct rj_broadcast *broadcast, int64_t latest,
+                                        int64_t tail)
+{
+    rj_store_release(&broadcast->trailer->latest, latest);
+    rj_store_release(&broadcast->trailer->tail, tail);
+}
+
+/* Both. */
+static inline int64_t rj_broadcast_write(const struct rj_broadcast *broadcast, int64_t tail,
+                                         int32_t type, const void *message, int32_t length)
+{
+    int64_t end = rj_broadcast_stage(broadcast, tail, type, message, length);
+    rj_broadcast_publish(broadcast, end - rj_record_space(length), end);
+    return end;
+}
 
 enum rj_broadcast_result {
     RJ_BROADCAST_EMPTY,

@@ -52,7 +52,9 @@ struct rj_client_table {
      * is never refused for that reason. */
     int32_t held_command_limit;
     int32_t ring_count;
-    uint8_t unused[104];
+    int32_t resumptions; /* how many drivers have carried on from another in this file */
+    int32_t resume_ms;   /* for how long after the last heartbeat one still may; else 0 */
+    uint8_t unused[96];
     struct rj_client_slot slots[RJ_CLIENT_SLOTS];
 };
 RJ_ASSERT_OFFSET(rj_client_table, slots, 128);

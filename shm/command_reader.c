@@ -25,19 +25,19 @@ int64_t rj_command_reader_tail(struct rj_command_reader *reader)
 {
     struct rj_command_trailer *trailer = reader->ring.trailer;
     int64_t tail = rj_load_acquire(&trailer->tail);
-    if (rj_likely(tail >= reader->head && tail <= reader->head + reader->ring.capacity &&
+    int64_t shown = reader->head - reader->kept;
+    if (rj_likely(tail >= reader->head && tail <= shown + reader->ring.capacity &&
                   tail % RJ_RECORD_ALIGNMENT == 0)) {
-        if (rj_unlikely(rj_load_relaxed(&trailer->head) != reader->head ||
-                        (uint64_t)rj_load_relaxed(&trailer->cached_head) >
-                            (uint64_t)reader->head)) {
-            rj_store_release(&trailer->head, reader->head);
-            rj_store_release(&trailer->cached_head, reader->head);
+        if (rj_unlikely(rj_load_relaxed(&trailer->head) != shown ||
+                        (uint64_t)rj_load_relaxed(&trailer->cached_head) > (uint64_t)shown)) {
+            rj_store_release(&trailer->head, shown);
+            rj_store_release(&trailer->cached_head, shown);
         }
         return tail;
     }
     memset(reader->ring.data, 0, (size_t)reader->ring.capacity);
-    rj_store_release(&trailer->head, reader->head);
-    rj_store_release(&trailer->cached_head, reader->head);
+    rj_store_release(&trailer->head, shown);
+    rj_store_release(&trailer->cached_head, shown);
     rj_store_release(&trailer->tail, reader->head);
     return reader->head;
 }
@@ -135,6 +135,8 @@ enum rj_command_peek rj_command_reader_peek(struct rj_command_reader *reader,
 void rj_command_reader_advance(struct rj_command_reader *reader, int64_t end)
 {
     const struct rj_command_ring *ring = &reader->ring;
+    reader->head -= reader->kept;
+    reader->kept = 0;
     while (reader->head < end) {
         int64_t span = rj_min(end - reader->head, bytes_before_end(ring, reader->head));
         memset(rj_command_ring_at(ring, reader->head), 0, (size_t)span);

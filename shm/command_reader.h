@@ -7,6 +7,7 @@
 struct rj_command_reader {
     struct rj_command_ring ring;
     int64_t head;
+    int64_t kept; /* so many bytes before the head have been read, and are not yet handed back */
 };
 
 enum rj_command_peek {
@@ -36,7 +37,14 @@ static inline bool rj_command_reader_has_work(const struct rj_command_reader *re
 enum rj_command_peek rj_command_reader_peek(struct rj_command_reader *reader,
                                             struct rj_command_view *view);
 
-/* Zeroes the ring up to `end` and hands that space back to the producers. */
+/* Moves the head on, and leaves what it has passed in the ring. */
+static inline void rj_command_reader_pass(struct rj_command_reader *reader, int64_t end)
+{
+    reader->kept += end - reader->head;
+    reader->head = end;
+}
+
+/* Moves the head on, zeroes the ring up to there and hands that space back to the producers. */
 void rj_command_reader_advance(struct rj_command_reader *reader, int64_t end);
 
 /* The tail. If a client has overwritten the tail or the head with nonsense, it is put right. */

@@ -84,9 +84,30 @@ static int32_t take_address_id(struct rj_counter_store *store,
     return taken;
 }
 
+static struct rj_counter *take_kept(struct rj_counter_store *store, int32_t type)
+{
+    struct rj_kept_counters *kept = store->kept;
+    for (int32_t index = 0; index < kept->count; index++) {
+        int32_t id = kept->ids[index];
+        if (id != RJ_NO_COUNTER && store->counters.metadata[id].type == type) {
+            kept->ids[index] = RJ_NO_COUNTER;
+            return &store->counters.values[id];
+        }
+    }
+    if (store->ready_count + never_used_count(store) > 0) {
+        return NULL;
+    }
+    store->is_short = true;
+    return &store->counters.values[store->counters.capacity - 1];
+}
+
 struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
                                              const struct rj_counter_description *description)
 {
+    struct rj_counter *kept = store->kept != NULL ? take_kept(store, description->type) : NULL;
+    if (kept != NULL) {
+        return kept;
+    }
     int32_t id = description->type == RJ_COUNTER_TYPE_LOCAL_ADDRESS
                      ? take_address_id(store, description)
                      : take_id(store);
@@ -115,6 +136,14 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
     return counter;
 }
 
+static void begin_rest(struct rj_counter_store *store, int32_t id, int64_t now_ns)
+{
+    RJ_ASSERT(store->rests[id].until_ns == 0);
+    store->rests[id].until_ns = rj_after(now_ns, store->rest_ns);
+    rj_list_append(&store->resting, &store->rests[id].link);
+    store->resting_count++;
+}
+
 void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *counter,
                            int64_t now_ns, int64_t epoch_ms)
 {
@@ -130,8 +159,25 @@ void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *co
         memset(&metadata->key, 0, sizeof(metadata->key));
     }
     metadata->reuse_epoch_ms = epoch_ms + store->rest_ns / RJ_MILLISECOND;
-    RJ_ASSERT(store->rests[id].until_ns == 0);
-    store->rests[id].until_ns = rj_after(now_ns, store->rest_ns);
-    rj_list_append(&store->resting, &store->rests[id].link);
-    store->resting_count++;
+    begin_rest(store, id, now_ns);
+}
+
+void rj_counter_store_reserve(struct rj_counter_store *store, int32_t first)
+{
+    for (; store->never_used < first; store->never_used++) {
+        rj_store_release(&store->counters.metadata[store->never_used].state, RJ_COUNTER_RECLAIMED);
+    }
+}
+
+void rj_counter_store_resume(struct rj_counter_store *store, int64_t now_ns)
+{
+    for (; never_used_count(store) > 0; store->never_used++) {
+        int32_t state = rj_load_relaxed(&store->counters.metadata[store->never_used].state);
+        if (state == RJ_COUNTER_UNUSED) {
+            break;
+        }
+        if (state != RJ_COUNTER_ALLOCATED) {
+            begin_rest(store, store->never_used, now_ns);
+        }
+    }
 }

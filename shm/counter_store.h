@@ -24,7 +24,19 @@ struct rj_counter_pages {
     bool is_starved;   /* the last try for more failed */
 };
 
+#define RJ_MOST_KEPT_COUNTERS 12
+
+/* The counters that a predecessor had made for something that is now being made again. */
+struct rj_kept_counters {
+    int32_t count;
+    int32_t ids[RJ_MOST_KEPT_COUNTERS];
+};
+
 struct rj_counter_store {
+    /* While it is set, an allocation takes the first of these that has its type, as it is. If it
+     * needs a new one and there is none, it sets `is_short` and gives one that nobody reads. */
+    struct rj_kept_counters *kept;
+    bool is_short;
     struct rj_counter_pages *pages; /* NULL if every counter has them */
     struct rj_counters counters;
     struct rj_counter_rest *rests; /* by counter id */
@@ -71,3 +83,9 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
 /* NULL is ignored. */
 void rj_counter_store_free(struct rj_counter_store *store, struct rj_counter *counter,
                            int64_t now_ns, int64_t epoch_ms);
+
+/* Sets aside the unused ids below `first`, for a successor that starts with more counters. */
+void rj_counter_store_reserve(struct rj_counter_store *store, int32_t first);
+
+/* Takes in what a predecessor left from there on. Its free counters rest anew. */
+void rj_counter_store_resume(struct rj_counter_store *store, int64_t now_ns);

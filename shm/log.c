@@ -69,6 +69,12 @@ void rj_log_format(struct rj_log *log, void *memory, int64_t length,
     shared->raw_tails[rj_log_partition(count + 2)] = rj_raw_tail(rj_term_id_add(term_id, -1), 0);
 }
 
+void rj_log_reopen(struct rj_log *log, void *memory, int64_t length,
+                   const struct rj_log_metadata *metadata)
+{
+    *log = view_of(memory, length, metadata);
+}
+
 void rj_log_rotate(const struct rj_log *log, int32_t term_count)
 {
     int32_t next_count = rj_term_id_add(term_count, 1);

@@ -85,6 +85,9 @@ struct rj_log_metadata {
     uint8_t unused_4[2];
     int64_t untethered_linger_ns __attribute__((packed));
 };
+
+/* Ramjet's own, in the same page and well clear of Aeron's fields. */
+#define RJ_LOG_CLEAN_OFFSET 2048
 RJ_ASSERT_OFFSET(rj_log_metadata, end_position, 128);
 RJ_ASSERT_OFFSET(rj_log_metadata, registration_id, 256);
 RJ_ASSERT_OFFSET(rj_log_metadata, page_size, 280);
@@ -210,6 +213,16 @@ bool rj_log_attach(struct rj_log *log, void *memory, int64_t length, struct rj_f
  * the default header, which are added as it is copied into zeroed `memory`. */
 void rj_log_format(struct rj_log *log, void *memory, int64_t length,
                    const struct rj_log_metadata *metadata, int64_t start_position);
+
+/* The same for a log that has been formatted. Nothing of it is read or written. */
+void rj_log_reopen(struct rj_log *log, void *memory, int64_t length,
+                   const struct rj_log_metadata *metadata);
+
+/* Where the driver notes how far it has zeroed the log, for its successor. */
+static inline int64_t *rj_log_clean_note(const struct rj_log *log)
+{
+    return (int64_t *)((uint8_t *)log->metadata + RJ_LOG_CLEAN_OFFSET);
+}
 
 /* Moves publishers on from term `term_count`. Any number may try at once. */
 void rj_log_rotate(const struct rj_log *log, int32_t term_count);

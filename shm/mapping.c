@@ -163,6 +163,30 @@ bool rj_mapping_open(struct rj_mapping *mapping, const char *path, enum rj_mappi
     return error == 0 || rj_fail_os(fault, error, "cannot map %s", path);
 }
 
+bool rj_mapping_cover(const struct rj_mapping *mapping)
+{
+    size_t length = (size_t)mapping->length;
+    if (mmap(mapping->memory, length, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED) {
+        return false;
+    }
+    madvise(mapping->memory, length, MADV_NOHUGEPAGE); /* little of it is used */
+    return true;
+}
+
+bool rj_mapping_uncover(const struct rj_mapping *mapping, const char *path, struct rj_fault *fault)
+{
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    bool is_mapped =
+        (descriptor >= 0 && mmap(mapping->memory, (size_t)mapping->length, PROT_READ | PROT_WRITE,
+                                 MAP_SHARED | MAP_FIXED, descriptor, 0) != MAP_FAILED) ||
+        rj_fail_os(fault, errno, "cannot map %s", path);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return is_mapped;
+}
+
 void rj_mapping_close(struct rj_mapping *mapping)
 {
     if (mapping->memory != NULL) {

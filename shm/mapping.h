@@ -44,6 +44,11 @@ bool rj_mapping_touch(void *memory, int64_t length);
 bool rj_mapping_allocate(const struct rj_mapping *mapping, const char *path, int64_t offset,
                          int64_t length);
 
+/* Puts private zeros in the place of a mapped file, and the file at `path` back in that place. What
+ * points into the mapping stays valid. False if memory is short. */
+bool rj_mapping_cover(const struct rj_mapping *mapping);
+bool rj_mapping_uncover(const struct rj_mapping *mapping, const char *path, struct rj_fault *fault);
+
 /* Harmless on an empty mapping. */
 void rj_mapping_close(struct rj_mapping *mapping);
 

@@ -41,11 +41,31 @@ void rj_connection_describe(const struct rj_connection *connection, struct rj_er
     }
 }
 
+/* How long a driver that has gone may still be followed by one that carries on from it. */
+static int64_t patience_ns(const struct rj_connection *connection)
+{
+    const struct rj_client_table *client_table = connection->cnc.client_table;
+    return client_table != NULL ? rj_min(rj_load_relaxed(&client_table->resume_ms) * RJ_MILLISECOND,
+                                         connection->options->driver_timeout_ns)
+                                : 0;
+}
+
+bool rj_connection_take_resumption(struct rj_connection *connection)
+{
+    const struct rj_client_table *client_table = connection->cnc.client_table;
+    int32_t known = connection->resumptions;
+    if (client_table != NULL) {
+        connection->resumptions = rj_load_acquire(&client_table->resumptions);
+        connection->driver_pid = rj_load_relaxed(&connection->cnc.header->pid);
+    }
+    return connection->resumptions != known;
+}
+
 static bool is_dead(const struct rj_connection *connection, int64_t unchanged_ns)
 {
     if (connection->presence != NULL) {
         /* The probe is a system call, which a fresh heartbeat spares the application's loop. */
-        return unchanged_ns >= PROBE_AFTER_NS &&
+        return unchanged_ns >= rj_max(PROBE_AFTER_NS, patience_ns(connection)) &&
                !RJ_PLATFORM(connection->platform, is_held, connection->presence,
                             RJ_PRESENCE_DRIVER);
     }
@@ -231,7 +251,11 @@ static bool has_live_driver(struct rj_connection *connection, struct rj_error *e
     /* Nothing is known of its past, so the heartbeat counts as long unchanged. */
     connection->driver_heartbeat = driver_heartbeat(connection);
     connection->driver_heartbeat_ns = RJ_PLATFORM(connection->platform, coarse_ns) - INT64_MAX / 2;
-    return rj_connection_driver_lives(connection, error);
+    bool lives = rj_connection_driver_lives(connection, error);
+    if (connection->presence != NULL) {
+        connection->driver_heartbeat_ns = RJ_PLATFORM(connection->platform, coarse_ns);
+    }
+    return lives;
 }
 
 bool rj_connection_open(struct rj_connection *connection, const struct rj_client_platform *platform,
@@ -254,6 +278,7 @@ bool rj_connection_open(struct rj_connection *connection, const struct rj_client
         take_slot(connection);
     }
     learn_abilities(connection);
+    rj_connection_take_resumption(connection);
     connection->first_overruns = overruns(connection);
     return true;
 }

@@ -18,6 +18,7 @@ struct rj_connection {
     void *presence; /* NULL under a stock driver */
     int64_t client_id;
     int64_t driver_pid;
+    int32_t resumptions;
     int64_t aeron_version;
     bool has_session_ids;
     int64_t window; /* the most commands to leave unanswered */
@@ -36,7 +37,10 @@ bool rj_connection_open(struct rj_connection *connection, const struct rj_client
 /* Gives up the slot. The caller unmaps the file, once the data path has left it. */
 void rj_connection_close(struct rj_connection *connection);
 
-/* False if the driver has shut down or died. */
+/* Whether another driver has carried on since the last call. */
+bool rj_connection_take_resumption(struct rj_connection *connection);
+
+/* False if the driver has shut down, or has died and no successor can come. */
 bool rj_connection_driver_lives(struct rj_connection *connection, struct rj_error *error);
 
 /* False if the driver's heartbeat is too old. */

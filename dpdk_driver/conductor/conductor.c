@@ -9,6 +9,9 @@
 #include "dpdk_driver/conductor/commands/setup.h"
 #include "dpdk_driver/conductor/resources/classes.h"
 #include "dpdk_driver/conductor/resources/responses.h"
+#include "dpdk_driver/conductor/resume/restore.h"
+#include "dpdk_driver/conductor/resume/save.h"
+#include "dpdk_driver/conductor/stop.h"
 
 #define PASS_INTERVAL_NS INT64_C(2048)
 #define UPKEEP_INTERVAL_NS RJ_MILLISECOND
@@ -21,6 +24,9 @@ struct rj_conductor {
     int64_t upkeep_ns;
     int64_t tick_ns;
     int64_t wind_up_events; /* closing clients wait until the broadcast buffer has this many */
+    int64_t stop_ns;        /* when it began to stop, or 0 */
+    bool must_stop;         /* other threads set it, and read the next */
+    bool has_stopped;
     struct rj_services services;
     struct rj_resources resources;
     struct rj_scheduler scheduler;
@@ -132,6 +138,11 @@ static void keep_up(struct rj_conductor *conductor)
     rj_close_departed_clients(&conductor->intake, conductor->slots);
     record_net_warnings(conductor);
     rj_classes_catch_up(&conductor->resources.streams);
+    if (rj_load_relaxed(&conductor->must_stop) && !rj_pipelines_are_behind(&conductor->services)) {
+        conductor->stop_ns = conductor->stop_ns != 0 ? conductor->stop_ns : now.ns;
+        rj_store_relaxed(&conductor->has_stopped,
+                         rj_stop_publications(&conductor->resources, now.ns - conductor->stop_ns));
+    }
     if (now.ns >= conductor->tick_ns) {
         conductor->tick_ns = rj_after(now.ns, conductor->services.config.tick_ns);
         rj_close_silent_clients(&conductor->scheduler);
@@ -181,6 +192,22 @@ void rj_conductor_use_lull(struct rj_conductor *conductor, int64_t now_ns)
     }
 }
 
+static __attribute__((noinline)) void commit(struct rj_conductor *conductor)
+{
+    struct rj_services *services = &conductor->services;
+    struct rj_command_reader *reader = &conductor->intake.reader;
+    bool was_complete = !services->state.commit.is_incomplete;
+    if (!rj_state_commit(&services->state, reader->head, rj_save, services) && was_complete) {
+        rj_errors_warn(&services->errors,
+                       RJ_STATE_FILE " is full, so for now no driver could carry on from this one; "
+                                     "raise ramjet.resume.length");
+    }
+    rj_services_publish(services);
+    if (reader->kept > 0) {
+        rj_command_reader_advance(reader, reader->head);
+    }
+}
+
 int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
 {
     conductor->services.now = now;
@@ -188,8 +215,11 @@ int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now)
                    ? make_pass(conductor, now.ns)
                    : 0;
     work += catch_up(conductor);
-    if (rj_intake_has_work(&conductor->intake, now.ns)) {
+    if (rj_intake_has_work(&conductor->intake, now.ns) && conductor->stop_ns == 0) {
         work += rj_intake_work(&conductor->intake);
+    }
+    if (rj_unlikely(conductor->services.state.has_changed)) {
+        commit(conductor);
     }
     return work;
 }
@@ -198,6 +228,59 @@ void rj_conductor_set_traffic(struct rj_conductor *conductor, const struct rj_tr
                               const struct rj_lines_config *lines)
 {
     rj_classes_configure(&conductor->resources.streams, rules, lines);
+}
+
+/* The error log and the loss report go on from their ends, and the ring from the last commit. */
+static void find_places(struct rj_conductor *conductor, int64_t command_head)
+{
+    struct rj_error_writer *errors = &conductor->services.errors.writer;
+    struct rj_error_entry error;
+    struct rj_loss_entry loss;
+    while (rj_error_log_next(&errors->log, &errors->used, &error)) {
+        rj_counter_add(conductor->services.errors.count, error.count);
+    }
+    while (rj_loss_report_next(&conductor->resources.images.loss_report, &loss)) {
+    }
+    struct rj_command_reader *reader = &conductor->intake.reader;
+    int64_t shown = rj_load_acquire(&reader->ring.trailer->head);
+    reader->head = command_head;
+    reader->kept = shown <= command_head && shown >= command_head - reader->ring.capacity &&
+                           shown >= 0 && shown % RJ_RECORD_ALIGNMENT == 0
+                       ? command_head - shown
+                       : 0;
+}
+
+bool rj_conductor_resume(struct rj_conductor *conductor, const struct rj_state_records *records,
+                         struct rj_pipeline_runner pipelines, struct rj_now now,
+                         struct rj_fault *fault)
+{
+    int64_t head = records->commit.command_head;
+    conductor->services.now = now;
+    if (head < 0 || head > INT64_MAX / 4 || head % RJ_RECORD_ALIGNMENT != 0) {
+        return rj_fail_damaged(fault, "its place in the command ring is impossible");
+    }
+    find_places(conductor, head);
+    if (!rj_restore(&conductor->scheduler, records, pipelines, fault)) {
+        return false;
+    }
+    commit(conductor);
+    conductor->slots->held_command_limit = conductor->services.limits.held_commands;
+    rj_store_release(&conductor->slots->resumptions,
+                     (int32_t)((uint32_t)conductor->slots->resumptions + 1));
+    return true;
+}
+
+void rj_conductor_leave(struct rj_conductor *conductor)
+{
+    if (conductor != NULL) {
+        conductor->services.is_leaving = true;
+    }
+}
+
+bool rj_conductor_stop(struct rj_conductor *conductor)
+{
+    rj_store_relaxed(&conductor->must_stop, true);
+    return rj_load_relaxed(&conductor->has_stopped);
 }
 
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor)

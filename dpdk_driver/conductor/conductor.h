@@ -1,5 +1,6 @@
 /* The conductor: commands in; resources, messages and events out.
  *
+ *   resume/     the record of each thing in resume.dat, and rebuilding all from those
  *   commands/   the command ring, each client's queue, and the step that carries out each command
  *   resources/  one owner for each kind: clients, endpoints, subscriptions, publications, images
  *   services/   what those use to act: events, errors, counters, jobs, and the two pipelines
@@ -17,6 +18,19 @@ struct rj_conductor *rj_conductor_create(const struct rj_conductor_parts *parts,
 /* Call it once the pipelines have stopped for good, and once the host finishes every job at once
  * and has every started job ready to collect. It frees each log and socket through the host. */
 void rj_conductor_destroy(struct rj_conductor *conductor);
+
+/* Carries on from a predecessor, as rj_restore() says, and commits. */
+bool rj_conductor_resume(struct rj_conductor *conductor, const struct rj_state_records *records,
+                         struct rj_pipeline_runner pipelines, struct rj_now now,
+                         struct rj_fault *fault);
+
+/* Before rj_conductor_destroy(), for a driver that another will carry on from: it then writes to no
+ * shared file. The host must keep the logs that it is given back. */
+void rj_conductor_leave(struct rj_conductor *conductor);
+
+/* Has it take no more commands, and end its publications. True once they have been delivered. Any
+ * thread may call it, again and again. */
+bool rj_conductor_stop(struct rj_conductor *conductor);
 
 /* For a thread that has just sent a message, and so is least likely to have another waiting: has
  * the next duty cycle do now what would soon be due. */

@@ -27,6 +27,12 @@ core_sources += files(
   'resources/subscribers.c',
   'resources/subscriptions.c',
   'resources/udp_channel.c',
+  'resume/records.c',
+  'resume/restore.c',
+  'resume/restore_clients.c',
+  'resume/restore_endpoints.c',
+  'resume/restore_streams.c',
+  'resume/save.c',
   'services/errors.c',
   'services/events.c',
   'services/jobs.c',
@@ -35,4 +41,5 @@ core_sources += files(
   'services/proxy.c',
   'services/reserve.c',
   'services/services.c',
+  'stop.c',
 )

@@ -11,6 +11,7 @@
 #define QUEUE_CAPACITY 1023
 #define LABEL(name, label) label,
 #define SUFFIX_SIZE 80
+#define SPARE_COUNTERS 256
 
 static struct rj_counter *allocate_path_counters(struct rj_counter_store *store, int32_t path)
 {
@@ -94,6 +95,14 @@ bool rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cn
     return true;
 }
 
+int32_t rj_core_counters_leave_room(struct rj_core_counters *counters)
+{
+    struct rj_counter_store *store = &counters->store;
+    int32_t spare = (int32_t)rj_min(SPARE_COUNTERS, rj_counter_store_available(store, 0) / 4);
+    rj_counter_store_reserve(store, store->never_used + spare);
+    return store->never_used;
+}
+
 void rj_core_counters_destroy(struct rj_core_counters *counters)
 {
     free(counters->store.rests);
@@ -152,6 +161,7 @@ static void create_sender(struct rj_core *core, const struct rj_core_parts *part
         .loss = parts->settings->loss,
         .queues = &core->agent_queues->sender,
         .agent = rj_net_agent_of(core->net, RJ_NET_SENDER),
+        .state = parts->state,
         .statistics = parts->counters->statistics,
         .seed = rj_random_next(random),
     };
@@ -172,6 +182,7 @@ static void create_conductor(struct rj_core *core, const struct rj_core_parts *p
         .agent_queues = core->agent_queues,
         .host = parts->host,
         .journal = parts->conductor_journal,
+        .state = parts->state,
         .seed = rj_random_next(random),
     };
     memcpy(conductor.net_warnings, core->net_warnings, sizeof(conductor.net_warnings));
@@ -182,7 +193,9 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
                     struct rj_fault *fault)
 {
     struct rj_random random = {parts->seed};
-    *core = (struct rj_core){.agent_queues = rj_agent_queues_create(QUEUE_CAPACITY)};
+    *core =
+        (struct rj_core){.agent_queues = rj_agent_queues_create(
+                             parts->queue_capacity != 0 ? parts->queue_capacity : QUEUE_CAPACITY)};
     if (core->agent_queues == NULL) {
         return rj_fail_memory(fault);
     }
@@ -209,6 +222,31 @@ void rj_core_set_traffic(const struct rj_core *core, const struct rj_settings *s
     }
     lines.rates[RJ_PATH_KERNEL] = settings->traffic.kernel_line_rate;
     rj_conductor_set_traffic(core->conductor, &settings->traffic.rules, &lines);
+}
+
+struct resumption {
+    struct rj_core *core;
+    struct rj_now now;
+};
+
+static void catch_up(void *context)
+{
+    const struct resumption *resumption = context;
+    rj_sender_catch_up(resumption->core->sender, resumption->now);
+    rj_receiver_catch_up(resumption->core->receiver, resumption->now);
+}
+
+bool rj_core_resume(struct rj_core *core, const struct rj_state_records *records, struct rj_now now,
+                    struct rj_fault *fault)
+{
+    struct resumption resumption = {core, now};
+    if (!rj_conductor_resume(core->conductor, records,
+                             (struct rj_pipeline_runner){catch_up, &resumption}, now, fault)) {
+        rj_conductor_leave(core->conductor);
+        return false;
+    }
+    rj_sender_resume(core->sender);
+    return true;
 }
 
 void rj_core_destroy(struct rj_core *core)

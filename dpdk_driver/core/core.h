@@ -23,6 +23,10 @@ struct rj_core_counters {
 bool rj_core_counters_init(struct rj_core_counters *counters, const struct rj_cnc *cnc,
                            const struct rj_settings *settings);
 
+/* Once all that exist from the start are allocated, for a driver that keeps its state: the id at
+ * which the others are to begin, so that a successor has room for more ports and statistics. */
+int32_t rj_core_counters_leave_room(struct rj_core_counters *counters);
+
 /* Harmless on zeroed ones. */
 void rj_core_counters_destroy(struct rj_core_counters *counters);
 
@@ -37,6 +41,8 @@ struct rj_core_parts {
     struct rj_system_buffers system_buffers;
     struct rj_host host;
     struct rj_journal *conductor_journal; /* may be NULL */
+    struct rj_state_file state;           /* zeroed if none is kept */
+    uint32_t queue_capacity;              /* between the agents; 0 for the usual */
     uint64_t seed;
 };
 
@@ -56,6 +62,12 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
 /* On the conductor's thread: replaces the traffic rules, the line rates and the queue time with
  * those of `settings`, for existing publications too. It cannot fail, and keeps no pointer. */
 void rj_core_set_traffic(const struct rj_core *core, const struct rj_settings *settings);
+
+/* Carries on from the driver that wrote `records`, before any duty cycle. The core was created with
+ * that driver's files, and the host can reopen its logs. After a failure it can only be destroyed,
+ * as after rj_conductor_leave(). */
+bool rj_core_resume(struct rj_core *core, const struct rj_state_records *records, struct rj_now now,
+                    struct rj_fault *fault);
 
 /* No agent may be running, and the host must be as rj_conductor_destroy() asks. Harmless on a
  * zeroed core. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "dpdk_driver/threads/clock.h"
@@ -106,6 +107,92 @@ bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *st
     return true;
 }
 
+bool rj_control_files_inherit(struct rj_control_files *files, const struct rj_storage *storage,
+                              struct rj_fault *fault)
+{
+    const struct rj_inheritance *inheritance = &storage->directory->inheritance;
+    struct rj_log_file *file = &files->cnc_file;
+    snprintf(file->path, sizeof(file->path), "%s", inheritance->cnc_path.text);
+    if (!rj_mapping_open(&file->mapping, file->path, RJ_MAP_READ_WRITE, fault) ||
+        !rj_folder_open_own(&files->loss_file,
+                            rj_file_path_join(storage->directory->path, RJ_LOSS_REPORT_FILE).text,
+                            RJ_MAP_PRE_TOUCHED, fault)) {
+        return false;
+    }
+    if (file->mapping.length != inheritance->cnc_mapping.length) {
+        return rj_fail_damaged(fault, RJ_CNC_FILE " has changed its length");
+    }
+    if (!rj_mapping_cover(&file->mapping)) {
+        return rj_fail_os(fault, errno, "cannot make a stand-in for " RJ_CNC_FILE);
+    }
+    rj_cnc_format(&files->cnc, file->mapping.memory, &inheritance->plan, RJ_PAGE_MIN, 0, 0);
+    files->is_huge = rj_storage_is_huge(storage, file);
+    files->loss_report = (struct rj_loss_report){.records = files->loss_file.memory,
+                                                 .length = files->loss_file.length};
+    files->state = inheritance->state;
+    files->counter_pages.allocated = files->cnc.counters.capacity;
+    rj_mapping_touch(inheritance->state_mapping.memory, inheritance->state_mapping.length);
+    return true;
+}
+
+bool rj_control_files_take_over(struct rj_control_files *files,
+                                const struct rj_inheritance *inheritance, struct rj_fault *fault)
+{
+    const struct rj_counters *counters = &files->cnc.counters;
+    size_t count = (size_t)inheritance->state.identity.first_counter;
+    memcpy(inheritance->cnc.counters.values, counters->values, count * sizeof(*counters->values));
+    memcpy(inheritance->cnc.counters.metadata, counters->metadata,
+           count * sizeof(*counters->metadata));
+    if (!rj_mapping_uncover(&files->cnc_file.mapping, files->cnc_file.path, fault)) {
+        return false;
+    }
+    int32_t *allocated = &files->counter_pages.allocated;
+    for (*allocated = 0;
+         *allocated == 0 || (*allocated < counters->capacity &&
+                             counters->metadata[*allocated - 2].state != RJ_COUNTER_UNUSED);) {
+        if (!touch_more_counters(files)) {
+            return rj_fail(fault, RJ_FAULT_STORAGE_SPACE, "no room for counters in " RJ_CNC_FILE);
+        }
+    }
+    return true;
+}
+
+void rj_control_files_fault_in(const struct rj_control_files *files)
+{
+    const struct rj_mapping *mapping = &files->cnc_file.mapping;
+    uint8_t *start = mapping->memory;
+    uint8_t *client_table = (uint8_t *)files->cnc.client_table;
+    rj_mapping_touch(start, (uint8_t *)files->cnc.counters.metadata - start);
+    rj_mapping_touch(client_table, start + mapping->length - client_table);
+}
+
+bool rj_control_files_add_state(struct rj_control_files *files,
+                                const struct rj_directory *directory,
+                                const struct rj_settings *settings, int32_t first_counter,
+                                struct rj_fault *fault)
+{
+    struct rj_state_identity identity = {
+        .first_counter = first_counter,
+        .start_epoch_ms = files->cnc.header->start_epoch_ms,
+        .receiver_count = settings->limits.receivers,
+    };
+    struct rj_file_plan plan = {
+        .length = rj_align(
+            rj_state_file_length(identity.receiver_count, settings->directory.state_length),
+            rj_max(1, rj_huge_page_size(directory->path))),
+        .mode = S_IRUSR | S_IWUSR,
+        .group = -1,
+        .numa_node = RJ_ANY_NODE,
+    };
+    if (!rj_mapping_create(&files->state_file,
+                           rj_file_path_join(directory->path, RJ_STATE_FILE).text, &plan, fault)) {
+        rj_fault_append(fault, ". Enlarge its file system, or lower ramjet.resume.length");
+        return false;
+    }
+    rj_state_file_format(&files->state, files->state_file.memory, plan.length, identity);
+    return true;
+}
+
 bool rj_control_files_add_neighbours(struct rj_control_files *files,
                                      const struct rj_directory *directory,
                                      const struct rj_settings *settings, struct rj_fault *fault)
@@ -153,7 +240,7 @@ static bool copy_used_pages(const struct rj_mapping *to, const struct rj_mapping
 static void replace_link_by_copy(const struct rj_mapping *cnc, const struct rj_storage *storage)
 {
     struct rj_file_path link = rj_file_path_join(storage->directory->path, RJ_CNC_FILE);
-    struct rj_file_path copy_path = rj_file_path_join(storage->directory->path, RJ_CNC_COPY_FILE);
+    struct rj_file_path copy_path = rj_file_path_new(storage->directory->path, RJ_CNC_FILE);
     struct rj_file_plan plan = sparse_plan(storage, cnc->length);
     struct rj_mapping copy;
     struct rj_fault ignored;
@@ -173,5 +260,6 @@ void rj_control_files_close(struct rj_control_files *files, const struct rj_stor
     }
     rj_mapping_close(&files->cnc_file.mapping);
     rj_mapping_close(&files->loss_file);
+    rj_mapping_close(&files->state_file);
     rj_mapping_close(&files->neighbours_file);
 }

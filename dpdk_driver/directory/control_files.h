@@ -10,6 +10,8 @@ struct rj_control_files {
     struct rj_mapping neighbours_file; /* the agents' rows come first */
     struct rj_cnc cnc;                 /* formatted, and not yet published */
     struct rj_loss_report loss_report;
+    struct rj_mapping state_file; /* unless it is inherited */
+    struct rj_state_file state;   /* zeroed if none is kept */
     bool is_huge;
     struct rj_counter_pages counter_pages;
 };
@@ -17,6 +19,22 @@ struct rj_control_files {
 /* Only the counters of a sparse cnc.dat on ordinary pages are left to be allocated later. */
 bool rj_control_files_make(struct rj_control_files *files, struct rj_storage *storage,
                            int numa_node, bool is_sparse, struct rj_fault *fault);
+
+/* For a successor, in place of that. `cnc` is a private stand-in, in the place where
+ * rj_control_files_take_over() puts the real one, with the counters that were made meanwhile. */
+bool rj_control_files_inherit(struct rj_control_files *files, const struct rj_storage *storage,
+                              struct rj_fault *fault);
+bool rj_control_files_take_over(struct rj_control_files *files,
+                                const struct rj_inheritance *inheritance, struct rj_fault *fault);
+
+/* Spares the conductor the page faults of an inherited cnc.dat. */
+void rj_control_files_fault_in(const struct rj_control_files *files);
+
+/* Makes resume.dat, which only the driver's user can read. */
+bool rj_control_files_add_state(struct rj_control_files *files,
+                                const struct rj_directory *directory,
+                                const struct rj_settings *settings, int32_t first_counter,
+                                struct rj_fault *fault);
 
 /* Makes neighbours.dat, with the static entries in it, if the settings have a port. */
 bool rj_control_files_add_neighbours(struct rj_control_files *files,

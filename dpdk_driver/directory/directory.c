@@ -9,10 +9,7 @@
 #include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/threads/clock.h"
 #include "shm/mapping.h"
-
-/* A process that was killed keeps its lock until the kernel has unmapped its memory. */
-#define DYING_NS RJ_SECOND
-#define LOCK_RETRY_NS (2 * RJ_MILLISECOND)
+#include "shm/neighbour_table.h"
 
 static bool choose_path(struct rj_directory *directory, const char *setting, struct rj_fault *fault)
 {
@@ -45,24 +42,17 @@ static bool choose_path(struct rj_directory *directory, const char *setting, str
     return true;
 }
 
-static bool lock(struct rj_directory *directory, struct rj_fault *fault)
+bool rj_directory_lock(struct rj_directory *directory, struct rj_fault *fault)
 {
-    int64_t deadline_ns = rj_system_ns(CLOCK_MONOTONIC) + DYING_NS;
-    while (!rj_folder_lock(directory->path, &directory->presence, fault)) {
-        if (fault->os_error != EBUSY) {
-            return false;
-        }
-        if (rj_system_ns(CLOCK_MONOTONIC) > deadline_ns) {
-            rj_fault_set(fault, RJ_FAULT_GENERIC, 0,
-                         "the directory %s is in use by a live driver (pid %" PRId64
-                         "). Stop it, or give this one another aeron.dir",
-                         directory->path, rj_predecessor_pid(directory->path));
-            fault->os_error = EBUSY;
-            return false;
-        }
-        rj_sleep(LOCK_RETRY_NS);
+    directory->is_claimed = rj_folder_lock_soon(directory->path, &directory->presence, fault);
+    if (!directory->is_claimed && fault->os_error == EBUSY) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0,
+                     "the directory %s is in use by a live driver (pid %" PRId64
+                     "). Stop it, or give this one another aeron.dir",
+                     directory->path, rj_predecessor_pid(directory->path));
+        fault->os_error = EBUSY;
     }
-    return true;
+    return directory->is_claimed;
 }
 
 static bool claim_path(struct rj_directory *directory, const struct rj_directory_settings *settings,
@@ -75,10 +65,20 @@ static bool claim_path(struct rj_directory *directory, const struct rj_directory
     }
     /* One that serves no other purpose is closed to others below, and so becomes trusted. */
     bool is_dedicated = rj_folder_is_dedicated(path);
-    if ((!is_dedicated && !rj_folder_is_trusted(path, fault)) || !lock(directory, fault)) {
+    if ((!is_dedicated && !rj_folder_is_trusted(path, fault)) ||
+        !rj_directory_lock(directory, fault)) {
         return false;
     }
-    directory->is_claimed = true;
+    if (settings->resumes) {
+        struct rj_fault why;
+        if (rj_inheritance_find(&directory->inheritance, path, settings, false, &why)) {
+            return true;
+        }
+        if (why.os_error != ENOENT) {
+            rj_logger_write(logger, RJ_SEVERITY_WARNING,
+                            "starting afresh, without the last driver's streams: %s", why.text);
+        }
+    }
     if (is_dedicated && !rj_folder_restrict(path, &directory->access, fault)) {
         return false;
     }
@@ -90,17 +90,23 @@ static bool claim_path(struct rj_directory *directory, const struct rj_directory
            rj_folder_share_lock(path, &directory->access, &directory->presence, fault);
 }
 
+bool rj_directory_visit(struct rj_directory *directory,
+                        const struct rj_directory_settings *settings, struct rj_fault *fault)
+{
+    *directory = (struct rj_directory){0};
+    return rj_access_init(&directory->access, (unsigned)settings->file_mode, settings->client_group,
+                          fault) &&
+           choose_path(directory, settings->path, fault);
+}
+
 bool rj_directory_claim(struct rj_directory *directory,
                         const struct rj_directory_settings *settings, struct rj_logger *logger,
                         struct rj_fault *fault)
 {
-    *directory = (struct rj_directory){0};
-    if (!rj_access_init(&directory->access, (unsigned)settings->file_mode, settings->client_group,
-                        fault)) {
+    if (!rj_directory_visit(directory, settings, fault)) {
         return false;
     }
-    if (choose_path(directory, settings->path, fault) &&
-        claim_path(directory, settings, logger, fault)) {
+    if (claim_path(directory, settings, logger, fault)) {
         return true;
     }
     if (fault->os_error != EBUSY) {
@@ -119,15 +125,34 @@ bool rj_directory_make_file(const struct rj_directory *directory, const char *na
         .group = directory->access.group,
         .numa_node = RJ_ANY_NODE,
     };
-    return rj_mapping_create(mapping, rj_file_path_join(directory->path, name).text, &plan, fault);
+    struct rj_file_path path = rj_inheritance_is_found(&directory->inheritance)
+                                   ? rj_file_path_new(directory->path, name)
+                                   : rj_file_path_join(directory->path, name);
+    unlink(path.text);
+    return rj_mapping_create(mapping, path.text, &plan, fault);
+}
+
+/* Each driver has these of its own. */
+static const char *const own_files[] = {RJ_NEIGHBOURS_FILE};
+
+void rj_directory_publish_files(const struct rj_directory *directory)
+{
+    for (size_t index = 0; index < RJ_COUNT_OF(own_files); index++) {
+        struct rj_file_path path = rj_file_path_join(directory->path, own_files[index]);
+        if (rename(rj_file_path_new(directory->path, own_files[index]).text, path.text) != 0) {
+            unlink(path.text);
+        }
+    }
 }
 
 void rj_directory_release(struct rj_directory *directory, enum rj_directory_fate fate)
 {
+    rj_inheritance_close(&directory->inheritance);
     if (directory->is_claimed) {
         if (fate == RJ_DIRECTORY_KEEP) {
-            rj_folder_delete_logs(directory->path);
-        } else {
+            unlink(rj_file_path_join(directory->path, RJ_STATE_FILE).text);
+            rj_folder_delete_logs(directory->path, NULL, NULL);
+        } else if (fate != RJ_DIRECTORY_LEAVE) {
             rj_folder_delete(directory->path, fate == RJ_DIRECTORY_DELETE);
         }
         rj_presence_close(&directory->presence);

@@ -4,12 +4,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/port/thread.h"
+#include "dpdk_driver/state/state_file.h"
+#include "dpdk_driver/threads/clock.h"
 #include "shm/capture.h"
 #include "shm/cnc.h"
 #include "shm/loss_report.h"
@@ -17,16 +21,33 @@
 
 #define GROUP_ENTRY_SIZE ((size_t)1024 * 1024) /* it lists every member */
 #define LOCK_ATTEMPTS 8
+/* A process that was killed keeps its lock until the kernel has unmapped its memory. */
+#define DYING_NS RJ_SECOND
+#define LOCK_RETRY_NS (2 * RJ_MILLISECOND)
 
 static const char *const log_folders[] = {RJ_PUBLICATIONS_FOLDER, RJ_IMAGES_FOLDER, RJ_POOL_FOLDER};
-static const char *const files[] = {RJ_CNC_FILE, RJ_CNC_COPY_FILE, RJ_LOSS_REPORT_FILE,
-                                    RJ_NEIGHBOURS_FILE, RJ_CAPTURE_FILE};
+static const char *const files[] = {RJ_CNC_FILE,        RJ_STATE_FILE,   RJ_LOSS_REPORT_FILE,
+                                    RJ_NEIGHBOURS_FILE, RJ_CAPTURE_FILE, RJ_CONTROL_SOCKET};
 
 struct rj_file_path rj_file_path_join(const char *folder, const char *name)
 {
     struct rj_file_path path;
     snprintf(path.text, sizeof(path.text), "%s/%s", folder, name);
     return path;
+}
+
+struct rj_file_path rj_file_path_new(const char *folder, const char *name)
+{
+    struct rj_file_path path;
+    snprintf(path.text, sizeof(path.text), "%s/%s" RJ_NEW_SUFFIX, folder, name);
+    return path;
+}
+
+struct rj_log_name rj_log_name_in(const char *folder, int64_t number)
+{
+    struct rj_log_name name;
+    snprintf(name.text, sizeof(name.text), "%s/%" PRId64 RJ_LOG_SUFFIX, folder, number);
+    return name;
 }
 
 void rj_file_path_ascend(struct rj_file_path *path)
@@ -131,7 +152,10 @@ bool rj_folder_is_trusted(const char *path, struct rj_fault *fault)
 static bool is_listed(const char *name, const char *const *list, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
-        if (strcmp(name, list[index]) == 0) {
+        size_t length = strlen(list[index]);
+        if (strncmp(name, list[index], length) == 0 &&
+            (name[length] == '\0' ||
+             (list == files && strcmp(name + length, RJ_NEW_SUFFIX) == 0))) {
             return true;
         }
     }
@@ -227,6 +251,18 @@ bool rj_folder_lock(const char *path, struct rj_presence *presence, struct rj_fa
     return false;
 }
 
+bool rj_folder_lock_soon(const char *path, struct rj_presence *presence, struct rj_fault *fault)
+{
+    int64_t deadline_ns = rj_system_ns(CLOCK_MONOTONIC) + DYING_NS;
+    while (!rj_folder_lock(path, presence, fault)) {
+        if (fault->os_error != EBUSY || rj_system_ns(CLOCK_MONOTONIC) > deadline_ns) {
+            return false;
+        }
+        rj_sleep(LOCK_RETRY_NS);
+    }
+    return true;
+}
+
 bool rj_folder_furnish(const char *path, const struct rj_access *access, struct rj_fault *fault)
 {
     for (size_t index = 0; index < RJ_COUNT_OF(log_folders); index++) {
@@ -247,15 +283,30 @@ bool rj_folder_furnish(const char *path, const struct rj_access *access, struct 
     return true;
 }
 
+bool rj_folder_open_own(struct rj_mapping *mapping, const char *path, enum rj_mapping_access access,
+                        struct rj_fault *fault)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        return rj_fail_os(fault, errno, "cannot open %s", path);
+    }
+    if (!S_ISREG(status.st_mode) || status.st_uid != geteuid()) {
+        return rj_fail(fault, RJ_FAULT_GENERIC, "%s is not a plain file of this user's", path);
+    }
+    return rj_mapping_open(mapping, path, access, fault);
+}
+
 static bool is_log_name(const char *name)
 {
     size_t number_length = strspn(name, "-0123456789");
     return number_length > 0 && strcmp(name + number_length, RJ_LOG_SUFFIX) == 0;
 }
 
-static void delete_logs_in(const char *path)
+static void delete_logs_in(const char *path, const char *name, rj_log_is_wanted *is_wanted,
+                           void *context)
 {
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int descriptor =
+        open(rj_file_path_join(path, name).text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0) {
         return;
     }
@@ -267,28 +318,30 @@ static void delete_logs_in(const char *path)
         return;
     }
     for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        if (is_log_name(entry->d_name)) {
+        if (is_log_name(entry->d_name) &&
+            (is_wanted == NULL || !is_wanted(context, name, strtoll(entry->d_name, NULL, 10)))) {
             unlinkat(descriptor, entry->d_name, 0);
         }
     }
     closedir(folder);
 }
 
-void rj_folder_delete_logs(const char *path)
+void rj_folder_delete_logs(const char *path, rj_log_is_wanted *is_wanted, void *context)
 {
     for (size_t index = 0; index < RJ_COUNT_OF(log_folders); index++) {
-        delete_logs_in(rj_file_path_join(path, log_folders[index]).text);
+        delete_logs_in(path, log_folders[index], is_wanted, context);
     }
 }
 
 void rj_folder_clear(const char *path)
 {
-    rj_folder_delete_logs(path);
+    rj_folder_delete_logs(path, NULL, NULL);
     for (size_t index = 0; index < RJ_COUNT_OF(log_folders); index++) {
         rmdir(rj_file_path_join(path, log_folders[index]).text);
     }
     for (size_t index = 0; index < RJ_COUNT_OF(files); index++) {
         unlink(rj_file_path_join(path, files[index]).text);
+        unlink(rj_file_path_new(path, files[index]).text);
     }
 }
 

@@ -31,26 +31,13 @@ struct rj_log_store {
     struct rj_log_store_parts parts;
     struct shelf shelves[RJ_MAX_POOL_SIZES * RJ_PATH_COUNT];
     int32_t shelf_count;
+    struct rj_old_logs old_logs;
+    bool keeps_logs;
+    int64_t first_serial;
     int64_t next_serial;
     int64_t refill_ns; /* not before this, after a failure */
     bool has_warned;
 };
-
-struct name {
-    char text[64];
-};
-
-static struct name name_in(const char *folder, int64_t number)
-{
-    struct name name;
-    snprintf(name.text, sizeof(name.text), "%s/%" PRId64 RJ_LOG_SUFFIX, folder, number);
-    return name;
-}
-
-static struct name listed_name(int64_t id, bool is_image)
-{
-    return name_in(is_image ? RJ_IMAGES_FOLDER : RJ_PUBLICATIONS_FOLDER, id);
-}
 
 /* The whole pool lies in one folder. */
 static void pooled_path(const struct rj_log_store *store, int64_t serial,
@@ -96,7 +83,9 @@ static void release(struct rj_log_store *store, struct rj_log_file *file, const 
 {
     struct rj_counter *system = store->parts.statistics.system;
     int64_t length = file->mapping.length;
-    if (!rj_storage_free(store->parts.storage, file, name)) {
+    if (store->keeps_logs && name != NULL) {
+        rj_mapping_close(&file->mapping);
+    } else if (!rj_storage_free(store->parts.storage, file, name)) {
         rj_counter_add(&system[RJ_SYSTEM_LOG_FREE_FAILURES], 1);
     }
     rj_counter_add(&system[RJ_SYSTEM_BYTES_MAPPED], -length);
@@ -117,7 +106,7 @@ static struct shelf *short_shelf(struct rj_log_store *store)
 static bool add_to_shelf(struct rj_log_store *store, struct shelf *shelf, struct rj_fault *fault)
 {
     int64_t serial = store->next_serial++;
-    struct name name = name_in(RJ_POOL_FOLDER, serial);
+    struct rj_log_name name = rj_log_name_in(RJ_POOL_FOLDER, serial);
     struct rj_storage_request request = {
         .name = name.text,
         .length = rj_log_file_length(shelf->term_length, 1),
@@ -241,7 +230,7 @@ static void list(struct rj_log_store *store, const struct rj_helper_message *mes
     struct rj_fault fault;
     pooled_path(store, message->log.serial, path);
     if (!rj_storage_list(store->parts.storage, path,
-                         listed_name(message->log.id, message->log.is_image).text, &fault)) {
+                         rj_log_name_of(message->log.id, message->log.is_image).text, &fault)) {
         rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING, "%s", fault.text);
     }
 }
@@ -253,8 +242,12 @@ static void take(void *context, const struct rj_helper_message *message)
         list(store, message);
         return;
     }
+    if (message->kind == RJ_HELPER_SWEEP_LOGS) {
+        rj_old_logs_sweep(&store->old_logs, store->first_serial, store->next_serial);
+        return;
+    }
     struct rj_job *job = message->job;
-    struct name name = listed_name(job->log.id, job->log.is_image);
+    struct rj_log_name name = rj_log_name_of(job->log.id, job->log.is_image);
     if (job->kind == RJ_JOB_MAKE_LOG) {
         job->has_failed = !make_on_demand(store, job, name.text);
     } else {
@@ -301,9 +294,18 @@ static bool plan_pool(struct rj_log_store *store)
     return true;
 }
 
+static bool is_successor(const struct rj_log_store *store)
+{
+    return rj_inheritance_is_found(&store->parts.storage->directory->inheritance);
+}
+
+/* A successor's streams come first, and its predecessor's pool may still have the pages. */
 static bool fill_pool(struct rj_log_store *store, struct rj_fault *fault)
 {
     const struct rj_memory_settings *memory = &store->parts.settings->memory;
+    if (is_successor(store)) {
+        return true;
+    }
     struct shelf *shelf;
     while ((shelf = short_shelf(store)) != NULL && add_to_shelf(store, shelf, fault)) {
     }
@@ -324,6 +326,10 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
     struct rj_log_store *store = RJ_NEW(struct rj_log_store);
     if (store != NULL) {
         store->parts = *parts;
+        store->old_logs = (struct rj_old_logs){parts->storage, parts->statistics};
+        /* Clear of the numbers that predecessors have used. */
+        store->first_serial = store->next_serial =
+            is_successor(store) ? rj_system_ns(CLOCK_REALTIME) / RJ_MICROSECOND : 0;
     }
     struct rj_helper_role role = {"rj-logs", store, take, refill};
     if (store == NULL || !rj_helper_init(parts->helper, role) || !plan_pool(store)) {
@@ -349,5 +355,18 @@ void rj_log_store_destroy(struct rj_log_store *store)
         }
         rj_queue_destroy(store->shelves[index].logs);
     }
+    rj_old_logs_close(&store->old_logs);
     free(store);
+}
+
+struct rj_old_logs *rj_log_store_old_logs(struct rj_log_store *store)
+{
+    return &store->old_logs;
+}
+
+void rj_log_store_keep_logs(struct rj_log_store *store)
+{
+    if (store != NULL) {
+        store->keeps_logs = true;
+    }
 }

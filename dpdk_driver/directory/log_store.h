@@ -4,7 +4,7 @@
  * A log from the pool is announced under its path in pool/, and is deleted, never used again. */
 #pragma once
 
-#include "dpdk_driver/directory/storage.h"
+#include "dpdk_driver/directory/old_logs.h"
 #include "dpdk_driver/threads/helper.h"
 
 struct rj_log_store;
@@ -29,6 +29,13 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
 
 /* Empties the pool. The helper must have stopped. NULL is ignored. */
 void rj_log_store_destroy(struct rj_log_store *store);
+
+/* For the thread that starts the driver, until the helper is sent RJ_HELPER_SWEEP_LOGS. */
+struct rj_old_logs *rj_log_store_old_logs(struct rj_log_store *store);
+
+/* Once the helper has stopped: the logs that are given back from now on are a successor's, and are
+ * not deleted. NULL is ignored. */
+void rj_log_store_keep_logs(struct rj_log_store *store);
 
 /* On the conductor's thread: finishes an RJ_JOB_MAKE_LOG from the pool, if it can. The helper must
  * have room for a message. */

@@ -4,7 +4,9 @@ runtime_sources += files(
   'directory.c',
   'folder.c',
   'huge_folder.c',
+  'inheritance.c',
   'log_store.c',
+  'old_logs.c',
   'predecessor.c',
   'storage.c',
 )

@@ -58,6 +58,15 @@ int64_t rj_predecessor_pid(const char *directory)
     return pid;
 }
 
+bool rj_predecessor_holds_lock(const char *directory)
+{
+    struct rj_presence presence;
+    bool is_held = rj_presence_open(&presence, directory, O_RDONLY, 0, &(struct rj_fault){0}) &&
+                   rj_presence_is_held(&presence, RJ_PRESENCE_DRIVER);
+    rj_presence_close(&presence);
+    return is_held;
+}
+
 static bool process_exists(int64_t pid)
 {
     return pid > 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno != ESRCH);
@@ -186,7 +195,7 @@ static void retire_cnc(const char *folder, const struct retirement *retirement)
 
 /* A driver directory may lie on the same mount under any name, so the sticky bit, which only a
  * driver's folder of huge files has, tells them apart. */
-static bool is_huge_folder(const char *path)
+bool rj_predecessor_is_huge_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
     struct stat status;
@@ -196,11 +205,26 @@ static bool is_huge_folder(const char *path)
            (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 && rj_huge_page_size(path) != 0;
 }
 
+/* Another directory's streams may yet be resumed. */
+static bool awaits_successor(const char *folder, const struct retirement *retirement)
+{
+    struct old_cnc old;
+    if (retirement->fate != LOG_ERRORS || !open_old_cnc(&old, folder, RJ_MAP_READ_ONLY)) {
+        return false;
+    }
+    int64_t heartbeat_ms = rj_load_acquire(&old.cnc.commands.trailer->heartbeat_epoch_ms);
+    bool awaits = old.cnc.client_table != NULL && old.cnc.client_table->resume_ms > 0 &&
+                  heartbeat_ms >= rj_system_epoch_ms() - old.cnc.client_table->resume_ms;
+    rj_mapping_close(&old.mapping);
+    return awaits;
+}
+
 static void reclaim_folder(const char *path, const struct retirement *retirement)
 {
     struct rj_presence presence;
     struct rj_fault ignored;
-    if (is_huge_folder(path) && rj_folder_lock(path, &presence, &ignored)) {
+    if (rj_predecessor_is_huge_folder(path) && !awaits_successor(path, retirement) &&
+        rj_folder_lock(path, &presence, &ignored)) {
         retire_cnc(path, retirement);
         rj_folder_delete(path, true);
         rj_presence_close(&presence);

@@ -13,6 +13,9 @@
 bool rj_predecessor_is_live(const char *directory, const struct rj_directory_settings *settings,
                             struct rj_fault *fault);
 
+/* Whether a Ramjet driver is running there. */
+bool rj_predecessor_holds_lock(const char *directory);
+
 /* The pid in the directory's cnc.dat, or 0. */
 int64_t rj_predecessor_pid(const char *directory);
 
@@ -20,5 +23,9 @@ int64_t rj_predecessor_pid(const char *directory);
  * beside the directory if `saves_errors`, and deletes its files, those on hugetlbfs too. */
 void rj_predecessor_retire(const char *directory, bool saves_errors, struct rj_logger *logger);
 
-/* Deletes what any dead driver of this user left on a hugetlbfs mount, and logs its errors. */
+/* Whether it is the folder of huge files of some driver of this user's. */
+bool rj_predecessor_is_huge_folder(const char *path);
+
+/* Deletes what any dead driver of this user left on a hugetlbfs mount, and logs its errors. It
+ * spares what a successor may still resume. */
 void rj_predecessor_reclaim_mount(const char *mount, struct rj_logger *logger);

@@ -40,6 +40,10 @@ bool rj_storage_open(struct rj_storage *storage, const struct rj_directory *dire
         if (!use_directory_itself(storage, fault)) {
             return false;
         }
+    } else if (directory->inheritance.huge_folder.text[0] != '\0') {
+        storage->huge_folder.path = directory->inheritance.huge_folder;
+        storage->huge_path = storage->huge_folder.path.text;
+        storage->is_inherited = storage->is_named = true;
     } else if (storage->policy == RJ_HUGEPAGES_OFF) {
         return true;
     } else if (rj_huge_folder_open(&storage->huge_folder, settings->memory.hugepages_directory,
@@ -55,9 +59,30 @@ bool rj_storage_open(struct rj_storage *storage, const struct rj_directory *dire
     return true;
 }
 
+bool rj_storage_lock(struct rj_storage *storage, struct rj_fault *fault)
+{
+    struct rj_huge_folder *folder = &storage->huge_folder;
+    if (storage->is_inherited &&
+        !rj_folder_lock_soon(folder->path.text, &folder->presence, fault)) {
+        return false;
+    }
+    storage->is_inherited = false;
+    return true;
+}
+
+void rj_storage_leave(struct rj_storage *storage)
+{
+    if (storage->is_named && !storage->is_inherited && storage->huge_folder.path.text[0] != '\0') {
+        rj_presence_close(&storage->huge_folder.presence);
+        storage->is_inherited = true;
+    }
+}
+
 void rj_storage_close(struct rj_storage *storage)
 {
-    rj_huge_folder_close(&storage->huge_folder);
+    if (!storage->is_inherited) {
+        rj_huge_folder_close(&storage->huge_folder);
+    }
     storage->huge_path = NULL;
 }
 

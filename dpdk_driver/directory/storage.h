@@ -14,6 +14,8 @@ struct rj_storage {
     struct rj_huge_folder huge_folder;
     const char *huge_path; /* that folder, or a directory that is on hugetlbfs itself; or NULL */
     int64_t huge_page_size;
+    bool is_inherited;            /* that folder is a predecessor's, and is not locked yet */
+    bool is_named;                /* in resume.dat */
     struct rj_fault no_huge_path; /* why */
     int64_t fallbacks;            /* files that went on ordinary pages against the preference */
 };
@@ -39,7 +41,13 @@ bool rj_storage_open(struct rj_storage *storage, const struct rj_directory *dire
                      const struct rj_settings *settings, struct rj_logger *logger,
                      struct rj_fault *fault);
 
-/* Deletes whatever is left on hugetlbfs. Harmless on a zeroed one. */
+/* For a successor, once it has the directory: takes the inherited folder on hugetlbfs too. */
+bool rj_storage_lock(struct rj_storage *storage, struct rj_fault *fault);
+
+/* Leaves that folder to a successor. */
+void rj_storage_leave(struct rj_storage *storage);
+
+/* Deletes whatever is left on hugetlbfs, unless it was left. Harmless on a zeroed one. */
 void rj_storage_close(struct rj_storage *storage);
 
 /* Makes and maps a file. After success, a fault code other than RJ_FAULT_NONE is a warning. */

@@ -156,6 +156,14 @@ static void remove_at_exit(void)
     }
 }
 
+void rj_eal_files_give_up(void)
+{
+    if (files.owner != 0 && files.reserved[0] != '\0') {
+        remove_at_exit();
+        files.owner = 0;
+    }
+}
+
 void rj_eal_files_dispose(const char *prefix, bool are_needed)
 {
     snprintf(files.prefix, sizeof(files.prefix), "%s", prefix);

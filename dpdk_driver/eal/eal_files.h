@@ -1,5 +1,4 @@
-/* EAL makes a folder whatever it is told, and leaves its files behind. These remove them. Private
- * to the ports. */
+/* EAL makes a folder whatever it is told, and leaves its files behind. These remove them. */
 #pragma once
 
 #include "shm/fault.h"
@@ -17,3 +16,6 @@ void rj_eal_files_release(void);
 /* After rte_eal_init(), even if it failed. Removes what was made under `prefix`: at once, or if
  * `are_needed` when the process exits. */
 void rj_eal_files_dispose(const char *prefix, bool are_needed);
+
+/* Removes the files of a prefix now and not at the exit, so that another process can have it. */
+void rj_eal_files_give_up(void);

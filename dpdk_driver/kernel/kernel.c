@@ -337,6 +337,16 @@ struct rj_kernel *rj_kernel_create(const struct rj_kernel_config *config, struct
     return kernel;
 }
 
+void rj_kernel_close_all(struct rj_kernel *kernel)
+{
+    for (int32_t index = 0; kernel != NULL && index < kernel->slot_count; index++) {
+        uint64_t state = rj_load_relaxed(&kernel->slots[index].state);
+        if (state != 0) {
+            rj_kernel_close(kernel, &(struct rj_socket){index, (uint32_t)state});
+        }
+    }
+}
+
 void rj_kernel_destroy(struct rj_kernel *kernel)
 {
     if (kernel == NULL) {

@@ -49,6 +49,9 @@ bool rj_kernel_open(struct rj_kernel *kernel, const struct rj_socket_request *re
 /* The UDP port is free when this returns. What was transmitted before the call is sent first. */
 void rj_kernel_close(struct rj_kernel *kernel, const struct rj_socket *socket);
 
+/* The same for every socket. NULL is ignored. */
+void rj_kernel_close_all(struct rj_kernel *kernel);
+
 /* This host's end of a datagram: its socket's address, or the group that it was received from.
  * Unset if the socket has been closed. Any thread; it does not wait. */
 struct rj_address rj_kernel_local_address(struct rj_kernel *kernel,

@@ -23,6 +23,7 @@ enum rj_job_kind {
     RJ_JOB_OPEN_SOCKET,
     RJ_JOB_CLOSE_SOCKET, /* takes effect before any open that is started later */
     RJ_JOB_MAKE_LOG,
+    RJ_JOB_REOPEN_LOG, /* a predecessor's, by `file`; it finishes at once */
     RJ_JOB_EXTEND_LOG, /* one with holes; takes effect before a free that is started later */
     RJ_JOB_FREE_LOG,
 };

@@ -48,6 +48,10 @@ struct rj_endpoint_plan {
 struct rj_image_plan {
     struct rj_log log;
     int64_t position;
+    /* For one that a predecessor made. It needs no SETUP, and `position` is what was consumed. */
+    bool is_resumed;
+    int64_t complete;
+    int64_t high_water;
     int64_t transport_id; /* on which its SETUP came; it may be gone by now */
     struct rj_address source;
     int32_t window;
@@ -77,6 +81,7 @@ enum rj_receiver_message_kind {
     RJ_RECEIVE_REJECT_IMAGE,
     RJ_RECEIVE_SET_RESPONSE,
     RJ_RECEIVE_REMOVE_IMAGE,
+    RJ_RECEIVE_BLOCK_SESSION, /* one that a predecessor had blocked */
 };
 
 struct rj_receiver_message {

@@ -36,7 +36,9 @@ struct rj_sender_counters {
 struct rj_publication_plan {
     int64_t id;
     struct rj_log log;
-    int64_t position;
+    int64_t position; /* where its stream starts */
+    int64_t sent;     /* these two are further on if a predecessor has sent some of it */
+    int64_t limit;
     struct rj_flow_control_options flow;
     struct rj_traffic_class traffic;
     int32_t max_resend;

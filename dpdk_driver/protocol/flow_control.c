@@ -7,13 +7,14 @@
 bool rj_flow_control_store_init(struct rj_flow_control_store *store, int32_t capacity,
                                 uint64_t seed)
 {
-    store->by_id = rj_table_create(capacity, seed);
+    *store = (struct rj_flow_control_store){.by_id = rj_table_create(capacity, seed)};
     return store->by_id != NULL &&
            rj_pool_init(&store->pool, sizeof(struct rj_flow_control_receiver), capacity);
 }
 
 void rj_flow_control_store_destroy(struct rj_flow_control_store *store)
 {
+    rj_receiver_rows_destroy(&store->rows);
     rj_pool_destroy(&store->pool);
     rj_table_destroy(store->by_id);
 }
@@ -121,10 +122,24 @@ hear(struct rj_flow_control *control, const struct rj_flow_control_report *repor
     return receiver;
 }
 
+static void save(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver)
+{
+    int32_t flags = (receiver->is_live ? RJ_RECEIVER_IS_LIVE : 0) |
+                    (receiver->is_tracked ? RJ_RECEIVER_IS_TRACKED : 0);
+    if (rj_unlikely(flags != receiver->saved_flags)) {
+        struct rj_saved_receiver row = control->row;
+        row.receiver_id = receiver->id;
+        row.address = receiver->address;
+        row.flags = receiver->saved_flags = flags;
+        rj_receiver_rows_save(&control->store->rows, &receiver->row, row);
+    }
+}
+
 static void forget(struct rj_flow_control *control, struct rj_flow_control_receiver *receiver)
 {
     untrack(control, receiver);
     set_live(control, receiver, false);
+    save(control, receiver);
     if (control->furthest == receiver) {
         control->furthest = NULL;
     }
@@ -196,6 +211,7 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
     if (was_tracked || is_admitted) {
         track(control, receiver);
     }
+    save(control, receiver);
 
     bool has_no_quorum_to_wait_for =
         control->tracked_count == 0 && control->options.group_size == 0;
@@ -229,6 +245,26 @@ void rj_flow_control_on_join(struct rj_flow_control *control,
         control->hold = control->limit;
         control->hold_until_ns = rj_after(now_ns, control->options.receiver_timeout_ns);
     }
+}
+
+bool rj_flow_control_restore(struct rj_flow_control *control, struct rj_saved_receiver *row,
+                             const struct rj_saved_receiver *copy, int64_t now_ns)
+{
+    struct rj_flow_control_report report = {copy->receiver_id, .source = &copy->address};
+    struct rj_flow_control_receiver *receiver =
+        find(control, copy->receiver_id) == NULL ? hear(control, &report, now_ns) : NULL;
+    if (receiver == NULL) {
+        return false;
+    }
+    receiver->row = row;
+    receiver->saved_flags = copy->flags;
+    receiver->edge = control->limit;
+    set_live(control, receiver, (copy->flags & RJ_RECEIVER_IS_LIVE) != 0);
+    if ((copy->flags & RJ_RECEIVER_IS_TRACKED) != 0 &&
+        control->options.strategy != RJ_FLOW_CONTROL_MAX) {
+        track(control, receiver);
+    }
+    return true;
 }
 
 bool rj_flow_control_is_live(const struct rj_flow_control *control, int64_t receiver_id)
@@ -270,6 +306,7 @@ void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns)
         if (!may_be_tracked) {
             untrack(control, receiver);
         }
+        save(control, receiver);
         if (!receiver->is_live && !receiver->is_tracked &&
             !(receiver->is_joining && (may_be_live || may_be_tracked))) {
             forget(control, receiver);

@@ -10,6 +10,7 @@
 #include "dpdk_driver/base/pool.h"
 #include "dpdk_driver/base/table.h"
 #include "dpdk_driver/protocol/channel/channel.h"
+#include "dpdk_driver/state/receivers.h"
 #include "shm/list.h"
 
 struct rj_flow_control_receiver {
@@ -17,7 +18,9 @@ struct rj_flow_control_receiver {
     int64_t id;
     int64_t edge;
     int64_t heard_ns;
-    struct rj_address address; /* where its first status message came from */
+    struct rj_address address;     /* where its first status message came from */
+    struct rj_saved_receiver *row; /* or NULL */
+    int32_t saved_flags;
     bool is_live;
     bool is_tracked;
     bool is_joining; /* it has asked for a SETUP, and has sent no status since */
@@ -31,6 +34,7 @@ struct rj_flow_control_receiver {
 struct rj_flow_control_store {
     struct rj_pool pool;
     struct rj_table *by_id;
+    struct rj_receiver_rows rows; /* zeroed if none are kept */
 };
 
 struct rj_flow_control {
@@ -45,6 +49,7 @@ struct rj_flow_control {
     struct rj_flow_control_receiver *nearest;  /* the root of the heap */
     struct rj_flow_control_receiver *furthest; /* the last to raise the limit by itself, or NULL */
     struct rj_flow_control_store *store;
+    struct rj_saved_receiver row; /* the fields that name the publication */
 };
 
 struct rj_flow_control_report {
@@ -80,6 +85,11 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
  * for the receiver timeout. One that goes on asking does not get a second hold. */
 void rj_flow_control_on_join(struct rj_flow_control *control,
                              const struct rj_flow_control_report *report, int64_t now_ns);
+
+/* Takes back a receiver that a predecessor knew, as if it had just allowed the present limit. False
+ * if it is known already, or the store is full. */
+bool rj_flow_control_restore(struct rj_flow_control *control, struct rj_saved_receiver *row,
+                             const struct rj_saved_receiver *copy, int64_t now_ns);
 
 bool rj_flow_control_is_live(const struct rj_flow_control *control, int64_t receiver_id);
 void rj_flow_control_drop(struct rj_flow_control *control, int64_t receiver_id);

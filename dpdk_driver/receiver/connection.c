@@ -1,6 +1,7 @@
 #include "dpdk_driver/receiver/connection.h"
 
 #define FURTHER_PER_IMAGE 4
+#define PRESUMED_SOURCE UINT64_MAX /* of no family */
 
 bool rj_rx_connection_store_init(struct rj_rx_connection_store *store,
                                  const struct rj_rx_context *context,
@@ -70,6 +71,19 @@ void rj_rx_connections_expect(struct rj_rx_connections *connections,
     }
 }
 
+void rj_rx_connections_resume(struct rj_rx_connections *connections,
+                              const struct rj_rx_endpoint *endpoint)
+{
+    RJ_LIST_EACH (transport, &endpoint->transports, struct rj_rx_transport, link) {
+        struct rj_rx_connection *connection = rj_rx_connection_find(connections, transport);
+        if (connection != NULL) {
+            connection->source = PRESUMED_SOURCE;
+        } else {
+            rj_rx_connections_expect(connections, transport);
+        }
+    }
+}
+
 void rj_rx_connections_follow(struct rj_rx_connections *connections,
                               const struct rj_rx_transport *transport)
 {
@@ -104,7 +118,7 @@ struct rj_rx_connection *rj_rx_connection_wake(struct rj_rx_connections *connect
         }
         connection = add(connections, transport);
     }
-    *is_new = connection->source == 0 ||
+    *is_new = connection->source == 0 || connection->source == PRESUMED_SOURCE ||
               context->now.ns - connection->active_ns >
                   rj_min(RJ_PEER_TIMEOUT_NS, context->config.image_liveness_ns / 2);
     if (!rj_address_is_set(&transport->control)) {

@@ -49,6 +49,11 @@ void rj_rx_connections_follow(struct rj_rx_connections *connections,
 void rj_rx_connections_drop(struct rj_rx_connections *connections,
                             const struct rj_rx_transport *transport);
 
+/* For a successor, which knows only where the SETUP came from. The first frame says where the
+ * sender is now, and each other transport is waited for. */
+void rj_rx_connections_resume(struct rj_rx_connections *connections,
+                              const struct rj_rx_endpoint *endpoint);
+
 /* Frees those that were expected in vain, and shows clients how many are delivering. */
 void rj_rx_connections_review(struct rj_rx_connections *connections);
 

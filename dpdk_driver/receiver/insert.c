@@ -96,6 +96,10 @@ static void store(struct rj_rx_images *images, struct rj_rx_image *image,
                          datagram->epoch_ns != 0 ? datagram->epoch_ns : context->now.epoch_ns},
         };
     }
+    /* First, so that a successor knows how far a datagram may be half written. */
+    if (rj_unlikely(position > image->high_water)) {
+        rj_counter_set(image->plan.counters.high_water, position);
+    }
     rj_batch_insert(&image->plan.log, position, datagram->payload, datagram->length,
                     image->complete, endpoint->stamps ? &stamps : NULL);
     if (rj_unlikely(position > image->high_water)) {
@@ -160,4 +164,16 @@ void rj_rx_insert(struct rj_rx_images *images, struct rj_rx_image *image,
     } else if (position < image->status_position) {
         rj_rx_count(context, RJ_SYSTEM_UNDER_RUNS, 1);
     }
+}
+
+void rj_rx_insert_resume(struct rj_rx_images *images, struct rj_rx_image *image)
+{
+    const struct rj_image_plan *plan = &image->plan;
+    image->has_ended = image->is_deaf = rj_load_relaxed(&plan->link->ending) != RJ_IMAGE_FLOWING;
+    image->high_water = plan->complete;
+    if (plan->high_water > plan->complete && !image->has_ended) {
+        open_gap(images->context, image, plan->high_water);
+    }
+    show_progress(images, image, image->has_ended ? plan->complete : plan->high_water);
+    rj_rx_connections_resume(&image->connections, image->endpoint);
 }

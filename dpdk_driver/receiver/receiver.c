@@ -76,6 +76,15 @@ static void carry_out_for_session(struct rj_receiver *receiver, struct rj_rx_end
         }
         return;
     }
+    if (message->kind == RJ_RECEIVE_BLOCK_SESSION) {
+        if (session == NULL) {
+            rj_rx_session_restore(&receiver->sessions, endpoint, message, true);
+        }
+        return;
+    }
+    if (message->kind == RJ_RECEIVE_ADD_IMAGE && message->image.is_resumed) {
+        session = rj_rx_session_restore(&receiver->sessions, endpoint, message, false);
+    }
     RJ_ASSERT(session != NULL &&
               (session->image == NULL) == (message->kind == RJ_RECEIVE_ADD_IMAGE));
     if (message->kind == RJ_RECEIVE_ADD_IMAGE) {
@@ -83,6 +92,9 @@ static void carry_out_for_session(struct rj_receiver *receiver, struct rj_rx_end
             &receiver->images, endpoint,
             rj_rx_transport_find(&receiver->transports, message->image.transport_id),
             &message->image);
+        if (message->image.is_resumed) {
+            rj_rx_insert_resume(&receiver->images, session->image);
+        }
     } else if (message->kind == RJ_RECEIVE_REJECT_IMAGE) {
         rj_rx_image_reject(&receiver->context, session->image, message->reason);
     } else if (message->kind == RJ_RECEIVE_SET_RESPONSE) {
@@ -222,4 +234,11 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
         work += count;
     }
     return work + rj_net_flush(receiver->context.agent, now);
+}
+
+void rj_receiver_catch_up(struct rj_receiver *receiver, struct rj_now now)
+{
+    receiver->context.now = now;
+    while (take_messages(receiver) > 0) {
+    }
 }

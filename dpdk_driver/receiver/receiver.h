@@ -35,3 +35,7 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now);
 /* How many endpoints, transports, subscriptions, sessions and images it holds. 0 once all is
  * closed. */
 int32_t rj_receiver_resource_count(const struct rj_receiver *receiver);
+
+/* For a successor, before its first duty cycle: carries out every message that waits, and reads no
+ * packet. */
+void rj_receiver_catch_up(struct rj_receiver *receiver, struct rj_now now);

@@ -130,6 +130,36 @@ static bool make_room(struct rj_rx_sessions *sessions)
     return oldest != NULL;
 }
 
+static struct rj_rx_session *add_session(struct rj_rx_sessions *sessions,
+                                         struct rj_rx_endpoint *endpoint, int32_t session_id,
+                                         int32_t stream_id)
+{
+    struct rj_rx_session *session = rj_pool_take(&sessions->pool);
+    session->key = rj_stream_key(endpoint->id, session_id, stream_id);
+    session->session_id = session_id;
+    session->stream_id = stream_id;
+    rj_list_init(&session->rest_link);
+    rj_list_append(&endpoint->sessions, &session->link);
+    rj_table_put(sessions->by_stream, session->key, session);
+    return session;
+}
+
+struct rj_rx_session *rj_rx_session_restore(struct rj_rx_sessions *sessions,
+                                            struct rj_rx_endpoint *endpoint,
+                                            const struct rj_receiver_message *message,
+                                            bool is_blocked)
+{
+    if (!make_room(sessions)) {
+        return NULL;
+    }
+    struct rj_rx_session *session =
+        add_session(sessions, endpoint, message->session_id, message->stream_id);
+    if (is_blocked) {
+        rj_list_append(&sessions->blocked, &session->rest_link);
+    }
+    return session;
+}
+
 static void begin_session(struct rj_rx_sessions *sessions, struct rj_rx_transport *transport,
                           const struct rj_datagram *datagram, const struct rj_setup_frame *setup)
 {
@@ -148,13 +178,7 @@ static void begin_session(struct rj_rx_sessions *sessions, struct rj_rx_transpor
     if (!rj_tell_conductor(context->queues, &context->statistics, &message)) {
         return;
     }
-    struct rj_rx_session *session = rj_pool_take(&sessions->pool);
-    session->key = rj_stream_key(endpoint->id, setup->session_id, setup->stream_id);
-    session->session_id = setup->session_id;
-    session->stream_id = setup->stream_id;
-    rj_list_init(&session->rest_link);
-    rj_list_append(&endpoint->sessions, &session->link);
-    rj_table_put(sessions->by_stream, session->key, session);
+    add_session(sessions, endpoint, setup->session_id, setup->stream_id);
     if (rj_address_is_set(&transport->socket.group) && transport->socket.ttl != 0 &&
         transport->socket.ttl < setup->ttl) {
         rj_rx_count(context, RJ_SYSTEM_TTL_ASYMMETRY, 1);

@@ -76,6 +76,13 @@ void rj_rx_session_on_unknown(struct rj_rx_sessions *sessions,
 void rj_rx_session_on_setup(struct rj_rx_sessions *sessions, struct rj_rx_transport *transport,
                             const struct rj_datagram *datagram, const struct rj_setup_frame *setup);
 
+/* Makes the session that a message names, as a predecessor had it. Images come first, so there is
+ * room for theirs. NULL if there is none for one that is blocked. */
+struct rj_rx_session *rj_rx_session_restore(struct rj_rx_sessions *sessions,
+                                            struct rj_rx_endpoint *endpoint,
+                                            const struct rj_receiver_message *message,
+                                            bool is_blocked);
+
 /* For a session without an image: the next SETUP starts afresh. */
 void rj_rx_session_forget(struct rj_rx_sessions *sessions, struct rj_rx_session *session);
 

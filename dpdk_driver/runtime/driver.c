@@ -3,6 +3,10 @@
 
 #include <stdlib.h>
 
+#define TRIAL_NS (100 * RJ_MILLISECOND)
+#define PROBATION_NS (60 * RJ_SECOND)
+#define STOP_POLL_NS (200 * RJ_MICROSECOND)
+
 bool rj_driver_needs_invoking(const struct rj_driver *driver)
 {
     return driver->settings.threads.mode == RJ_THREADING_INVOKER;
@@ -63,6 +67,10 @@ void rj_driver_poll(void *context)
 {
     struct rj_driver *driver = context;
     rj_clock_follow_wall(&driver->clock);
+    if (driver->resumed_ns != 0 && driver->files.state.header->trials != 0 &&
+        rj_clock_read(&driver->clock).ns - driver->resumed_ns >= TRIAL_NS) {
+        driver->files.state.header->trials = 0;
+    }
     rj_housekeeper_poll(&driver->housekeeper);
     rj_network_jobs_poll(driver->network);
     rj_counter_set(&driver->counters.statistics.driver[RJ_DRIVER_JOURNAL_DROPS],
@@ -72,10 +80,47 @@ void rj_driver_poll(void *context)
     }
 }
 
-static void stop_threads(struct rj_driver *driver)
+void rj_driver_note_crash(struct rj_driver *driver)
+{
+    if (driver->resumed_ns != 0 && !driver->has_let_go &&
+        rj_clock_read(&driver->clock).ns - driver->resumed_ns < PROBATION_NS) {
+        driver->files.state.header->has_crashed = true;
+    }
+}
+
+/* Whether its files stay for a successor. A start that fails leaves those that it found. */
+static bool is_leaving(const struct rj_driver *driver)
+{
+    return driver->is_published ? driver->settings.directory.resumes && !driver->stops_for_good &&
+                                      !rj_driver_is_terminating(driver)
+                                : rj_inheritance_is_found(&driver->directory.inheritance);
+}
+
+static void send_what_was_accepted(struct rj_driver *driver)
+{
+    int64_t deadline_ns =
+        rj_after(rj_clock_read(&driver->clock).ns, driver->settings.directory.stop_timeout_ns);
+    /* An application that never ran its driver has offered nothing. */
+    bool is_running = !rj_driver_needs_invoking(driver) || driver->invoked != NULL;
+    while (is_running && !rj_conductor_stop(driver->core.conductor)) {
+        if (rj_clock_read(&driver->clock).ns >= deadline_ns) {
+            rj_logger_write(&driver->logger, RJ_SEVERITY_WARNING,
+                            "some receiver had not had all of its stream within "
+                            "ramjet.stop.timeout");
+            return;
+        }
+        if (rj_driver_work(driver) == 0) {
+            rj_sleep(STOP_POLL_NS);
+        }
+    }
+}
+
+static void stop_threads(struct rj_driver *driver, bool leaves)
 {
     rj_agents_stop(&driver->agents);
-    if (driver->files.cnc.header != NULL) {
+    if (leaves && driver->is_published) {
+        driver->files.state.header->trials = 0;
+    } else if (!leaves && driver->files.cnc.header != NULL) {
         rj_store_release(&driver->files.cnc.commands.trailer->heartbeat_epoch_ms,
                          RJ_HEARTBEAT_SHUT_DOWN);
     }
@@ -88,8 +133,22 @@ static void stop_threads(struct rj_driver *driver)
     }
 }
 
-static void close_core(struct rj_driver *driver)
+void rj_driver_let_go(struct rj_driver *driver)
 {
+    rj_telemetry_remove(&driver->telemetry);
+    stop_threads(driver, true);
+    rj_kernel_close_all(driver->paths.kernel);
+    rj_storage_leave(&driver->storage);
+    rj_presence_close(&driver->directory.presence);
+    driver->has_let_go = true;
+}
+
+static void close_core(struct rj_driver *driver, bool leaves)
+{
+    if (leaves) {
+        rj_conductor_leave(driver->core.conductor);
+        rj_log_store_keep_logs(driver->logs);
+    }
     rj_real_host_wind_down(&driver->host);
     rj_capture_destroy(driver->capture);
     rj_core_destroy(&driver->core);
@@ -102,10 +161,13 @@ static void close_core(struct rj_driver *driver)
     }
 }
 
-static void close_files(struct rj_driver *driver)
+static void close_files(struct rj_driver *driver, bool leaves)
 {
     enum rj_directory_fate fate = RJ_DIRECTORY_UNDO;
-    if (driver->is_published) {
+    if (leaves) {
+        fate = RJ_DIRECTORY_LEAVE;
+        rj_storage_leave(&driver->storage);
+    } else if (driver->is_published) {
         fate = driver->settings.directory.deletes_on_shutdown ? RJ_DIRECTORY_DELETE
                                                               : RJ_DIRECTORY_KEEP;
     }
@@ -120,13 +182,23 @@ void rj_driver_close(struct rj_driver *driver)
     if (driver == NULL) {
         return;
     }
-    rj_telemetry_remove(&driver->telemetry);
-    stop_threads(driver);
-    close_core(driver);
+    bool leaves = is_leaving(driver);
+    if (driver->has_let_go) {
+        /* Its statistics are the successor's now. */
+        rj_mapping_cover(&driver->files.cnc_file.mapping);
+    } else {
+        if (driver->is_published && !leaves) {
+            send_what_was_accepted(driver);
+        }
+        rj_telemetry_remove(&driver->telemetry);
+        stop_threads(driver, leaves);
+    }
+    close_core(driver, leaves);
     rj_paths_close(&driver->paths);
-    close_files(driver);
+    close_files(driver, leaves);
     if (driver->is_published) {
-        rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "stopped");
+        rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "stopped%s",
+                        leaves ? ", and left its streams for the next driver" : "");
     }
     rj_logger_destroy(&driver->logger);
     free(driver);

@@ -32,9 +32,22 @@ struct rj_driver {
     struct rj_telemetry telemetry;
     struct rj_runner *invoked; /* the runner that the application drives, once it has begun to */
     struct rj_wakeup *terminating; /* as in the options */
+    bool starts_afresh;            /* since it could not resume */
+    bool takes_over;               /* from a live driver */
+    int64_t resumed_ns;            /* or 0 if it started afresh */
     bool is_published;
+    bool stops_for_good; /* whatever ramjet.resume says; set it before closing */
+    bool has_let_go;
 };
 
 /* The conductor's timer. Pipelines and clients leave work in memory and wake nobody, so this looks
  * there and wakes the helper that has some. It also follows the wall clock. */
 void rj_driver_poll(void *context);
+
+/* The quick part of closing a driver that resumes: a successor can then have its directory and its
+ * UDP ports. Close it afterwards. */
+void rj_driver_let_go(struct rj_driver *driver);
+
+/* For the handler of a fatal signal. A successor that crashes in its first minute may have been
+ * brought down by what it resumed, so the next driver starts afresh. */
+void rj_driver_note_crash(struct rj_driver *driver);

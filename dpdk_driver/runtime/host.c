@@ -42,6 +42,9 @@ static enum rj_job_start begin(struct rj_real_host *host, struct rj_job *job)
     case RJ_JOB_MAKE_LOG:
         return rj_log_store_take(host->logs, job) ? RJ_JOB_FINISHED
                                                   : send_out(host, RJ_LOG_HELPER, job);
+    case RJ_JOB_REOPEN_LOG:
+        job->has_failed = !rj_old_logs_reopen(rj_log_store_old_logs(host->logs), job);
+        return RJ_JOB_FINISHED;
     case RJ_JOB_EXTEND_LOG:
         return send_out(host, RJ_HOUSEKEEPER, job);
     case RJ_JOB_FREE_LOG:

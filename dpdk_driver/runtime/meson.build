@@ -1,5 +1,6 @@
 runtime_sources += files(
   'capture.c',
+  'control.c',
   'driver.c',
   'host.c',
   'housekeeper.c',
@@ -8,6 +9,7 @@ runtime_sources += files(
   'paths.c',
   'resolver.c',
   'start.c',
+  'succession.c',
   'telemetry.c',
   'tuning.c',
 )
@@ -47,4 +49,11 @@ import('pkgconfig').generate(
   requires_private: ['numa', 'libdpdk >= 22.11'],
 )
 
-ramjetd = executable('ramjetd', 'ramjetd.c', 'service.c', dependencies: runtime, install: true)
+ramjetd = executable(
+  'ramjetd',
+  'hand_over.c',
+  'ramjetd.c',
+  'service.c',
+  dependencies: runtime,
+  install: true,
+)

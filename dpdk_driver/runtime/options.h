@@ -5,7 +5,16 @@
 #include "dpdk_driver/settings/reader.h"
 #include "include/ramjet_driver.h"
 
+/* How a driver that takes over has the live one stop. It returns once that has unlocked the
+ * directory, and `with_devices` has closed its devices too. */
+struct rj_predecessor_call {
+    bool (*ask_to_let_go)(void *context, const char *directory, bool with_devices,
+                          struct rj_fault *fault); /* NULL unless it takes over */
+    void *context;
+};
+
 struct rj_driver_options {
+    struct rj_predecessor_call predecessor;
     struct rj_settings_reader *reader;
     struct rj_eal_choice eal;
     rj_driver_log_function *log;

@@ -6,6 +6,7 @@
 #include "dpdk_driver/ethdev/arguments.h"
 #include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/driver.h"
+#include "dpdk_driver/runtime/hand_over.h"
 #include "dpdk_driver/runtime/options.h"
 #include "dpdk_driver/runtime/service.h"
 
@@ -15,6 +16,10 @@
 
 static volatile sig_atomic_t stop_signal;
 static struct rj_wakeup stopping;
+static struct rj_hand_over hand_over = {.connection = -1, .asked = &stopping};
+static struct rj_driver *volatile serving;
+static const int fatal_signals[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+static struct sigaction fatal_actions[NSIG]; /* as they were */
 
 static void print_help(void)
 {
@@ -27,6 +32,10 @@ static void print_help(void)
         "  -h, --help      print this, with every setting\n"
         "  -v, --version   print the version\n"
         "      --check     print the settings that would be used, or what is wrong with them\n"
+        "      --take-over\n"
+        "                  replace the directory's live driver, and keep its streams\n"
+        "      --stop-for-good\n"
+        "                  end the directory's streams and free their memory, then exit\n"
         "\n"
         "Examples:\n"
         "  ramjetd\n"
@@ -110,8 +119,25 @@ static void on_signal(int number)
     rj_wakeup_signal(&stopping);
 }
 
+/* A fault comes again on return, and a signal that was sent is raised again. */
+static void on_fatal_signal(int number, siginfo_t *details, void *context)
+{
+    (void)context;
+    if (serving != NULL) {
+        rj_driver_note_crash(serving);
+    }
+    sigaction(number, &fatal_actions[number], NULL);
+    if (details->si_code <= 0) {
+        raise(number);
+    }
+}
+
 static void catch_signals(void)
 {
+    struct sigaction fatal = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    for (size_t index = 0; index < RJ_COUNT_OF(fatal_signals); index++) {
+        sigaction(fatal_signals[index], &fatal, &fatal_actions[fatal_signals[index]]);
+    }
     struct sigaction stop = {.sa_handler = on_signal};
     struct sigaction ignore = {.sa_handler = SIG_IGN};
     struct sigaction hang_up;
@@ -142,8 +168,24 @@ static void serve(struct rj_driver *driver)
     sched_setaffinity(0, sizeof(cpu_set_t),
                       rj_driver_needs_invoking(driver) ? &driver->placement.spare_cpus
                                                        : &driver->placement.helper_cpus);
+    const struct rj_control_verb verbs[] = {
+        {RJ_VERB_STOP_FOR_GOOD, rj_hand_over_on_stop_for_good, &hand_over},
+        /* A driver that keeps no state has no more. */
+        {driver->settings.directory.resumes ? RJ_VERB_TAKE_OVER : NULL, rj_hand_over_on_take_over,
+         &hand_over},
+        {RJ_VERB_TAKE_DEVICES, rj_hand_over_on_take_devices, &hand_over},
+        {0},
+    };
+    struct rj_control control;
+    struct rj_fault fault;
+    if (!rj_control_start(&control, driver->directory.path, verbs, &driver->placement.helper_cpus,
+                          &fault)) {
+        rj_logger_write(&driver->logger, RJ_SEVERITY_WARNING, "%s", fault.text);
+    }
+    serving = driver;
     rj_service_notify("READY=1");
-    while (stop_signal == 0 && !rj_driver_is_terminating(driver)) {
+    while (stop_signal == 0 && !rj_driver_is_terminating(driver) &&
+           rj_load_acquire(&hand_over.request) == RJ_NOT_ASKED) {
         pass_time(driver, feed_interval_ns > 0 ? feed_interval_ns : RJ_NEVER);
         int64_t now_ns = feed_interval_ns > 0 ? rj_system_ns(CLOCK_MONOTONIC) : -1;
         if (now_ns >= next_feed_ns && rj_driver_stalled_ns(driver) < feed_interval_ns) {
@@ -151,9 +193,48 @@ static void serve(struct rj_driver *driver)
             rj_service_notify("WATCHDOG=1");
         }
     }
-    rj_service_notify("STOPPING=1");
+    serving = NULL;
+    rj_control_stop(&control);
+    /* It goes on if its successor fails. */
+    if (hand_over.request == RJ_NOT_ASKED || hand_over.request == RJ_ASKED_TO_STOP_FOR_GOOD) {
+        rj_service_notify("STOPPING=1");
+    }
     rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "stopping: %s",
-                    stop_signal != 0 ? strsignal(stop_signal) : "a client asked for it");
+                    stop_signal != 0                    ? strsignal(stop_signal)
+                    : hand_over.request != RJ_NOT_ASKED ? "another ramjetd asked for it"
+                                                        : "a client asked for it");
+}
+
+static int stop_for_good(struct rj_settings_reader *reader)
+{
+    static struct rj_settings settings;
+    struct rj_fault fault;
+    if (!rj_settings_resolve(reader, &settings, &fault)) {
+        return refuse(EXIT_USAGE, fault.text);
+    }
+    return rj_stop_for_good(&settings, &fault) ? EXIT_SUCCESS : refuse(EXIT_FAILURE, fault.text);
+}
+
+static int start_and_serve(struct rj_driver_options *options)
+{
+    struct rj_driver *driver;
+    cpu_set_t own_cpus;
+    sched_getaffinity(0, sizeof(own_cpus), &own_cpus);
+    rj_wakeup_init(&stopping);
+    options->terminating = &stopping;
+    catch_signals();
+    do {
+        struct rj_driver_error error;
+        sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
+        if ((driver = rj_driver_start(options, &error)) == NULL) {
+            return refuse(error.code == RJ_DRIVER_ERROR_SETTING ? EXIT_USAGE : EXIT_FAILURE,
+                          error.message);
+        }
+        options->predecessor.ask_to_let_go = NULL;
+        rj_hand_over_conclude(&hand_over);
+        serve(driver);
+    } while (!rj_hand_over_close(&hand_over, driver));
+    return EXIT_SUCCESS;
 }
 
 static int run(struct rj_driver_options *options, int count, char **arguments)
@@ -175,6 +256,10 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
         return finish_output();
     }
     bool only_checks = take_option(&count, arguments, "--check");
+    bool only_stops = take_option(&count, arguments, "--stop-for-good");
+    if (take_option(&count, arguments, "--take-over")) {
+        options->predecessor = (struct rj_predecessor_call){rj_hand_over_ask, &hand_over};
+    }
     struct rj_driver_error error;
     struct rj_fault fault;
     if (!rj_driver_options_load_environment(options, &error)) {
@@ -186,17 +271,7 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
     if (only_checks) {
         return check_settings(options->reader);
     }
-    rj_wakeup_init(&stopping);
-    options->terminating = &stopping;
-    catch_signals();
-    struct rj_driver *driver = rj_driver_start(options, &error);
-    if (driver == NULL) {
-        return refuse(error.code == RJ_DRIVER_ERROR_SETTING ? EXIT_USAGE : EXIT_FAILURE,
-                      error.message);
-    }
-    serve(driver);
-    rj_driver_close(driver);
-    return EXIT_SUCCESS;
+    return only_stops ? stop_for_good(options->reader) : start_and_serve(options);
 }
 
 int main(int count, char **arguments)

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "dpdk_driver/base/allocate.h"
+#include "dpdk_driver/directory/predecessor.h"
 #include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/runtime/driver.h"
 #include "dpdk_driver/runtime/options.h"
+#include "dpdk_driver/runtime/succession.h"
 #include "dpdk_driver/runtime/tuning.h"
 
 #define JOB_POLL_NS (100 * RJ_MICROSECOND)
@@ -70,9 +72,12 @@ static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
 {
     int numa_node = rj_paths_numa_node(&driver->paths, &driver->settings, RJ_PATH_KERNEL);
     bool is_sparse = driver->settings.conductor.channel.options.is_sparse;
-    if (!rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault) ||
-        !rj_control_files_add_neighbours(&driver->files, &driver->directory, &driver->settings,
-                                         fault)) {
+    bool has_files =
+        rj_inheritance_is_found(&driver->directory.inheritance)
+            ? rj_control_files_inherit(&driver->files, &driver->storage, fault)
+            : rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault);
+    if (!has_files || !rj_control_files_add_neighbours(&driver->files, &driver->directory,
+                                                       &driver->settings, fault)) {
         return false;
     }
     if (!rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings)) {
@@ -93,7 +98,7 @@ static bool create_log_store(struct rj_driver *driver, struct rj_fault *fault)
         .storage = &driver->storage,
         .helper = &driver->helpers[RJ_LOG_HELPER],
         .statistics = driver->counters.statistics,
-        .has_huge_pages = driver->files.is_huge,
+        .has_huge_pages = driver->files.is_huge && driver->storage.policy != RJ_HUGEPAGES_OFF,
     };
     for (int32_t path = 0; path < RJ_PATH_COUNT; path++) {
         parts.numa_nodes[path] = rj_paths_numa_node(&driver->paths, &driver->settings, path);
@@ -156,6 +161,7 @@ static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
                            .receive_most = buffers.most_receive},
         .host = rj_real_host_interface(&driver->host),
         .conductor_journal = driver->logger.conductor,
+        .state = driver->files.state,
         .seed = random_seed(),
     };
     memcpy(parts.ports, driver->paths.ports, sizeof(parts.ports));
@@ -228,6 +234,10 @@ static bool start_helpers(struct rj_driver *driver, struct rj_fault *fault)
     for (int index = 0; is_started && index < RJ_HELPER_COUNT; index++) {
         is_started = rj_helper_start(&driver->helpers[index], cpus, fault);
     }
+    if (is_started && driver->resumed_ns != 0) {
+        rj_helper_send(&driver->helpers[RJ_LOG_HELPER],
+                       &(struct rj_helper_message){.kind = RJ_HELPER_SWEEP_LOGS});
+    }
     for (int32_t path = 0; is_started && path < RJ_MAX_PORTS; path++) {
         struct rj_device *device = driver->paths.devices[path];
         is_started = device == NULL ||
@@ -252,10 +262,44 @@ static bool start_agents(struct rj_driver *driver, struct rj_fault *fault)
     return rj_agents_start(&driver->agents, &parts, fault);
 }
 
+/* False, with no fault, if the directory has no live driver. */
+static bool visit_live_driver(struct rj_driver *driver, struct rj_fault *fault)
+{
+    struct rj_directory *directory = &driver->directory;
+    const struct rj_directory_settings *settings = &driver->settings.directory;
+    if (!settings->resumes) {
+        return rj_fail(fault, RJ_FAULT_GENERIC, "--take-over needs ramjet.resume=on");
+    }
+    if (!rj_directory_visit(directory, settings, fault)) {
+        return false;
+    }
+    if (!rj_predecessor_holds_lock(directory->path)) {
+        fault->code = RJ_FAULT_NONE;
+        return false;
+    }
+    if (rj_inheritance_find(&directory->inheritance, directory->path, settings, true, fault)) {
+        return true;
+    }
+    if (fault->os_error == ENOENT) {
+        rj_fault_set(fault, RJ_FAULT_GENERIC, 0,
+                     "the driver in %s was not started with ramjet.resume=on, so it can only be "
+                     "stopped",
+                     directory->path);
+    }
+    return false;
+}
+
 static bool claim_directory(struct rj_driver *driver, struct rj_fault *fault)
 {
-    return rj_directory_claim(&driver->directory, &driver->settings.directory, &driver->logger,
-                              fault);
+    struct rj_directory_settings settings = driver->settings.directory;
+    if (driver->options->predecessor.ask_to_let_go != NULL && !driver->starts_afresh) {
+        driver->takes_over = visit_live_driver(driver, fault);
+        if (driver->takes_over || fault->code != RJ_FAULT_NONE) {
+            return driver->takes_over;
+        }
+    }
+    settings.resumes &= !driver->starts_afresh;
+    return rj_directory_claim(&driver->directory, &settings, &driver->logger, fault);
 }
 
 static bool open_storage(struct rj_driver *driver, struct rj_fault *fault)
@@ -290,41 +334,53 @@ static bool lock_memory(struct rj_driver *driver, struct rj_fault *fault)
 static const struct step {
     bool (*take)(struct rj_driver *driver, struct rj_fault *fault);
     enum rj_driver_error_code failure;
+    bool judges_inheritance; /* a start afresh may succeed where it fails */
 } steps[] = {
     {create_logger, RJ_DRIVER_ERROR_MEMORY},
     {read_settings, RJ_DRIVER_ERROR_SETTING},
     /* These take what only one driver can hold. */
     {claim_directory, RJ_DRIVER_ERROR_DIRECTORY},
+    {rj_succession_check, RJ_DRIVER_ERROR_DIRECTORY, true},
     {open_storage, RJ_DRIVER_ERROR_MEMORY},
+    {rj_succession_take_devices, RJ_DRIVER_ERROR_DIRECTORY},
     {open_devices, RJ_DRIVER_ERROR_DEVICE},
     /* These make the shared files. Clients wait until cnc.dat is published. */
-    {make_control_files, RJ_DRIVER_ERROR_DIRECTORY},
+    {make_control_files, RJ_DRIVER_ERROR_DIRECTORY, true},
     {create_log_store, RJ_DRIVER_ERROR_DIRECTORY},
     /* These build what is private to the process. */
     {open_kernel_path, RJ_DRIVER_ERROR_MEMORY},
     {create_host, RJ_DRIVER_ERROR_MEMORY},
+    {rj_succession_keep_state, RJ_DRIVER_ERROR_DIRECTORY, true},
     {create_core, RJ_DRIVER_ERROR_MEMORY},
     {lock_memory, RJ_DRIVER_ERROR_MEMORY},
+    {rj_succession_resume, RJ_DRIVER_ERROR_DIRECTORY, true},
     /* Between the helpers' start and the agents', this thread can have jobs done. */
     {start_helpers, RJ_DRIVER_ERROR_SYSTEM},
     {start_gossip, RJ_DRIVER_ERROR_SYSTEM},
     {start_agents, RJ_DRIVER_ERROR_SYSTEM},
 };
 
-/* Returns 0, or the kind of the fault. */
-static int build(struct rj_driver *driver, struct rj_fault *fault)
+/* NULL, or the step that failed. */
+static const struct step *build(struct rj_driver *driver, struct rj_fault *fault)
 {
     for (const struct step *step = steps; step < steps + RJ_COUNT_OF(steps); step++) {
-        if (step->take(driver, fault)) {
+        if (!step->take(driver, fault)) {
+            return step;
+        }
+        /* Streams are waiting by then, and the log's thread is about to start. */
+        if (driver->resumed_ns == 0) {
             rj_logger_flush(&driver->logger);
-        } else if (step->take == claim_directory && fault->os_error == EBUSY) {
-            return RJ_DRIVER_ERROR_DIRECTORY_IN_USE;
-        } else {
-            return (int)(fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY
-                                                               : step->failure);
         }
     }
-    return 0;
+    return NULL;
+}
+
+static enum rj_driver_error_code error_of(const struct step *step, const struct rj_fault *fault)
+{
+    if (step->take == claim_directory && fault->os_error == EBUSY) {
+        return RJ_DRIVER_ERROR_DIRECTORY_IN_USE;
+    }
+    return fault->code == RJ_FAULT_STORAGE_SPACE ? RJ_DRIVER_ERROR_MEMORY : step->failure;
 }
 
 static void announce(struct rj_driver *driver)
@@ -343,6 +399,7 @@ static void announce(struct rj_driver *driver)
     rj_telemetry_add(&driver->telemetry);
     rj_cnc_publish(&driver->files.cnc, rj_system_epoch_ms());
     driver->is_published = true;
+    rj_succession_finish(driver);
     rj_logger_write(&driver->logger, RJ_SEVERITY_INFO,
                     "Ramjet %s is ready in %s: %s threading, %s pages, pid %d", rj_driver_version(),
                     driver->directory.path, rj_threading_mode_name(driver->settings.threads.mode),
@@ -350,8 +407,8 @@ static void announce(struct rj_driver *driver)
     rj_logger_flush(&driver->logger);
 }
 
-struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
-                                  struct rj_driver_error *error)
+static struct rj_driver *start(const struct rj_driver_options *options, bool *starts_afresh,
+                               struct rj_driver_error *error)
 {
     struct rj_fault fault = {0};
     struct rj_driver *driver =
@@ -362,18 +419,37 @@ struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
         return NULL;
     }
     driver->options = options;
+    driver->starts_afresh = *starts_afresh;
     driver->terminating = options->terminating;
     rj_clock_init(&driver->clock);
     cpu_set_t own_cpus;
     sched_getaffinity(0, sizeof(own_cpus), &own_cpus);
-    int failure = build(driver, &fault);
+    const struct step *failed = build(driver, &fault);
     driver->options = NULL;
     sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
-    if (failure != 0) {
-        rj_driver_close(driver);
-        rj_driver_report(error, (enum rj_driver_error_code)failure, &fault);
-        return NULL;
+    if (failed == NULL) {
+        announce(driver);
+        return driver;
     }
-    announce(driver);
-    return driver;
+    *starts_afresh = failed->judges_inheritance && !driver->takes_over &&
+                     rj_inheritance_is_found(&driver->directory.inheritance);
+    if (*starts_afresh) {
+        rj_logger_write(&driver->logger, RJ_SEVERITY_WARNING,
+                        "starting afresh, without the last driver's streams: %s", fault.text);
+    } else if (driver->takes_over) {
+        struct rj_fault cause = fault;
+        rj_fault_set(&fault, cause.code, 0, "cannot take over, so the live driver goes on: %s",
+                     cause.text);
+    }
+    rj_driver_close(driver);
+    rj_driver_report(error, error_of(failed, &fault), &fault);
+    return NULL;
+}
+
+struct rj_driver *rj_driver_start(const struct rj_driver_options *options,
+                                  struct rj_driver_error *error)
+{
+    bool starts_afresh = false;
+    struct rj_driver *driver = start(options, &starts_afresh, error);
+    return driver == NULL && starts_afresh ? start(options, &starts_afresh, error) : driver;
 }

@@ -47,7 +47,7 @@ struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publi
     RJ_ASSERT(publication != NULL);
     publication->plan = *plan;
     publication->endpoint = endpoint;
-    publication->position = plan->position;
+    publication->position = plan->sent;
     publication->end_position = INT64_MAX;
     publication->padding_end = -1;
     publication->heartbeat_ns = RJ_NEVER;
@@ -58,7 +58,12 @@ struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publi
                                             : &endpoint->group);
 
     rj_flow_control_init(&publication->flow, &plan->flow, context->config.connection_timeout_ns,
-                         plan->position, &publications->receivers);
+                         plan->limit, &publications->receivers);
+    publication->flow.row = (struct rj_saved_receiver){plan->id, endpoint->id, plan->log.session_id,
+                                                       plan->log.stream_id};
+    if (plan->limit > plan->position) {
+        rj_tx_publication_carry_on(context, publication);
+    }
     struct rj_repair_policy policy = {
         .delay_ns = context->config.retransmit_delay_ns,
         .linger_ns = context->config.retransmit_linger_ns,
@@ -74,6 +79,14 @@ struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publi
                  rj_stream_key(endpoint->id, plan->log.session_id, plan->log.stream_id),
                  publication);
     return publication;
+}
+
+void rj_tx_publication_carry_on(const struct rj_tx_context *context,
+                                struct rj_tx_publication *publication)
+{
+    publication->has_had_receiver = true;
+    publication->setup_ns = RJ_NEVER;
+    rj_tx_publication_hasten_heartbeat(context, publication);
 }
 
 void rj_tx_publication_end(const struct rj_tx_context *context,

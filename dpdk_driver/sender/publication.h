@@ -79,6 +79,11 @@ void rj_tx_publications_greet(struct rj_tx_publications *publications,
 struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publications,
                                                 struct rj_tx_endpoint *endpoint,
                                                 const struct rj_publication_plan *plan);
+
+/* It had a receiver under a predecessor: it sends heartbeats, and no SETUP unless it is asked. */
+void rj_tx_publication_carry_on(const struct rj_tx_context *context,
+                                struct rj_tx_publication *publication);
+
 void rj_tx_publication_end(const struct rj_tx_context *context,
                            struct rj_tx_publication *publication, int64_t end_position,
                            bool is_revoked);

@@ -34,7 +34,8 @@ struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
                                  parts->seed) ||
         !rj_tx_endpoints_init(&sender->endpoints, &sender->destinations, &parts->limits) ||
         !rj_tx_publications_init(&sender->publications, &sender->context, &sender->destinations,
-                                 &parts->limits, parts->seed)) {
+                                 &parts->limits, parts->seed) ||
+        !rj_receiver_rows_init(&sender->publications.receivers.rows, &parts->state)) {
         rj_sender_destroy(sender);
         return NULL;
     }
@@ -168,4 +169,45 @@ int rj_sender_work(struct rj_sender *sender, struct rj_now now)
         context->bytes_sent = 0;
     }
     return work;
+}
+
+void rj_sender_catch_up(struct rj_sender *sender, struct rj_now now)
+{
+    sender->context.now = now;
+    while (take_messages(sender) > 0) {
+    }
+}
+
+/* Where the conductor adds no destination, a receiver is also where frames go. */
+static bool restore_receiver(void *context, struct rj_saved_receiver *row,
+                             const struct rj_saved_receiver *copy)
+{
+    struct rj_sender *sender = context;
+    struct rj_tx_publication *publication = rj_tx_publication_find(
+        &sender->publications, copy->endpoint_id, copy->session_id, copy->stream_id);
+    if (publication == NULL || publication->plan.id != copy->publication_id ||
+        !rj_flow_control_restore(&publication->flow, row, copy, sender->context.now.ns)) {
+        return false;
+    }
+    struct rj_tx_endpoint *endpoint = publication->endpoint;
+    const struct rj_socket *socket = endpoint->sockets;
+    while (socket->local.port == 0 && socket < &endpoint->sockets[RJ_PATH_KERNEL]) {
+        socket++;
+    }
+    if (endpoint->cast == RJ_CAST_RESPONSE) {
+        rj_tx_group_point_at(&sender->context, &publication->response_group, &publication->response,
+                             socket, &copy->address);
+    } else if (endpoint->cast == RJ_CAST_DYNAMIC &&
+               rj_tx_destination_of(&sender->destinations, &endpoint->group, &copy->address,
+                                    NULL) == NULL) {
+        rj_tx_destination_learn(&sender->destinations, &endpoint->group, socket, &copy->address);
+    }
+    rj_tx_publication_carry_on(&sender->context, publication);
+    rj_tx_publication_show_flow(publication);
+    return true;
+}
+
+void rj_sender_resume(struct rj_sender *sender)
+{
+    rj_receiver_rows_restore(&sender->publications.receivers.rows, restore_receiver, sender);
 }

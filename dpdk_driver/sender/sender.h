@@ -8,6 +8,7 @@
 #include "dpdk_driver/base/now.h"
 #include "dpdk_driver/protocol/loss_filter.h"
 #include "dpdk_driver/sender/config.h"
+#include "dpdk_driver/state/state_file.h"
 #include "shm/fault.h"
 #include "shm/system_counters.h"
 
@@ -23,6 +24,7 @@ struct rj_sender_parts {
     struct rj_pipeline_queues *queues;
     struct rj_net_agent *agent;
     struct rj_statistics statistics;
+    struct rj_state_file state; /* zeroed if none is kept */
     uint64_t seed;
 };
 
@@ -35,3 +37,8 @@ int rj_sender_work(struct rj_sender *sender, struct rj_now now);
 
 /* How many endpoints, destinations, publications and receivers it holds. 0 once all is closed. */
 int32_t rj_sender_resource_count(const struct rj_sender *sender);
+
+/* For a successor, before its first duty cycle. The first carries out every message that waits, and
+ * touches no packet. The second then takes back the receivers that resume.dat has. */
+void rj_sender_catch_up(struct rj_sender *sender, struct rj_now now);
+void rj_sender_resume(struct rj_sender *sender);

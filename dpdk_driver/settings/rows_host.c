@@ -169,6 +169,9 @@ static const struct rj_choice validators[] = {
     {"deny", false, "DefaultDenyTerminationValidator aeron_driver_termination_validator_default_deny"},
     {0}};
 
+static const struct rj_choice off_unless_enabled[] = {
+    {"on", true, "true yes 1"}, {"off", false, "false no 0"}, {0}};
+
 const struct rj_setting rj_directory_rows[] = {
     {"aeron.dir", &rj_type_text, RJ_FIELD(directory.path), NULL,
      "Where clients find the driver. Unset: /dev/shm/aeron-USER."},
@@ -179,7 +182,14 @@ const struct rj_setting rj_directory_rows[] = {
     {"aeron.dir.warn.if.exists", &rj_type_bool, RJ_FIELD(directory.warns_if_exists), "false",
      "Warn if the directory is there at start-up."},
     {"aeron.driver.timeout", &rj_type_milliseconds, RJ_FIELD(directory.driver_timeout_ms), "10000",
-     "The heartbeat age at which a stock driver in the directory counts as dead."},
+     "The heartbeat age at which a stock driver counts as dead, and a driver's streams as too old to resume."},
+    {"ramjet.resume", &rj_type_choice, RJ_FIELD(directory.resumes), "off",
+     "Whether streams outlive the driver, for the next one in the directory to carry on.",
+     .choices = off_unless_enabled},
+    {"ramjet.resume.length", &rj_type_size, RJ_FIELD(directory.state_length), "32m",
+     "The room for records in resume.dat. Most things take 256 to 768 bytes.", 256 * KIB, 1024 * MIB},
+    {"ramjet.stop.timeout", &rj_type_duration, RJ_FIELD(directory.stop_timeout_ns), "1s",
+     "How long a driver that stops for good goes on sending what it has accepted."},
     {"ramjet.client.group", &rj_type_text, RJ_FIELD(directory.client_group), NULL,
      "The group, by name or number, whose members may be clients."},
     {"ramjet.file.mode", &rj_type_file_mode, RJ_FIELD(directory.file_mode), NULL,

@@ -20,6 +20,9 @@ struct rj_directory_settings {
     bool deletes_on_start;
     bool deletes_on_shutdown;
     bool warns_if_exists;
+    bool resumes;
+    int64_t state_length;
+    int64_t stop_timeout_ns;
     int64_t driver_timeout_ms; /* the heartbeat age at which a stock driver counts as dead */
     int32_t file_mode;         /* 0600, or 0660 with a group. Directories add x where there is r */
     char client_group[64];     /* a name or a number, not looked up yet; empty for none */

@@ -74,7 +74,7 @@ bool rj_helper_has_room(const struct rj_helper *helper)
 
 void rj_helper_send(struct rj_helper *helper, const struct rj_helper_message *message)
 {
-    if (helper->is_stopping) {
+    if (helper->is_stopping || !helper->thread.is_started) {
         helper->role.take(helper->role.context, message);
         return;
     }

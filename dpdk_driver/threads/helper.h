@@ -15,7 +15,8 @@ enum rj_helper_message_kind {
     RJ_HELPER_JOB, /* the only kind that is answered, by rj_helper_finish() */
     RJ_HELPER_JOIN,
     RJ_HELPER_LEAVE,
-    RJ_HELPER_LIST_LOG, /* a log from the pool needs its link in the directory */
+    RJ_HELPER_LIST_LOG,   /* a log from the pool needs its link in the directory */
+    RJ_HELPER_SWEEP_LOGS, /* a successor has reopened all the logs that are in use */
 };
 
 struct rj_helper_message {
@@ -64,7 +65,8 @@ void rj_helper_stop(struct rj_helper *helper);
 void rj_helper_destroy(struct rj_helper *helper);
 
 /* For the conductor's thread. Sending needs room. It never waits, but may make a system call to
- * wake the helper. Once the helper has stopped, the message is taken before the call returns. */
+ * wake the helper. Before the helper has started, and once it has stopped, the message is taken
+ * before the call returns. */
 bool rj_helper_has_room(const struct rj_helper *helper);
 void rj_helper_send(struct rj_helper *helper, const struct rj_helper_message *message);
 

@@ -9,16 +9,27 @@ static const char quick_timeouts[] = "aeron.timer.interval=200ms\n"
                                      "aeron.client.liveness.timeout=3s\n"
                                      "aeron.counters.free.to.reuse.timeout=200ms\n";
 
-struct sim_node *fuzz_node(void)
+static struct sim_node *make_node(bool resumes)
 {
     struct sim_world *world = sim_world_create(1);
     world->longest_step_ns = 500 * RJ_MILLISECOND;
     world->step_growth = 30;
     struct sim_node *node =
         SIM_NODE(world, .settings = quick_timeouts, .receive_ring = 64, .counters = 448,
-                 .event_capacity = 32 * 1024, .has_no_event_rings = true);
+                 .event_capacity = 32 * 1024, .has_no_event_rings = true, .resumes = resumes,
+                 .state_cells = 128);
     node->host.longest_term = 4 * RJ_TERM_MIN;
     return node;
+}
+
+struct sim_node *fuzz_node(void)
+{
+    return make_node(false);
+}
+
+struct sim_node *fuzz_resuming_node(void)
+{
+    return make_node(true);
 }
 
 struct sim_writer *fuzz_publish(struct sim_app *app, const char *channel, int32_t stream_id)

@@ -8,6 +8,7 @@
 #define FUZZ_PATIENCE_NS (60 * RJ_SECOND)
 
 struct sim_node *fuzz_node(void);
+struct sim_node *fuzz_resuming_node(void);
 
 /* Both wait for the driver. What the reader gets is read, and not compared with a ledger. */
 struct sim_writer *fuzz_publish(struct sim_app *app, const char *channel, int32_t stream_id);

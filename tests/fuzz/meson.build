@@ -3,6 +3,7 @@ fuzz_targets = {
   'packets': [['packets.c', 'packet_seeds.c', 'live.c', 'mutator.c'], 300],
   'commands': [['commands.c', 'live.c', 'mutator.c'], 300],
   'events': [['events.c', 'live.c', 'mutator.c'], 300],
+  'state': [['state.c', 'live.c', 'mutator.c'], 300],
   'uris': [['uris.c'], 100000],
   'properties': [['properties.c'], 800],
 }

@@ -6,7 +6,7 @@
 #include "tests/sim/node.h"
 #include "tests/sim/platform.h"
 
-#define SIM_NOTICE_KINDS (RJ_NOTICE_RECONNECTED + 1)
+#define SIM_NOTICE_KINDS (RJ_NOTICE_RESUMED + 1)
 #define SIM_LONGEST_MESSAGE (32 * 1024)
 
 struct sim_app {

@@ -174,6 +174,9 @@ static void read_events(struct sim_audit *audit, struct rj_broadcast buffer, int
 void sim_audit_events(struct sim_audit *audit)
 {
     const struct rj_cnc *cnc = audit->cnc;
+    if (audit->is_blind) {
+        return;
+    }
     for (int32_t slot = 0; slot < rj_min(cnc->event_ring_count, cnc->client_table->slots_used);
          slot++) {
         read_events(audit, rj_cnc_event_ring(cnc, slot), &audit->ring_cursors[slot],

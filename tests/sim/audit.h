@@ -10,7 +10,8 @@ struct sim_audit {
     struct sim_world *world;
     const char *name;
     const struct rj_cnc *cnc;
-    bool is_off; /* the ids in the ring mean nothing, so only the events' form is checked */
+    bool is_off;   /* the ids in the ring mean nothing, so only the events' form is checked */
+    bool is_blind; /* nor is that */
     int64_t command_cursor;
     int64_t event_cursor;
     int64_t ring_cursors[RJ_MOST_EVENT_RINGS];

@@ -65,14 +65,33 @@ void sim_files_save(struct sim_world *world, const char *path_prefix)
     }
 }
 
-void sim_files_restore(struct sim_world *world)
+bool sim_files_restore(struct sim_world *world)
 {
+    bool has_changed = false;
     RJ_LIST_EACH (file, &world->files, struct sim_file, link) {
         if (file->saved != NULL) {
-            memcpy(file->mapping.memory, file->saved, (size_t)file->mapping.length);
+            if (memcmp(file->mapping.memory, file->saved, (size_t)file->mapping.length) != 0) {
+                has_changed = true;
+                memcpy(file->mapping.memory, file->saved, (size_t)file->mapping.length);
+            }
             free(file->saved);
             file->saved = NULL;
             sim_file_close(file);
+        }
+    }
+    return has_changed;
+}
+
+void sim_files_sweep(struct sim_world *world, const char *path_prefix)
+{
+    RJ_LIST_EACH (file, &world->files, struct sim_file, link) {
+        if (strncmp(file->path, path_prefix, strlen(path_prefix)) != 0) {
+            continue;
+        }
+        bool is_kept = file->is_kept;
+        file->is_kept = false;
+        if (!is_kept && file->is_linked && strstr(file->path, ".logbuffer") != NULL) {
+            sim_file_delete(file);
         }
     }
 }

@@ -10,6 +10,7 @@ struct sim_file {
     struct rj_mapping mapping;
     int users;
     bool is_linked;
+    bool is_kept;
     void *saved;
     /* For a cnc.dat, which stands for its directory's lock file too: who holds each byte. */
     const void **locks;
@@ -32,4 +33,7 @@ void sim_file_delete(struct sim_file *file);
 /* For a process that is killed: what it writes to these files while its memory is freed is undone.
  */
 void sim_files_save(struct sim_world *world, const char *path_prefix);
-void sim_files_restore(struct sim_world *world);
+bool sim_files_restore(struct sim_world *world); /* returns whether it had written anything */
+
+/* Deletes the logs under a prefix that are not marked as kept, and clears the marks. */
+void sim_files_sweep(struct sim_world *world, const char *path_prefix);

@@ -69,6 +69,23 @@ static bool make_log(struct sim_host *host, struct rj_job *job)
     return true;
 }
 
+static bool reopen_log(struct sim_host *host, struct rj_job *job)
+{
+    struct sim_file *file = sim_file_open(host->world, job->log.file.path);
+    if (file == NULL) {
+        return rj_fail_os(&job->fault, ENOENT, "cannot open a log");
+    }
+    sim_file_close(file);
+    if (file->is_kept || strstr(file->path, ".logbuffer") == NULL ||
+        file->mapping.length != rj_log_file_length(job->log.term_length, RJ_PAGE_MIN)) {
+        return rj_fail_os(&job->fault, EINVAL, "cannot use a log");
+    }
+    file->is_kept = true;
+    job->log.file.mapping = file->mapping;
+    host->log_count++;
+    return true;
+}
+
 static bool carry_out(struct sim_host *host, struct rj_job *job)
 {
     switch (job->kind) {
@@ -78,8 +95,14 @@ static bool carry_out(struct sim_host *host, struct rj_job *job)
         return find_interface(host, job);
     case RJ_JOB_MAKE_LOG:
         return make_log(host, job);
+    case RJ_JOB_REOPEN_LOG:
+        return reopen_log(host, job);
+    case RJ_JOB_EXTEND_LOG:
+        return true;
     case RJ_JOB_FREE_LOG:
-        sim_file_delete(sim_file_at(host->world, job->log.file.mapping.memory));
+        if (!host->keeps_logs) {
+            sim_file_delete(sim_file_at(host->world, job->log.file.mapping.memory));
+        }
         host->log_count--;
         return true;
     default:

@@ -17,6 +17,7 @@ struct sim_host {
     int32_t longest_term;  /* nor do logs with longer terms than this, unless it is 0 */
     bool is_stopping;      /* every job finishes at once */
 
+    bool keeps_logs; /* for a successor */
     int log_count;
     int socket_count;
     int job_count;

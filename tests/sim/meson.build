@@ -40,28 +40,27 @@ test(
     'test_recovery.c',
     'test_reopening.c',
     'test_responses.c',
+    'test_resume.c',
     'test_ring.c',
     'test_scale.c',
     'test_streams.c',
+    c_args: '-DTEST_STATE_OF_VERSION_1="@0@"'.format(meson.current_source_dir() / 'resume-1.dat'),
     dependencies: [simulator, cmocka],
   ),
   suite: 'sim',
   timeout: 300,
 )
 
-test(
-  'random',
-  executable(
-    'test_random',
-    'random/faults.c',
-    'random/gateway.c',
-    'random/main.c',
-    'random/run.c',
-    'random/topology.c',
-    'random/workload.c',
-    dependencies: simulator,
-  ),
-  args: ['1', get_option('b_sanitize') == 'none' ? '2500' : '300'],
-  suite: 'sim',
-  timeout: 600,
+test_random = executable(
+  'test_random',
+  'random/faults.c',
+  'random/gateway.c',
+  'random/main.c',
+  'random/run.c',
+  'random/topology.c',
+  'random/workload.c',
+  dependencies: simulator,
 )
+is_plain = get_option('b_sanitize') == 'none'
+test('random', test_random, args: ['1', is_plain ? '1500' : '200'], suite: 'sim', timeout: 600)
+test('outages', test_random, args: ['1000000000', is_plain ? '1000' : '100'], suite: 'sim', timeout: 600)

@@ -62,11 +62,56 @@ static void read_settings(struct sim_node *node, const struct sim_node_plan *pla
         plan->has_no_event_rings ? 0 : (int32_t)rj_min(cnc->event_ring_count, EVENT_RINGS);
 }
 
+static unsigned take_down(struct sim_node *node);
+
+static void switch_adapters(struct sim_node *node, bool is_on)
+{
+    for (int path = 0; path < SIM_MAX_ADAPTERS && node->adapters[path] != NULL; path++) {
+        node->adapters[path]->is_on = is_on;
+    }
+}
+
+/* The duty cycle runs to its end, and all that it did from here on is then undone. */
+static void count_write(void *context)
+{
+    struct sim_node *node = context;
+    if (node->writes_left > 0 && --node->writes_left == 0) {
+        node->is_dying = true;
+        sim_files_save(node->world, node->name);
+        switch_adapters(node, false);
+    }
+}
+
+void sim_node_interrupt(struct sim_node *node)
+{
+    SIM_TRACE(node->world, "%s is killed%s", node->name, node->is_dying ? " in a commit" : "");
+    if (!node->is_dying) {
+        sim_files_save(node->world, node->name);
+    }
+    node->writes_left = 0;
+    node->host.keeps_logs = true;
+    rj_conductor_leave(node->core.conductor);
+    take_down(node);
+    SIM_REQUIRE(node->world, !sim_files_restore(node->world) || node->is_dying,
+                "%s writes to its files as it leaves them", node->name);
+    node->host.keeps_logs = false;
+    node->is_dying = false;
+    node->file->locks[RJ_PRESENCE_DRIVER] = NULL;
+}
+
+static int end_cycle(struct sim_node *node, int work)
+{
+    if (node->is_dying) {
+        sim_node_interrupt(node);
+    }
+    return work;
+}
+
 static int run_conductor(void *context)
 {
     struct sim_node *node = context;
     sim_audit_commands(&node->audit);
-    int work = rj_conductor_work(node->core.conductor, node->world->now);
+    int work = end_cycle(node, rj_conductor_work(node->core.conductor, node->world->now));
     sim_audit_events(&node->audit);
     return work;
 }
@@ -74,7 +119,7 @@ static int run_conductor(void *context)
 static int run_sender(void *context)
 {
     struct sim_node *node = context;
-    return rj_sender_work(node->core.sender, node->world->now);
+    return end_cycle(node, rj_sender_work(node->core.sender, node->world->now));
 }
 
 static int run_receiver(void *context)
@@ -114,6 +159,23 @@ static int run_housekeeper(void *context)
     return 0;
 }
 
+static void make_state(struct sim_node *node)
+{
+    if (node->state_file != NULL) {
+        sim_file_delete(node->state_file);
+    }
+    struct rj_state_identity identity = {
+        .first_counter = rj_core_counters_leave_room(&node->counters),
+        .receiver_count = node->settings->limits.receivers,
+    };
+    int64_t length = rj_state_file_length(
+        identity.receiver_count, node->state_cells * (int64_t)sizeof(struct rj_state_cell));
+    node->state_file = sim_file_create(
+        node->world, sim_text(node->world, "%s/" RJ_STATE_FILE, node->name), length);
+    rj_state_file_format(&node->state, node->state_file->mapping.memory, length, identity);
+    node->cnc.client_table->resume_ms = (int32_t)node->settings->directory.driver_timeout_ms;
+}
+
 static void make_cnc(struct sim_node *node)
 {
     struct sim_world *world = node->world;
@@ -130,14 +192,19 @@ static void make_cnc(struct sim_node *node)
                   rj_epoch_ms(world->now));
     rj_core_counters_init(&node->counters, &node->cnc, node->settings);
     memset(node->loss_report.records, 0, LOSS_REPORT_LENGTH);
+    sim_audit_end(&node->audit);
+    sim_files_sweep(world, node->name);
+    if (node->state_cells > 0) {
+        make_state(node);
+    }
     node->audit = (struct sim_audit){.world = world, .name = node->name, .cnc = &node->cnc};
 }
 
-void sim_node_start(struct sim_node *node)
+static void create_core(struct sim_node *node)
 {
     struct sim_world *world = node->world;
-    SIM_TRACE(world, "%s starts", node->name);
-    make_cnc(node);
+    node->state.before_write = count_write;
+    node->state.context = node;
     struct rj_core_parts parts = {
         .settings = node->settings,
         .cnc = node->cnc,
@@ -146,6 +213,8 @@ void sim_node_start(struct sim_node *node)
         .system_buffers = {SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER},
         .host = sim_host_interface(&node->host),
         .conductor_journal = node->journal,
+        .state = node->state,
+        .queue_capacity = node->state_cells > 0 ? 31 : 0, /* it starts often */
         .seed = rj_random_next(&world->random),
     };
     for (int path = 0; path < SIM_MAX_ADAPTERS && node->adapters[path] != NULL; path++) {
@@ -157,13 +226,71 @@ void sim_node_start(struct sim_node *node)
                         rj_random_next(&world->random));
     struct rj_fault fault;
     SIM_REQUIRE(world, rj_core_create(&node->core, &parts, world->now, &fault), "%s", fault.text);
-    rj_cnc_publish(&node->cnc, rj_epoch_ms(world->now));
-    node->counters_at_start = sim_count_counters(node, ANY_TYPE);
+    node->file->locks[RJ_PRESENCE_DRIVER] = node;
     node->is_running = true;
     sim_add_actor(world, &node->conductor);
     sim_add_actor(world, &node->sender);
     sim_add_actor(world, &node->receiver);
     sim_add_actor(world, &node->housekeeper);
+}
+
+void sim_node_start(struct sim_node *node)
+{
+    SIM_TRACE(node->world, "%s starts", node->name);
+    make_cnc(node);
+    create_core(node);
+    rj_cnc_publish(&node->cnc, rj_epoch_ms(node->world->now));
+    node->counters_at_start = sim_count_counters(node, ANY_TYPE);
+}
+
+bool sim_node_resume(struct sim_node *node, struct rj_fault *fault)
+{
+    SIM_TRACE(node->world, "%s resumes", node->name);
+    const struct rj_mapping *mapping = &node->state_file->mapping;
+    struct rj_state_records records = {0};
+    bool has_resumed =
+        rj_state_file_attach(&node->state, mapping->memory, mapping->length, fault) &&
+        rj_state_read(&node->state, false, &records, fault);
+    if (has_resumed) {
+        rj_core_counters_init(&node->counters, &node->cnc, node->settings);
+        rj_counter_store_reserve(&node->counters.store, node->state.identity.first_counter);
+        create_core(node);
+        node->host.is_stopping = true;
+        has_resumed = rj_core_resume(&node->core, &records, node->world->now, fault);
+        node->host.is_stopping = false;
+        if (has_resumed) {
+            sim_files_sweep(node->world, node->name);
+        }
+        if (!has_resumed || node->is_dying) {
+            sim_node_interrupt(node);
+        }
+        sim_audit_events(&node->audit);
+    }
+    RJ_LIST_EACH (file, &node->world->files, struct sim_file, link) {
+        file->is_kept = false;
+    }
+    rj_state_records_free(&records);
+    return has_resumed;
+}
+
+void sim_node_outage(struct sim_node *node, int64_t writes, int64_t duration_ns)
+{
+    struct sim_world *world = node->world;
+    struct rj_fault fault;
+    int64_t deadline_ns = world->now.ns + 5 * RJ_MILLISECOND;
+    for (node->writes_left = writes; node->writes_left > 0 && world->now.ns < deadline_ns;) {
+        sim_run(world, 200 * RJ_MICROSECOND);
+    }
+    if (node->is_running) {
+        sim_node_interrupt(node);
+    }
+    sim_run(world, duration_ns);
+    /* Successors are killed as well, in their first commit. */
+    while (!node->is_running) {
+        node->writes_left = sim_chance(world, 0.2) ? sim_between(world, 1, 100) : 0;
+        SIM_REQUIRE(world, sim_node_resume(node, &fault), "%s", fault.text);
+        node->writes_left = 0;
+    }
 }
 
 /* Returns how many mbufs were left. */
@@ -178,7 +305,6 @@ static unsigned take_down(struct sim_node *node)
     rj_core_destroy(&node->core);
     rj_socket_jobs_destroy(&node->host.sockets);
     rj_core_counters_destroy(&node->counters);
-    sim_audit_end(&node->audit);
     unsigned mbufs = 0;
     for (int path = 0; path < SIM_MAX_ADAPTERS && node->adapters[path] != NULL; path++) {
         node->adapters[path]->is_on = false;
@@ -211,8 +337,13 @@ static void end_node(void *object)
     if (node->is_running) {
         take_down(node);
     }
+    sim_audit_end(&node->audit);
+    sim_files_sweep(node->world, node->name);
     if (node->file != NULL) {
         sim_file_delete(node->file);
+    }
+    if (node->state_file != NULL) {
+        sim_file_delete(node->state_file);
     }
     if (node->journal != NULL) {
         rj_journal_destroy(node->journal);
@@ -244,6 +375,7 @@ struct sim_node *sim_node(struct sim_world *world, struct sim_node_plan plan)
         .receiver = {run_receiver, node},
         .housekeeper = {run_housekeeper, node},
         .loss_report = {sim_allocate(world, LOSS_REPORT_LENGTH, NULL), LOSS_REPORT_LENGTH},
+        .state_cells = plan.resumes ? (int32_t)or_default(plan.state_cells, 512) : 0,
         .log = plan.keeps_log ? "" : NULL,
         .journal = world->traces || plan.keeps_log ? rj_journal_create(NULL) : NULL,
     };

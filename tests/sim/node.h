@@ -21,7 +21,9 @@ struct sim_node_plan {
     uint16_t transmit_queues;
     bool has_second_port;
     bool has_no_event_rings; /* as with release 0.1.0 on either side */
-    bool keeps_log;          /* for sim_lines_with() */
+    bool resumes;            /* it keeps its state */
+    int32_t state_cells;
+    bool keeps_log; /* for sim_lines_with() */
 };
 
 struct sim_node {
@@ -47,6 +49,12 @@ struct sim_node {
     struct sim_host host;
     struct sim_audit audit;
     int32_t counters_at_start;
+
+    int32_t state_cells;         /* 0 if it keeps no state */
+    struct sim_file *state_file; /* or NULL */
+    struct rj_state_file state;
+    int64_t writes_left; /* of the state, before it is killed; 0 for no end */
+    bool is_dying;
 };
 
 /* Makes a node and starts its driver. */
@@ -56,6 +64,17 @@ struct sim_node *sim_node(struct sim_world *world, struct sim_node_plan plan);
 /* Fails the run if the driver leaves an mbuf, a log or a socket behind. */
 void sim_node_stop(struct sim_node *node, bool is_killed);
 void sim_node_start(struct sim_node *node);
+
+/* Kills a driver that keeps its state, and fails the run if taking it apart writes to a file. */
+void sim_node_interrupt(struct sim_node *node);
+
+/* Starts a driver that carries on from that one, unless `writes_left` runs out. If it cannot, it
+ * says why and leaves the files. */
+bool sim_node_resume(struct sim_node *node, struct rj_fault *fault);
+
+/* Both, with the kill at the driver's nth write of its state from now, or after 5 ms if it makes
+ * fewer. */
+void sim_node_outage(struct sim_node *node, int64_t writes, int64_t duration_ns);
 
 /* What the driver holds that a fresh one does not, in words; NULL if nothing. */
 const char *sim_node_leftover(struct sim_node *node);

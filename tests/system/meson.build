@@ -37,13 +37,13 @@ crowd = declare_dependency(
   link_with: static_library('crowd', 'crowd.c', dependencies: command_support),
   dependencies: command_support,
 )
-foreach name : ['flood', 'kill', 'scribble', 'shortage', 'soak']
+foreach name : ['flood', 'kill', 'resume', 'scribble', 'shortage', 'soak']
   test(
     name,
     executable(name + '_test', name + '_test.c', dependencies: crowd),
     depends: ramjetd,
     # Their ports need free huge pages, which another test's driver could take.
-    is_parallel: name not in ['kill', 'shortage'],
+    is_parallel: name not in ['kill', 'resume', 'shortage'],
     suite: name == 'soak' ? ['system', 'tsan'] : 'system',
     timeout: 300,
   )

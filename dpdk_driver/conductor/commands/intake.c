@@ -27,6 +27,17 @@ void rj_intake_init(struct rj_intake *intake, struct rj_scheduler *scheduler,
     intake->stuck_head = NOT_STUCK;
 }
 
+/* While the state is kept, a command stays in the ring until a commit has recorded it. */
+static void advance(struct rj_intake *intake, int64_t end)
+{
+    if (rj_state_is_kept(&intake->services->state)) {
+        rj_command_reader_pass(&intake->reader, end);
+        intake->services->state.has_changed = true;
+    } else {
+        rj_command_reader_advance(&intake->reader, end);
+    }
+}
+
 /* The record may change while it is read. */
 static void take(struct rj_intake *intake, const struct rj_command_view *view, bool may_run)
 {
@@ -35,7 +46,7 @@ static void take(struct rj_intake *intake, const struct rj_command_view *view, b
     const char *name = rj_command_name(view->type);
     if (name == NULL || !is_whole) {
         command.argument = view->length;
-        rj_scheduler_add_command(intake->scheduler, &command, rj_refuse_malformed, may_run);
+        rj_scheduler_add_command(intake->scheduler, &command, RJ_HANDLING_MALFORMED, may_run);
         return;
     }
     if (command.type == RJ_COMMAND_REJECT_IMAGE && command.client_id == 0) {
@@ -46,7 +57,7 @@ static void take(struct rj_intake *intake, const struct rj_command_view *view, b
              name, command.client_id, command.correlation_id, command.target_id, command.stream_id,
              view->type == RJ_COMMAND_TERMINATE_DRIVER ? 0 : (int)command.text.length,
              command.text.bytes);
-    rj_scheduler_add_command(intake->scheduler, &command, rj_carry_out, may_run);
+    rj_scheduler_add_command(intake->scheduler, &command, RJ_HANDLING_USUAL, may_run);
 }
 
 int rj_intake_work(struct rj_intake *intake)
@@ -67,7 +78,7 @@ int rj_intake_work(struct rj_intake *intake)
         } else if (found != RJ_PEEK_PADDING) {
             break;
         }
-        rj_command_reader_advance(reader, view.end);
+        advance(intake, view.end);
     }
     return count + finished;
 }
@@ -147,7 +158,7 @@ static void repair(struct rj_intake *intake, int64_t tail)
     }
     if (found == RJ_PEEK_OVERRUN) {
         if (services->now.ns - intake->stuck_ns >= OVERRUN_GRACE_NS) {
-            rj_command_reader_advance(reader, rj_command_reader_next_whole(reader, tail));
+            advance(intake, rj_command_reader_next_whole(reader, tail));
             report_overrun(services);
         }
         return;
@@ -161,7 +172,7 @@ static void repair(struct rj_intake *intake, int64_t tail)
     if (end == reader->head) {
         return;
     }
-    rj_command_reader_advance(reader, end);
+    advance(intake, end);
     if (found == RJ_PEEK_JUNK) {
         report_junk(services);
     } else {

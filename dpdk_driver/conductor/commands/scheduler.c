@@ -39,6 +39,7 @@ bool rj_scheduler_init(struct rj_scheduler *scheduler, struct rj_services *servi
 
 static void free_task(struct rj_task *task)
 {
+    rj_state_forget(&task->services->state, &task->saved);
     rj_needs_release(task);
     rj_list_remove(&task->link);
     free(task);
@@ -158,14 +159,16 @@ static void close_queue(struct rj_scheduler *scheduler, struct rj_command_queue 
 }
 
 void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_command *command,
-                              rj_task_step *step, bool may_run)
+                              enum rj_handling handling, bool may_run)
 {
     struct rj_services *services = scheduler->services;
     struct rj_command_queue *queue =
         rj_table_get(scheduler->by_client, rj_id_key(command->client_id));
     int32_t most =
         services->limits.held_commands + (rj_command_is_add(command->type) ? 0 : RJ_QUEUE_OVERFLOW);
-    bool is_refused = queue != NULL && queue->length >= most;
+    bool is_refused =
+        handling == RJ_HANDLING_QUEUE_FULL || (queue != NULL && queue->length >= most);
+    rj_task_step *step = handling == RJ_HANDLING_MALFORMED ? rj_refuse_malformed : rj_carry_out;
     if (scheduler->spare == NULL) {
         scheduler->spare = RJ_NEW(struct rj_command_queue);
     }
@@ -179,7 +182,10 @@ void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_co
         rj_refuse_command(services, command, &fault);
         return;
     }
+    task->handling = is_refused ? RJ_HANDLING_QUEUE_FULL : handling;
     if (is_refused) {
+        queue = queue != NULL ? queue : open_queue(scheduler, command->client_id, false);
+        rj_state_enter(&services->state, &task->saved, RJ_SAVED_COMMAND);
         if (rj_list_is_empty(&queue->refusals)) {
             rj_list_move_to_end(&scheduler->ready, &queue->link);
         }
@@ -197,6 +203,7 @@ void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_co
         queue = open_queue(scheduler, command->client_id, runs);
     }
     rj_list_append(&queue->tasks, &task->link);
+    rj_state_enter(&services->state, &task->saved, RJ_SAVED_COMMAND);
     count_commands(scheduler, queue, 1);
     if (command->type == RJ_COMMAND_CLOSE_CLIENT) {
         rj_scheduler_abandon(scheduler, command->client_id);

@@ -45,7 +45,7 @@ static inline bool rj_scheduler_has_room(const struct rj_scheduler *scheduler)
 
 /* Copies a command, and queues it, or runs it now if it `may_run` and nobody is ahead of it. */
 void rj_scheduler_add_command(struct rj_scheduler *scheduler, const struct rj_command *command,
-                              rj_task_step *step, bool may_run);
+                              enum rj_handling handling, bool may_run);
 
 /* Runs work of the driver's own, which waits behind nothing. False if memory is short. */
 bool rj_scheduler_add_message(struct rj_scheduler *scheduler,

@@ -8,11 +8,6 @@
 /* The counter itself, and those of a new client. */
 #define COUNTERS_NEEDED 4
 
-struct client_counter {
-    struct rj_registration registration;
-    struct rj_counter *counter;
-};
-
 static enum rj_step check(struct rj_clients *clients, struct rj_task *task)
 {
     if (task->command.key.length > RJ_COUNTER_KEY_SIZE ||
@@ -39,13 +34,35 @@ static struct rj_counter *allocate(const struct rj_task *task, int64_t registrat
     return rj_counter_store_allocate(task->services->counters, &description);
 }
 
+struct rj_client_counter *rj_client_counters_enter(struct rj_clients *clients,
+                                                   struct rj_command_header command)
+{
+    struct rj_client_counter *own = rj_reserve_allocate(&clients->services->reserve, sizeof(*own));
+    rj_clients_register(clients, &own->registration, RJ_REGISTRATION_COUNTER, command);
+    return own;
+}
+
+void rj_client_counters_enter_static(struct rj_clients *clients, struct rj_counter *counter)
+{
+    struct rj_client_counter *own = rj_reserve_allocate(&clients->services->reserve, sizeof(*own));
+    own->counter = counter;
+    rj_list_append(&clients->static_counters, &own->registration.link);
+    rj_state_enter(&clients->services->state, &own->registration.saved, RJ_SAVED_STATIC_COUNTER);
+}
+
+void rj_client_counters_destroy(struct rj_clients *clients)
+{
+    RJ_LIST_EACH (own, &clients->static_counters, struct rj_client_counter, registration.link) {
+        rj_state_forget(&clients->services->state, &own->registration.saved);
+        free(own);
+    }
+}
+
 enum rj_step rj_client_counters_add(struct rj_clients *clients, struct rj_task *task)
 {
     const struct rj_command *command = &task->command;
     RJ_REQUIRE(check(clients, task));
-    struct client_counter *own = rj_reserve_allocate(&task->services->reserve, sizeof(*own));
-    rj_clients_register(clients, &own->registration, RJ_REGISTRATION_COUNTER,
-                        rj_header_of(command));
+    struct rj_client_counter *own = rj_client_counters_enter(clients, rj_header_of(command));
     own->counter = allocate(task, command->correlation_id, command->client_id);
     rj_answer(task,
               (struct rj_event){.type = RJ_EVENT_COUNTER_READY,
@@ -68,8 +85,9 @@ enum rj_step rj_client_counters_add_static(struct rj_clients *clients, struct rj
     }
     rj_clients_open(clients, command->client_id);
     if (id == RJ_NO_COUNTER) {
-        id = rj_id_of_counter(task->services,
-                              allocate(task, command->target_id, RJ_COUNTER_NO_OWNER));
+        struct rj_counter *counter = allocate(task, command->target_id, RJ_COUNTER_NO_OWNER);
+        rj_client_counters_enter_static(clients, counter);
+        id = rj_id_of_counter(task->services, counter);
     }
     rj_answer(task, (struct rj_event){.type = RJ_EVENT_STATIC_COUNTER, .counter_id = id});
     return RJ_STEP_DONE;
@@ -78,7 +96,8 @@ enum rj_step rj_client_counters_add_static(struct rj_clients *clients, struct rj
 void rj_client_counters_remove(struct rj_clients *clients, struct rj_registration *registration)
 {
     struct rj_services *services = clients->services;
-    struct client_counter *own = RJ_CONTAINER(registration, struct client_counter, registration);
+    struct rj_client_counter *own =
+        RJ_CONTAINER(registration, struct rj_client_counter, registration);
     rj_emit(services, RJ_EVERY_CLIENT,
             &(struct rj_event){.type = RJ_EVENT_UNAVAILABLE_COUNTER,
                                .id = registration->id,

@@ -20,6 +20,7 @@ bool rj_clients_init(struct rj_clients *clients, struct rj_services *services,
     *clients = (struct rj_clients){.services = services, .slots = slots};
     rj_list_init(&clients->open);
     rj_list_init(&clients->closing);
+    rj_list_init(&clients->static_counters);
     clients->index = rj_table_create(services->limits.clients + services->limits.registrations, 0);
     return clients->index != NULL;
 }
@@ -55,15 +56,13 @@ static void announce_heartbeat(struct rj_services *services, const struct rj_dri
                                .counter_id = rj_id_of_counter(services, client->heartbeat)});
 }
 
-struct rj_driver_client *rj_clients_open(struct rj_clients *clients, int64_t id)
+struct rj_driver_client *rj_clients_restore(struct rj_clients *clients,
+                                            struct rj_client_facts facts)
 {
     struct rj_services *services = clients->services;
-    struct rj_driver_client *client = rj_clients_find(clients, id);
-    if (client != NULL) {
-        return client;
-    }
-    client = rj_reserve_allocate(&services->reserve, sizeof(*client));
-    client->facts = (struct rj_client_facts){id, rj_client_table_find(clients->slots, id) < 0};
+    struct rj_driver_client *client = rj_reserve_allocate(&services->reserve, sizeof(*client));
+    int64_t id = facts.id;
+    client->facts = facts;
     client->last_heartbeat = rj_epoch_ms(services->now);
     client->heartbeat_changed_ns = services->now.ns;
     client->heartbeat =
@@ -74,21 +73,49 @@ struct rj_driver_client *rj_clients_open(struct rj_clients *clients, int64_t id)
     client->queue_length = rj_client_counter_create(
         services->counters, id, RJ_COUNTER_TYPE_CLIENT_QUEUE, "client-queue", 0);
     rj_list_init(&client->registrations);
-    rj_list_append(&clients->open, &client->link);
-    RJ_ASSERT(rj_table_put(clients->index, rj_id_key(id), client));
+    rj_list_append(facts.is_closing ? &clients->closing : &clients->open, &client->link);
+    rj_state_enter(&services->state, &client->saved, RJ_SAVED_CLIENT);
     clients->count++;
-    services->events.stock_clients += client->facts.is_stock;
-    announce_heartbeat(services, client, RJ_EVENT_COUNTER_READY);
+    services->events.stock_clients += facts.is_stock;
+    return client;
+}
+
+void rj_clients_name(struct rj_clients *clients, int64_t id, struct rj_driver_client *client)
+{
+    if (client != NULL) {
+        RJ_ASSERT(rj_table_put(clients->index, rj_id_key(id), client));
+    } else {
+        rj_table_remove(clients->index, rj_id_key(id));
+    }
+}
+
+struct rj_driver_client *rj_clients_open(struct rj_clients *clients, int64_t id)
+{
+    struct rj_driver_client *client = rj_clients_find(clients, id);
+    if (client == NULL) {
+        client = rj_clients_restore(
+            clients, (struct rj_client_facts){id, rj_client_table_find(clients->slots, id) < 0});
+        rj_clients_name(clients, id, client);
+        announce_heartbeat(clients->services, client, RJ_EVENT_COUNTER_READY);
+    }
     return client;
 }
 
 void rj_clients_register(struct rj_clients *clients, struct rj_registration *registration,
                          enum rj_registration_kind kind, struct rj_command_header command)
 {
-    *registration = (struct rj_registration){
-        .kind = kind, .id = command.correlation_id, .client_id = command.client_id};
-    rj_list_append(&rj_clients_open(clients, command.client_id)->registrations,
-                   &registration->link);
+    static const enum rj_saved_kind saved_kinds[] = {
+        [RJ_REGISTRATION_PUBLISHER] = RJ_SAVED_PUBLISHER,
+        [RJ_REGISTRATION_SUBSCRIPTION] = RJ_SAVED_SUBSCRIPTION,
+        [RJ_REGISTRATION_COUNTER] = RJ_SAVED_COUNTER,
+    };
+    struct rj_driver_client *client = rj_clients_open(clients, command.client_id);
+    *registration = (struct rj_registration){.kind = kind,
+                                             .id = command.correlation_id,
+                                             .client_id = command.client_id,
+                                             .client = client};
+    rj_list_append(&client->registrations, &registration->link);
+    rj_state_enter(&clients->services->state, &registration->saved, saved_kinds[kind]);
     RJ_ASSERT(rj_table_put(clients->index, registration_key(registration->id), registration));
     clients->registration_count++;
 }
@@ -96,6 +123,7 @@ void rj_clients_register(struct rj_clients *clients, struct rj_registration *reg
 void rj_clients_unregister(struct rj_clients *clients, struct rj_registration *registration)
 {
     clients->registration_count--;
+    rj_state_forget(&clients->services->state, &registration->saved);
     rj_table_remove(clients->index, registration_key(registration->id));
     rj_list_remove(&registration->link);
 }
@@ -131,7 +159,9 @@ bool rj_clients_has_fallen_silent(const struct rj_clients *clients, struct rj_dr
 void rj_clients_close(struct rj_clients *clients, struct rj_driver_client *client)
 {
     announce_heartbeat(clients->services, client, RJ_EVENT_UNAVAILABLE_COUNTER);
-    rj_table_remove(clients->index, rj_id_key(client->facts.id));
+    rj_clients_name(clients, client->facts.id, NULL);
+    client->facts.is_closing = true;
+    rj_state_touch(&clients->services->state, &client->saved);
     rj_list_move_to_end(&clients->closing, &client->link);
 }
 
@@ -148,6 +178,7 @@ struct rj_registration *rj_clients_wind_up(struct rj_clients *clients)
     rj_free_counter(clients->services, client->queue_length);
     clients->services->events.stock_clients -= client->facts.is_stock;
     clients->count--;
+    rj_state_forget(&clients->services->state, &client->saved);
     rj_list_remove(&client->link);
     free(client);
     return NULL;

@@ -20,14 +20,18 @@ struct rj_registration {
     enum rj_registration_kind kind;
     int64_t id;
     int64_t client_id;
+    const struct rj_driver_client *client;
+    struct rj_saved saved;
 };
 
 struct rj_driver_client {
     struct rj_client_facts {
         int64_t id;
         bool is_stock; /* it has no slot in the client table */
+        bool is_closing;
     } facts;
     struct rj_list link;
+    struct rj_saved saved;
     struct rj_list registrations;
     struct rj_counter *heartbeat;
     struct rj_counter *commands;
@@ -39,6 +43,7 @@ struct rj_driver_client {
 struct rj_clients {
     struct rj_list closing;
     struct rj_list open;
+    struct rj_list static_counters; /* see client_counters.h */
     struct rj_services *services;
     const struct rj_client_table *slots;
     struct rj_table *index;
@@ -59,6 +64,12 @@ struct rj_driver_client *rj_clients_find(const struct rj_clients *clients, int64
 
 /* Finds the client, or opens it and announces its heartbeat counter. */
 struct rj_driver_client *rj_clients_open(struct rj_clients *clients, int64_t id);
+
+/* For a successor. The first makes a client that rj_clients_find() does not find yet, as one that
+ * is closing may share its id. The second has that id mean it, or with NULL nobody. */
+struct rj_driver_client *rj_clients_restore(struct rj_clients *clients,
+                                            struct rj_client_facts facts);
+void rj_clients_name(struct rj_clients *clients, int64_t id, struct rj_driver_client *client);
 
 /* Enters what an add command has made. */
 void rj_clients_register(struct rj_clients *clients, struct rj_registration *registration,

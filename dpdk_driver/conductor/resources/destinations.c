@@ -63,6 +63,7 @@ void rj_destinations_add(struct rj_destinations *destinations,
     rj_multimap_add(destinations->index, name_key(facts->endpoint_id, &facts->name),
                     &destination->name_link);
     destinations->count++;
+    rj_state_enter(&destinations->services->state, &destination->saved, RJ_SAVED_DESTINATION);
     tell_sender(destinations, facts, RJ_SEND_SET_DESTINATION);
 }
 
@@ -72,6 +73,7 @@ void rj_destinations_move(struct rj_destinations *destinations,
 {
     destination->facts.address = *address;
     destination->facts.path = path;
+    rj_state_touch(&destinations->services->state, &destination->saved);
     tell_sender(destinations, &destination->facts, RJ_SEND_SET_DESTINATION);
 }
 
@@ -84,6 +86,7 @@ static void forget(struct rj_destinations *destinations, struct rj_send_destinat
     rj_multimap_remove(destinations->index, name_key(facts->endpoint_id, &facts->name),
                        &destination->name_link);
     destinations->count--;
+    rj_state_forget(&destinations->services->state, &destination->saved);
     free(destination);
 }
 

@@ -14,6 +14,7 @@ struct rj_send_destination {
         int32_t path;
         struct rj_host_port name;
     } facts;
+    struct rj_saved saved;
     struct rj_list endpoint_link;
     struct rj_list name_link;
     bool is_resolving;

@@ -130,12 +130,17 @@ void rj_endpoints_add(struct rj_endpoints *endpoints, struct rj_endpoint *endpoi
         rj_multimap_add(endpoints->index, form_key(channel), &endpoint->form_link);
     }
     endpoints->count++;
+    rj_state_enter(&services->state, &endpoint->saved,
+                   endpoints->counter_type == RJ_COUNTER_TYPE_SEND_CHANNEL
+                       ? RJ_SAVED_SEND_ENDPOINT
+                       : RJ_SAVED_RECEIVE_ENDPOINT);
 }
 
 void rj_endpoint_add_socket(struct rj_endpoint *endpoint, struct rj_endpoint_socket *held,
                             struct rj_task *task, const struct rj_command_header *owner)
 {
     held->job = rj_take_socket(task);
+    held->endpoint = endpoint;
     held->address_counter = rj_address_counter_create(task->services->counters, endpoint->status,
                                                       owner, rj_socket_of(held));
     rj_list_append(&endpoint->sockets, &held->link);
@@ -164,39 +169,39 @@ void rj_endpoint_remove_socket(struct rj_services *services, struct rj_endpoint 
                                struct rj_endpoint_socket *held)
 {
     rj_list_remove(&held->link);
+    rj_state_forget(&services->state, &held->saved);
     /* On a DPDK port the next user's messages follow these, so its UDP port is free at once. */
     if (rj_socket_of(held)->path != RJ_PATH_KERNEL) {
         close_socket(services, &held->retiree);
         return;
     }
     /* Applications take the end of the status counter to mean that the kernel has the port back. */
-    if (endpoint->users == 0 && !has_kernel_socket(endpoint)) {
-        rj_counter_set(endpoint->status, RJ_ENDPOINT_CLOSING);
+    if (endpoint->users == 0 && !has_kernel_socket(endpoint) && !services->is_leaving) {
+        rj_set_closing(services, endpoint->status);
         held->job->status = endpoint->status;
         endpoint->status = NULL;
     }
     /* The kernel's socket must outlast the last frames that the pipelines send from it. */
-    rj_counter_set(held->address_counter, RJ_ENDPOINT_CLOSING);
+    rj_set_closing(services, held->address_counter);
     services->sockets_in_flux[true]++;
     rj_retire(services, &held->retiree, close_socket);
 }
 
-void rj_endpoint_release(struct rj_services *services, struct rj_retiree *retiree)
+static void release(struct rj_services *services, struct rj_retiree *retiree)
 {
     struct rj_endpoint *endpoint = RJ_CONTAINER(retiree, struct rj_endpoint, retiree);
+    rj_free_counter(services, endpoint->destination_count);
     rj_free_counter(services, endpoint->status);
     free(endpoint->facts.uri);
     free(endpoint);
 }
 
-void rj_endpoints_remove(struct rj_endpoints *endpoints, struct rj_endpoint *endpoint,
-                         void (*release)(struct rj_services *services, struct rj_retiree *retiree))
+void rj_endpoints_remove(struct rj_endpoints *endpoints, struct rj_endpoint *endpoint)
 {
     const struct rj_udp_channel *channel = &endpoint->facts.channel;
     RJ_ASSERT(endpoint->users == 0 && rj_list_is_empty(&endpoint->sockets));
-    if (endpoint->status != NULL) {
-        rj_counter_set(endpoint->status, RJ_ENDPOINT_CLOSING);
-    }
+    rj_set_closing(endpoints->services, endpoint->status);
+    rj_state_forget(&endpoints->services->state, &endpoint->saved);
     rj_table_remove(endpoints->index, rj_id_key(endpoint->facts.id));
     rj_table_remove(endpoints->index, tag_key(channel));
     if (!channel->is_unique) {

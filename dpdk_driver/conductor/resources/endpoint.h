@@ -12,11 +12,14 @@ struct rj_endpoint {
         struct rj_command_header creator;
         char *uri;
         struct rj_udp_channel channel;
+        int64_t receiver_id; /* of a receive endpoint */
     } facts;
     struct rj_list form_link;
     struct rj_list sockets;
     int32_t users;
     struct rj_counter *status;
+    struct rj_counter *destination_count; /* NULL but for MDC */
+    struct rj_saved saved;
     struct rj_retiree retiree;
 };
 
@@ -25,6 +28,8 @@ struct rj_endpoint_socket {
     struct rj_list link;
     struct rj_tracked_job *job; /* that opened it */
     struct rj_counter *address_counter;
+    struct rj_endpoint *endpoint;
+    struct rj_saved saved; /* a send endpoint's first is in the endpoint's record */
     struct rj_retiree retiree;
 };
 
@@ -85,8 +90,4 @@ void rj_endpoint_add_socket(struct rj_endpoint *endpoint, struct rj_endpoint_soc
  * sockets of one that has no user left take its status counter with them. */
 void rj_endpoint_remove_socket(struct rj_services *services, struct rj_endpoint *endpoint,
                                struct rj_endpoint_socket *held);
-void rj_endpoints_remove(struct rj_endpoints *endpoints, struct rj_endpoint *endpoint,
-                         void (*release)(struct rj_services *services, struct rj_retiree *retiree));
-
-/* What `release` must end with. */
-void rj_endpoint_release(struct rj_services *services, struct rj_retiree *retiree);
+void rj_endpoints_remove(struct rj_endpoints *endpoints, struct rj_endpoint *endpoint);

@@ -61,13 +61,21 @@ void rj_images_link(struct rj_images *images, struct rj_driver_subscription *sub
     }
 }
 
+/* One that lingers has no endpoint. */
+static const struct rj_channel_options *options_of(const struct rj_services *services,
+                                                   const struct rj_driver_image *image)
+{
+    return image->endpoint != NULL ? &rj_endpoint_uri(image->endpoint)->options
+                                   : &services->config.channel.options;
+}
+
 static struct rj_log_metadata metadata_of(const struct rj_task *task,
                                           const struct rj_driver_image *image,
                                           const struct rj_subscription_facts *wish)
 {
     const struct rj_setup_frame *setup = &task->message.setup;
     struct rj_log_metadata metadata =
-        rj_stream_metadata(task->services, &rj_endpoint_uri(image->endpoint)->options);
+        rj_stream_metadata(task->services, options_of(task->services, image));
     metadata.type = RJ_LOG_IMAGE;
     metadata.registration_id = task->message.image_id;
     metadata.initial_term_id = setup->initial_term_id;
@@ -95,7 +103,7 @@ static void create_counters(struct rj_services *services, struct rj_driver_image
                                            "rcv-pos", true, stream->consumed);
     counters->naks =
         rj_stream_counter(services, stream, RJ_COUNTER_TYPE_NAKS_SENT, "rcv-naks-sent", true, 0);
-    if (rj_endpoint_uri(image->endpoint)->options.congestion == RJ_CONGESTION_CUBIC) {
+    if (options_of(services, image)->congestion == RJ_CONGESTION_CUBIC) {
         counters->rtt = rj_stream_counter(services, stream, RJ_COUNTER_TYPE_IMAGE_INDICATOR,
                                           "rcv-cc-cubic-rtt", false, 0);
         counters->window = rj_stream_counter(services, stream, RJ_COUNTER_TYPE_IMAGE_INDICATOR,
@@ -122,17 +130,15 @@ static void weigh_window(struct rj_images *images, struct rj_driver_image *image
     }
 }
 
-static void give_to_receiver(struct rj_services *services, struct rj_driver_image *image)
+static struct rj_receiver_message addition_of(struct rj_driver_image *image)
 {
     const struct rj_stream *stream = &image->stream;
     const struct rj_channel_options *options = &rj_endpoint_uri(image->endpoint)->options;
-    image->shown_consumed = stream->consumed;
-    image->link.consumed = stream->consumed;
     image->link.room = rj_backing_room(&stream->backing);
     struct rj_receiver_message message = message_about(image, RJ_RECEIVE_ADD_IMAGE);
     message.image = (struct rj_image_plan){
         .log = stream->log,
-        .position = stream->consumed,
+        .position = image->shown_consumed,
         .transport_id = image->facts.transport_id,
         .source = image->facts.source,
         .window = stream->window,
@@ -143,11 +149,12 @@ static void give_to_receiver(struct rj_services *services, struct rj_driver_imag
         .link = &image->link,
         .counters = image->receiver,
     };
-    rj_tell_receiver(services, &message);
+    return message;
 }
 
-void rj_images_add(struct rj_images *images, struct rj_task *task,
-                   const struct rj_driver_subscription *subscription, int32_t window)
+struct rj_driver_image *rj_images_enter(struct rj_images *images, struct rj_task *task,
+                                        const struct rj_driver_subscription *subscription,
+                                        int32_t window)
 {
     struct rj_services *services = task->services;
     const struct rj_subscription_facts *wish = &subscription->facts;
@@ -168,7 +175,9 @@ void rj_images_add(struct rj_images *images, struct rj_task *task,
         .wants_response = (flags & RJ_SETUP_FLAG_SEND_RESPONSE) != 0,
     };
     image->endpoint = subscription->endpoint;
-    image->endpoint->users++;
+    if (image->endpoint != NULL) {
+        image->endpoint->users++;
+    }
     stream->is_image = true;
     stream->window = window;
     stream->facts.owner_id = subscription->registration.client_id;
@@ -183,9 +192,18 @@ void rj_images_add(struct rj_images *images, struct rj_task *task,
     if (socket != NULL) {
         weigh_window(images, image, socket);
     }
+    image->link.consumed = image->shown_consumed = stream->consumed;
+    return image;
+}
+
+void rj_images_add(struct rj_images *images, struct rj_task *task,
+                   const struct rj_driver_subscription *subscription, int32_t window)
+{
+    struct rj_driver_image *image = rj_images_enter(images, task, subscription, window);
     /* Subscribers first, so that all of them start at the very beginning. */
     link_all(images, image);
-    give_to_receiver(services, image);
+    struct rj_receiver_message message = addition_of(image);
+    rj_tell_receiver(task->services, &message);
 }
 
 void rj_images_reject(struct rj_images *images, struct rj_driver_image *image,
@@ -196,6 +214,7 @@ void rj_images_reject(struct rj_images *images, struct rj_driver_image *image,
         struct rj_receiver_message message = message_about(image, RJ_RECEIVE_REJECT_IMAGE);
         image->facts.rejection = rj_reserve_copy_text(&services->reserve, reason);
         message.reason = image->facts.rejection;
+        rj_state_touch(&services->state, &image->stream.saved);
         rj_tell_receiver(services, &message);
     }
 }
@@ -236,14 +255,29 @@ static bool update(struct rj_driver_image *image)
     return true;
 }
 
+void rj_images_resume(struct rj_images *images, struct rj_driver_image *image, int64_t high_water)
+{
+    struct rj_services *services = images->streams->services;
+    update(image);
+    struct rj_receiver_message message = addition_of(image);
+    message.image.is_resumed = true;
+    message.image.complete = received_position(image);
+    message.image.high_water = high_water;
+    rj_tell_receiver(services, &message);
+    if (image->facts.rejection != NULL) {
+        message = message_about(image, RJ_RECEIVE_REJECT_IMAGE);
+        message.reason = image->facts.rejection;
+        rj_tell_receiver(services, &message);
+    }
+}
+
 /* Subscribers set the pace, but a sender that does not wait for them may be further on. */
 static bool extend_log(struct rj_services *services, struct rj_driver_image *image)
 {
     struct rj_stream *stream = &image->stream;
     int64_t heard = rj_max(received_position(image), rj_load_relaxed(&image->link.wanted));
     int64_t front = rj_max(stream->consumed, rj_max(heard, stream->window) - stream->window);
-    if (!rj_backing_work(&stream->backing, services, stream->state == RJ_STREAM_ACTIVE ? front : -1,
-                         stream->facts.channel)) {
+    if (!rj_stream_extend(services, stream, front)) {
         return false;
     }
     rj_store_release(&image->link.room, rj_backing_room(&stream->backing));
@@ -287,6 +321,12 @@ static void take_from_receiver(struct rj_images *images, struct rj_driver_image 
     struct rj_receiver_message message = message_about(image, RJ_RECEIVE_REMOVE_IMAGE);
     message.blocks_session = image->ending == RJ_IMAGE_TIMED_OUT && !may_rejoin(&image->stream);
     rj_tell_receiver(images->streams->services, &message);
+    RJ_LIST_EACH (subscriber, &image->stream.subscribers, struct rj_subscriber, link) {
+        if (message.blocks_session) {
+            rj_subscriptions_block(images->subscriptions, subscriber->subscription,
+                                   message.session_id);
+        }
+    }
     images->window_packets[image->path] -= image->window_packets;
     rj_receive_endpoints_leave(images->subscriptions->endpoints, image->endpoint);
     image->endpoint = NULL;

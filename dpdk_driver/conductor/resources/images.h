@@ -60,6 +60,14 @@ static inline int64_t rj_setup_position(const struct rj_setup_frame *setup)
  * every subscription that wants it, and gives it to the receiver. */
 void rj_images_add(struct rj_images *images, struct rj_task *task,
                    const struct rj_driver_subscription *subscription, int32_t window);
+
+/* The two halves of that for a successor, which restores the subscribers in between. The first
+ * takes a subscription with no endpoint for an image that lingers. */
+struct rj_driver_image *rj_images_enter(struct rj_images *images, struct rj_task *task,
+                                        const struct rj_driver_subscription *subscription,
+                                        int32_t window);
+void rj_images_resume(struct rj_images *images, struct rj_driver_image *image, int64_t high_water);
+
 void rj_images_remove(struct rj_images *images, struct rj_driver_image *image);
 
 /* Links and announces the subscription to each image that it wants and is not linked to yet. */

@@ -202,6 +202,10 @@ void rj_publication_link_all(struct rj_services *services,
 void rj_publication_unlink(struct rj_services *services, struct rj_subscriber *subscriber)
 {
     struct rj_driver_publication *publication = rj_as_publication(subscriber->stream);
+    if (services->is_leaving) {
+        rj_subscriber_remove(services, subscriber);
+        return;
+    }
     /* The next IPC subscriber starts where this one stopped. */
     if (subscriber->state == RJ_SUBSCRIBER_REJECTED) {
         publication->furthest = advance(&publication->stream, publication->furthest,
@@ -239,6 +243,7 @@ void rj_publication_dismiss_subscribers(struct rj_services *services,
 void rj_publication_reject(struct rj_services *services, struct rj_driver_publication *publication)
 {
     struct rj_stream *stream = &publication->stream;
+    rj_state_touch(&services->state, &stream->saved);
     publication->rejected_until_ns = rj_after(services->now.ns, services->config.image_liveness_ns);
     rj_subscribers_dismiss(services, stream);
     update(services, publication);
@@ -276,12 +281,19 @@ static void end(struct rj_services *services, struct rj_driver_publication *publ
     rj_publication_tell_sender(services, publication, RJ_SEND_END_PUBLICATION);
 }
 
+void rj_publication_drain(struct rj_services *services, struct rj_driver_publication *publication)
+{
+    if (publication->stream.state == RJ_STREAM_ACTIVE && !services->is_leaving) {
+        rj_stream_enter(services, &publication->stream, RJ_STREAM_DRAINING);
+        end(services, publication);
+    }
+}
+
 void rj_publication_leave(struct rj_services *services, struct rj_driver_publication *publication)
 {
     RJ_ASSERT(publication->publishers > 0);
-    if (--publication->publishers == 0 && publication->stream.state == RJ_STREAM_ACTIVE) {
-        rj_stream_enter(services, &publication->stream, RJ_STREAM_DRAINING);
-        end(services, publication);
+    if (--publication->publishers == 0) {
+        rj_publication_drain(services, publication);
     }
 }
 
@@ -350,6 +362,7 @@ static void tick_active(struct rj_services *services, struct rj_driver_publicati
     }
     if (publication->rejected_until_ns != 0 && services->now.ns >= publication->rejected_until_ns) {
         publication->rejected_until_ns = 0;
+        rj_state_touch(&services->state, &stream->saved);
         rj_publication_unlink_all(services, publication);
         stream->has_missed_subscriber = true;
     }
@@ -455,10 +468,7 @@ int rj_publication_visit(struct rj_services *services, struct rj_driver_publicat
     }
     if (rj_unlikely(services->now.ns >= stream->backing.due_ns)) {
         int64_t front = rj_min(rj_log_publisher_position(&stream->log), publication->limit);
-        work += rj_backing_work(&stream->backing, services,
-                                stream->state == RJ_STREAM_ACTIVE && publication->is_wanted ? front
-                                                                                            : -1,
-                                stream->facts.channel);
+        work += rj_stream_extend(services, stream, publication->is_wanted ? front : -1);
     }
     if (!rj_stream_take_tick(services, stream) && !needs_no_tick(publication)) {
         return work;

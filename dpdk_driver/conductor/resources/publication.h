@@ -92,6 +92,9 @@ void rj_publication_unlink(struct rj_services *services, struct rj_subscriber *s
 void rj_publication_unlink_all(struct rj_services *services,
                                struct rj_driver_publication *publication);
 
+/* Publishers can offer no more, and what they have offered is still delivered. */
+void rj_publication_drain(struct rj_services *services, struct rj_driver_publication *publication);
+
 /* One publisher has gone. After the last, it drains. */
 void rj_publication_leave(struct rj_services *services, struct rj_driver_publication *publication);
 

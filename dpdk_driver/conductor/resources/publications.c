@@ -234,7 +234,8 @@ static void create_counters(struct rj_services *services, struct rj_driver_publi
     }
 }
 
-static void give_to_sender(struct rj_services *services, struct rj_driver_publication *publication)
+void rj_publications_give_to_sender(struct rj_services *services,
+                                    struct rj_driver_publication *publication, int64_t limit)
 {
     const struct rj_publication_facts *facts = &publication->facts;
     struct rj_sender_message message = {.kind = RJ_SEND_ADD_PUBLICATION,
@@ -242,7 +243,9 @@ static void give_to_sender(struct rj_services *services, struct rj_driver_public
     message.publication = (struct rj_publication_plan){
         .id = publication->stream.facts.id,
         .log = publication->stream.log,
-        .position = publication->furthest,
+        .position = publication->stream.backing.start,
+        .sent = publication->furthest,
+        .limit = limit,
         .flow = facts->flow,
         .traffic = rj_classes_assign(services, publication),
         .max_resend = facts->max_resend,
@@ -252,7 +255,6 @@ static void give_to_sender(struct rj_services *services, struct rj_driver_public
         .link = &publication->link,
         .counters = publication->sender,
     };
-    publication->endpoint->users++;
     rj_tell_sender(services, &message);
 }
 
@@ -288,7 +290,10 @@ struct rj_driver_publication *rj_publications_add(struct rj_publications *public
     }
     publications->count++;
     if (endpoint != NULL) {
-        give_to_sender(services, publication);
+        endpoint->users++;
+    }
+    if (endpoint != NULL && task->restoration == NULL) {
+        rj_publications_give_to_sender(services, publication, publication->furthest);
     }
     return publication;
 }

@@ -125,6 +125,8 @@ static void add_transport(struct rj_receive_endpoints *endpoints, struct rj_endp
     facts->control =
         rj_address_is_set(group) ? rj_control_group(group) : channel->addresses.control;
     facts->control_name = channel->uri.control;
+    facts->addresses = channel->addresses;
+    rj_state_enter(&task->services->state, &transport->socket.saved, RJ_SAVED_TRANSPORT);
     RJ_ASSERT(rj_table_put(endpoints->transports, rj_id_key(facts->id), transport));
     rj_multimap_add(endpoints->transports, uri_key(facts->endpoint_id, facts->uri),
                     &transport->uri_link);
@@ -160,35 +162,46 @@ void rj_transports_remove(struct rj_receive_endpoints *endpoints, struct rj_endp
 void rj_transports_move_control(struct rj_receive_endpoints *endpoints,
                                 struct rj_transport *transport, const struct rj_address *control)
 {
-    struct rj_udp_channel *channel =
-        &rj_endpoints_find(&endpoints->all, transport->facts.endpoint_id)->facts.channel;
-    if (channel->uri.control_mode != RJ_CONTROL_MANUAL) {
-        channel->addresses.control = *control;
+    struct rj_state *state = &endpoints->all.services->state;
+    struct rj_endpoint *endpoint = transport->socket.endpoint;
+    if (rj_endpoint_uri(endpoint)->control_mode != RJ_CONTROL_MANUAL) {
+        endpoint->facts.channel.addresses.control = *control;
+        rj_state_touch(state, &endpoint->saved);
     }
-    transport->facts.control = *control;
+    transport->facts.control = transport->facts.addresses.control = *control;
+    rj_state_touch(state, &transport->socket.saved);
     tell_receiver(endpoints, transport, RJ_RECEIVE_MOVE_CONTROL);
+}
+
+struct rj_endpoint *rj_receive_endpoints_add(struct rj_receive_endpoints *endpoints,
+                                             struct rj_task *task,
+                                             const struct rj_udp_channel *channel)
+{
+    const struct rj_channel *uri = &channel->uri;
+    struct rj_endpoint *endpoint = rj_reserve_allocate(&task->services->reserve, sizeof(*endpoint));
+    rj_endpoints_add(&endpoints->all, endpoint, task, channel);
+    endpoint->facts.receiver_id = endpoints->next_receiver_id++;
+    struct rj_receiver_message message = {.kind = RJ_RECEIVE_ADD_ENDPOINT,
+                                          .endpoint_id = endpoint->facts.id};
+    message.endpoint = (struct rj_endpoint_plan){
+        .receiver_id = endpoint->facts.receiver_id,
+        .group_tag = uri->options.group_tag,
+        .has_group_tag = uri->options.has_group_tag,
+        .is_multi_destination = uri->control_mode == RJ_CONTROL_MANUAL,
+        .receive_timestamp_offset = uri->receive_timestamp_offset,
+        .media_timestamp_offset = uri->media_timestamp_offset,
+    };
+    rj_tell_receiver(task->services, &message);
+    return endpoint;
 }
 
 enum rj_step rj_receive_endpoints_open(struct rj_receive_endpoints *endpoints, struct rj_task *task,
                                        const struct rj_udp_channel *channel,
                                        struct rj_endpoint **endpoint)
 {
-    const struct rj_channel *uri = &channel->uri;
-    bool is_manual = uri->control_mode == RJ_CONTROL_MANUAL;
-    RJ_REQUIRE(is_manual ? RJ_STEP_DONE : need_socket(task, channel, uri));
-    *endpoint = rj_reserve_allocate(&task->services->reserve, sizeof(**endpoint));
-    rj_endpoints_add(&endpoints->all, *endpoint, task, channel);
-    struct rj_receiver_message message = {.kind = RJ_RECEIVE_ADD_ENDPOINT,
-                                          .endpoint_id = (*endpoint)->facts.id};
-    message.endpoint = (struct rj_endpoint_plan){
-        .receiver_id = endpoints->next_receiver_id++,
-        .group_tag = uri->options.group_tag,
-        .has_group_tag = uri->options.has_group_tag,
-        .is_multi_destination = is_manual,
-        .receive_timestamp_offset = uri->receive_timestamp_offset,
-        .media_timestamp_offset = uri->media_timestamp_offset,
-    };
-    rj_tell_receiver(task->services, &message);
+    bool is_manual = channel->uri.control_mode == RJ_CONTROL_MANUAL;
+    RJ_REQUIRE(is_manual ? RJ_STEP_DONE : need_socket(task, channel, &channel->uri));
+    *endpoint = rj_receive_endpoints_add(endpoints, task, channel);
     if (!is_manual) {
         add_transport(endpoints, *endpoint, task, channel, &(*endpoint)->facts.creator);
     }
@@ -207,7 +220,7 @@ void rj_receive_endpoints_leave(struct rj_receive_endpoints *endpoints,
     rj_tell_receiver(endpoints->all.services,
                      &(struct rj_receiver_message){.kind = RJ_RECEIVE_REMOVE_ENDPOINT,
                                                    .endpoint_id = endpoint->facts.id});
-    rj_endpoints_remove(&endpoints->all, endpoint, rj_endpoint_release);
+    rj_endpoints_remove(&endpoints->all, endpoint);
 }
 
 struct rj_transport *rj_transports_find(const struct rj_receive_endpoints *endpoints, int64_t id)

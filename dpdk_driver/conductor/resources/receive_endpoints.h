@@ -11,6 +11,7 @@ struct rj_transport {
         int64_t endpoint_id;
         char *uri;
         char *canonical_form;
+        struct rj_addresses addresses;
         struct rj_address control; /* where its control frames go; if unset, to each source */
         struct rj_host_port control_name;
     } facts;
@@ -38,6 +39,11 @@ enum rj_step rj_receive_endpoint_check_shared(const struct rj_endpoint *endpoint
 enum rj_step rj_receive_endpoints_open(struct rj_receive_endpoints *endpoints, struct rj_task *task,
                                        const struct rj_udp_channel *channel,
                                        struct rj_endpoint **endpoint);
+
+/* The same, with no transport. */
+struct rj_endpoint *rj_receive_endpoints_add(struct rj_receive_endpoints *endpoints,
+                                             struct rj_task *task,
+                                             const struct rj_udp_channel *channel);
 
 /* One user fewer. After the last it closes, with its transports. */
 void rj_receive_endpoints_leave(struct rj_receive_endpoints *endpoints,

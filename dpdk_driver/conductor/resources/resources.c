@@ -48,6 +48,7 @@ void rj_resources_destroy(struct rj_resources *resources)
     rj_publications_destroy(&resources->publications);
     rj_endpoints_destroy(&resources->send_endpoints.all);
     rj_destinations_destroy(&resources->destinations);
+    rj_client_counters_destroy(&resources->clients);
     rj_clients_destroy(&resources->clients);
     rj_streams_destroy(&resources->streams);
 }

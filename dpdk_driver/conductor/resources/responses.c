@@ -65,6 +65,7 @@ static void set_invitation(struct rj_resources *resources,
     const struct rj_driver_image *request =
         rj_as_image(rj_streams_find(&resources->streams, publication->facts.response_id));
     publication->awaits_requester = is_wanted;
+    rj_state_touch(&resources->streams.services->state, &publication->stream.saved);
     if (request != NULL) {
         rj_images_set_response(&resources->images, request, is_wanted,
                                publication->stream.log.session_id);

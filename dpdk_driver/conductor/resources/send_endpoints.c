@@ -3,11 +3,6 @@
 #include "dpdk_driver/conductor/services/labels.h"
 #include "dpdk_driver/conductor/services/needs.h"
 
-struct send_endpoint {
-    struct rj_endpoint endpoint;
-    struct rj_counter *destination_count; /* NULL without MDC */
-};
-
 static bool is_multicast(const struct rj_udp_channel *channel)
 {
     return rj_address_is_multicast(&channel->addresses.endpoint);
@@ -66,9 +61,9 @@ static struct rj_socket_request request_for(const struct rj_channel *uri, struct
     };
 }
 
-static enum rj_step plan_new(const struct rj_send_endpoints *endpoints, struct rj_task *task,
-                             const struct rj_udp_channel *channel,
-                             struct rj_socket_request *request)
+enum rj_step rj_send_endpoints_plan_new(const struct rj_send_endpoints *endpoints,
+                                        struct rj_task *task, const struct rj_udp_channel *channel,
+                                        struct rj_socket_request *request)
 {
     const struct rj_addresses *addresses = &channel->addresses;
     enum rj_control_mode mode = channel->uri.control_mode;
@@ -105,7 +100,7 @@ enum rj_step rj_send_endpoints_plan(const struct rj_send_endpoints *endpoints, s
     const struct rj_channel *uri = &channel->uri;
     RJ_REQUIRE(rj_endpoints_match(&endpoints->all, task, channel, endpoint));
     if (*endpoint == NULL) {
-        RJ_REQUIRE(plan_new(endpoints, task, channel, request));
+        RJ_REQUIRE(rj_send_endpoints_plan_new(endpoints, task, channel, request));
         return check_send_buffer(task, uri->options.mtu, uri->options.send_buffer, request->path);
     }
     request->path = rj_endpoint_first_socket(*endpoint)->path;
@@ -119,6 +114,10 @@ static void add_socket(struct rj_endpoint *endpoint, struct rj_task *task)
 {
     struct rj_services *services = task->services;
     struct rj_endpoint_socket *held = rj_reserve_allocate(&services->reserve, sizeof(*held));
+    if (!rj_list_is_empty(&endpoint->sockets)) {
+        rj_state_enter(&services->state, &held->saved, RJ_SAVED_SEND_SOCKET);
+        rj_state_touch(&services->state, &endpoint->saved);
+    }
     rj_endpoint_add_socket(endpoint, held, task, &endpoint->facts.creator);
     rj_tell_receiver(services,
                      &(struct rj_receiver_message){.kind = RJ_RECEIVE_ATTACH_SOCKET,
@@ -134,13 +133,12 @@ struct rj_endpoint *rj_send_endpoints_open(struct rj_send_endpoints *endpoints,
                                            const struct rj_udp_channel *channel)
 {
     struct rj_services *services = task->services;
-    struct send_endpoint *own = rj_reserve_allocate(&services->reserve, sizeof(*own));
-    struct rj_endpoint *endpoint = &own->endpoint;
+    struct rj_endpoint *endpoint = rj_reserve_allocate(&services->reserve, sizeof(*endpoint));
     rj_endpoints_add(&endpoints->all, endpoint, task, channel);
     enum rj_control_mode mode =
         has_fixed_destination(channel) ? RJ_CONTROL_NONE : channel->uri.control_mode;
     if (mode == RJ_CONTROL_MANUAL || mode == RJ_CONTROL_DYNAMIC) {
-        own->destination_count =
+        endpoint->destination_count =
             rj_channel_counter_create(services->counters, RJ_COUNTER_TYPE_DESTINATIONS,
                                       endpoint->facts.uri, &endpoint->facts.creator, NULL);
     }
@@ -151,7 +149,7 @@ struct rj_endpoint *rj_send_endpoints_open(struct rj_send_endpoints *endpoints,
                                                           : RJ_CAST_FIXED;
     message.endpoint.timestamp_offset = channel->uri.send_timestamp_offset;
     message.endpoint.ttl = is_multicast(channel) ? channel->uri.options.ttl : 0;
-    message.endpoint.destination_count = own->destination_count;
+    message.endpoint.destination_count = endpoint->destination_count;
     rj_tell_sender(services, &message);
     add_socket(endpoint, task);
     if (has_fixed_destination(channel)) {
@@ -165,13 +163,6 @@ struct rj_endpoint *rj_send_endpoints_open(struct rj_send_endpoints *endpoints,
         rj_destinations_add(endpoints->destinations, &destination);
     }
     return endpoint;
-}
-
-static void release(struct rj_services *services, struct rj_retiree *retiree)
-{
-    rj_free_counter(
-        services, RJ_CONTAINER(retiree, struct send_endpoint, endpoint.retiree)->destination_count);
-    rj_endpoint_release(services, retiree);
 }
 
 void rj_send_endpoints_leave(struct rj_send_endpoints *endpoints, struct rj_endpoint *endpoint)
@@ -191,7 +182,19 @@ void rj_send_endpoints_leave(struct rj_send_endpoints *endpoints, struct rj_endp
                                                        .transport.socket = *rj_socket_of(held)});
         rj_endpoint_remove_socket(services, endpoint, held);
     }
-    rj_endpoints_remove(&endpoints->all, endpoint, release);
+    rj_endpoints_remove(&endpoints->all, endpoint);
+}
+
+enum rj_step rj_send_endpoint_open_path(struct rj_endpoint *endpoint, struct rj_task *task,
+                                        uint16_t family, int32_t path)
+{
+    struct rj_socket_request request =
+        request_for(rj_endpoint_uri(endpoint), rj_address_wildcard(family));
+    request.path = path;
+    RJ_REQUIRE(rj_need_counters(task, 1));
+    RJ_REQUIRE(rj_need_socket(task, &request));
+    add_socket(endpoint, task);
+    return RJ_STEP_DONE;
 }
 
 enum rj_step rj_send_endpoint_need_path(struct rj_endpoint *endpoint, struct rj_task *task,
@@ -212,13 +215,7 @@ enum rj_step rj_send_endpoint_need_path(struct rj_endpoint *endpoint, struct rj_
                                    rj_address_format(address).text);
         }
     }
-    struct rj_socket_request request =
-        request_for(rj_endpoint_uri(endpoint), rj_address_wildcard(address->family));
-    request.path = *path;
-    RJ_REQUIRE(rj_need_counters(task, 1));
-    RJ_REQUIRE(rj_need_socket(task, &request));
-    add_socket(endpoint, task);
-    return RJ_STEP_DONE;
+    return rj_send_endpoint_open_path(endpoint, task, address->family, *path);
 }
 
 void rj_send_endpoints_move(struct rj_send_endpoints *endpoints, struct rj_endpoint *endpoint,
@@ -227,6 +224,7 @@ void rj_send_endpoints_move(struct rj_send_endpoints *endpoints, struct rj_endpo
 {
     if (rj_endpoint_uri(endpoint)->control_mode != RJ_CONTROL_MANUAL) {
         endpoint->facts.channel.addresses.endpoint = *address;
+        rj_state_touch(&endpoints->all.services->state, &endpoint->saved);
     }
     rj_destinations_move(endpoints->destinations, destination, address, path);
 }

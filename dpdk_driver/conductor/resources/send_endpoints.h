@@ -19,6 +19,11 @@ enum rj_step rj_send_endpoints_plan(const struct rj_send_endpoints *endpoints, s
                                     struct rj_endpoint **endpoint,
                                     struct rj_socket_request *request);
 
+/* The same for a channel that is to have a new one. */
+enum rj_step rj_send_endpoints_plan_new(const struct rj_send_endpoints *endpoints,
+                                        struct rj_task *task, const struct rj_udp_channel *channel,
+                                        struct rj_socket_request *request);
+
 /* Takes the task's socket. It has no user yet. */
 struct rj_endpoint *rj_send_endpoints_open(struct rj_send_endpoints *endpoints,
                                            struct rj_task *task,
@@ -36,3 +41,7 @@ void rj_send_endpoints_move(struct rj_send_endpoints *endpoints, struct rj_endpo
  * thing that a step may wait for, since it changes the endpoint. */
 enum rj_step rj_send_endpoint_need_path(struct rj_endpoint *endpoint, struct rj_task *task,
                                         const struct rj_address *address, int32_t *path);
+
+/* The second half of that, for a path on which it has no socket. */
+enum rj_step rj_send_endpoint_open_path(struct rj_endpoint *endpoint, struct rj_task *task,
+                                        uint16_t family, int32_t path);

@@ -46,7 +46,13 @@ void rj_streams_add(struct rj_streams *streams, struct rj_stream *stream,
     const struct rj_log_file *file = &stream->backing.file->job.log.file;
     int64_t position = stream->backing.start;
     metadata->page_size = file->page_size;
-    rj_log_format(&stream->log, file->mapping.memory, file->mapping.length, metadata, position);
+    if (stream->backing.file->job.kind == RJ_JOB_REOPEN_LOG) {
+        rj_log_reopen(&stream->log, file->mapping.memory, file->mapping.length, metadata);
+    } else {
+        rj_log_format(&stream->log, file->mapping.memory, file->mapping.length, metadata, position);
+    }
+    rj_state_enter(&streams->services->state, &stream->saved,
+                   stream->is_image ? RJ_SAVED_IMAGE : RJ_SAVED_PUBLICATION);
     stream->facts.id = metadata->registration_id;
     stream->facts.untethered = (struct rj_untethered_timeouts){
         .window_limit_ns = metadata->untethered_window_limit_ns,
@@ -77,10 +83,22 @@ void rj_stream_enter(struct rj_services *services, struct rj_stream *stream,
     rj_trace(services, "%s %" PRId64 ": %s session=%d stream=%d %s", kind_of(stream),
              stream->facts.id, names[state], stream->log.session_id, stream->log.stream_id,
              stream->facts.channel);
+    rj_state_touch(&services->state, &stream->saved);
     stream->state = state;
     stream->state_ns = services->now.ns;
     /* A whole tick, so that clients have time to map a log that is announced and ended at once. */
     stream->tick_ns = rj_after(services->now.ns, services->config.tick_ns);
+}
+
+bool rj_stream_extend(struct rj_services *services, struct rj_stream *stream, int64_t front)
+{
+    bool has_moved =
+        rj_backing_work(&stream->backing, services, stream->state == RJ_STREAM_ACTIVE ? front : -1,
+                        stream->facts.channel);
+    if (has_moved) {
+        rj_state_touch(&services->state, &stream->saved);
+    }
+    return has_moved;
 }
 
 struct rj_counter *rj_stream_counter(struct rj_services *services, const struct rj_stream *stream,
@@ -107,6 +125,7 @@ void rj_streams_remove(struct rj_streams *streams, struct rj_stream *stream,
     rj_table_remove(streams->index, rj_id_key(stream->facts.id));
     rj_multimap_remove(streams->index, rj_streams_key(stream->is_image, stream->log.stream_id),
                        &stream->stream_id_link);
+    rj_state_forget(&streams->services->state, &stream->saved);
     rj_poll_set_remove(&streams->poll_set, &stream->entry);
     rj_retire(streams->services, &stream->retiree, release);
 }

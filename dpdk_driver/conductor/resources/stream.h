@@ -41,6 +41,7 @@ struct rj_stream {
     bool has_missed_subscriber; /* for want of memory or a counter; its owner tries again each tick
                                  */
     struct rj_list stream_id_link;
+    struct rj_saved saved;
     struct rj_retiree retiree;
 };
 
@@ -71,8 +72,8 @@ struct rj_stream *rj_streams_find(const struct rj_streams *streams, int64_t id);
 struct rj_log_metadata rj_stream_metadata(const struct rj_services *services,
                                           const struct rj_channel_options *options);
 
-/* Formats the log and enters the stream. Its kind, window, backing, owner, channel and source are
- * set; its id is the registration id in `metadata`. */
+/* Formats the log, unless it is a predecessor's, and enters the stream. Its kind, window, backing,
+ * owner, channel and source are set; its id is the registration id in `metadata`. */
 void rj_streams_add(struct rj_streams *streams, struct rj_stream *stream,
                     struct rj_log_metadata *metadata);
 
@@ -88,6 +89,9 @@ void rj_stream_enter(struct rj_services *services, struct rj_stream *stream,
 /* One that its owner is named in, unless `is_owned` is false. */
 struct rj_counter *rj_stream_counter(struct rj_services *services, const struct rj_stream *stream,
                                      int32_t type, const char *name, bool is_owned, int64_t value);
+
+/* rj_backing_work(), for a stream that is active. */
+bool rj_stream_extend(struct rj_services *services, struct rj_stream *stream, int64_t front);
 
 /* Whether the stream's periodic checks are due. True counts as having made them. */
 static inline bool rj_stream_take_tick(const struct rj_services *services, struct rj_stream *stream)
@@ -114,5 +118,6 @@ static inline bool rj_stream_clean(struct rj_stream *stream, int64_t position)
     int64_t slice = rj_min(rj_max(RJ_CLEAN_SLICE, backlog / 4), 16 * RJ_CLEAN_SLICE);
     int64_t end = rj_min(position, stream->clean + slice) & -RJ_CACHE_LINE;
     stream->clean = rj_log_clean(&stream->log, stream->clean, end, slice);
+    rj_store_release(rj_log_clean_note(&stream->log), stream->clean);
     return true;
 }

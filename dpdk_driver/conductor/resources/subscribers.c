@@ -19,10 +19,12 @@ int64_t rj_subscribers_sound_position(const struct rj_stream *stream, int64_t po
     return is_sound ? position : stream->consumed;
 }
 
-static void set_state(const struct rj_services *services, struct rj_subscriber *subscriber,
+static void set_state(struct rj_services *services, struct rj_subscriber *subscriber,
                       enum rj_subscriber_state state)
 {
     struct rj_stream *stream = subscriber->stream;
+    rj_state_touch(&services->state, &subscriber->saved);
+    rj_state_touch(&services->state, &stream->saved);
     subscriber->state = state;
     subscriber->since_ns = services->now.ns;
     if (state != RJ_SUBSCRIBER_LINGERING) {
@@ -54,6 +56,27 @@ static bool takes(const struct rj_stream *stream, const struct rj_driver_subscri
                           is_in(&stream->resting_subscribers, subscription)));
 }
 
+static void enter(struct rj_services *services, struct rj_subscriber *subscriber,
+                  struct rj_stream *stream, struct rj_driver_subscription *subscription)
+{
+    subscriber->subscription = subscription;
+    subscriber->stream = stream;
+    rj_list_init(&subscriber->link);
+    rj_list_append(&subscription->subscribers, &subscriber->subscription_link);
+    rj_state_enter(&services->state, &subscriber->saved, RJ_SAVED_SUBSCRIBER);
+    set_state(services, subscriber, RJ_SUBSCRIBER_ACTIVE);
+}
+
+void rj_subscribers_restore(struct rj_services *services, struct rj_stream *stream,
+                            struct rj_driver_subscription *subscription,
+                            struct rj_counter *position, enum rj_subscriber_state state)
+{
+    struct rj_subscriber *subscriber = rj_reserve_allocate(&services->reserve, sizeof(*subscriber));
+    subscriber->position = position;
+    enter(services, subscriber, stream, subscription);
+    set_state(services, subscriber, state);
+}
+
 struct rj_subscriber *rj_subscribers_add(struct rj_services *services, struct rj_stream *stream,
                                          struct rj_driver_subscription *subscription,
                                          int64_t position, int64_t end)
@@ -78,11 +101,7 @@ struct rj_subscriber *rj_subscribers_add(struct rj_services *services, struct rj
         rj_fault_set(&fault, RJ_FAULT_GENERIC, 0,
                      "all counters are in use; raise aeron.counters.buffer.length");
     } else {
-        subscriber->subscription = subscription;
-        subscriber->stream = stream;
-        rj_list_init(&subscriber->link);
-        rj_list_append(&subscription->subscribers, &subscriber->subscription_link);
-        set_state(services, subscriber, RJ_SUBSCRIBER_ACTIVE);
+        enter(services, subscriber, stream, subscription);
         return subscriber;
     }
     rj_errors_report(&services->errors, &fault, "giving a subscriber an image",
@@ -95,6 +114,8 @@ struct rj_subscriber *rj_subscribers_add(struct rj_services *services, struct rj
 void rj_subscriber_remove(struct rj_services *services, struct rj_subscriber *subscriber)
 {
     rj_retire_counter(services, subscriber->position);
+    rj_state_forget(&services->state, &subscriber->saved);
+    rj_state_touch(&services->state, &subscriber->stream->saved);
     rj_list_remove(&subscriber->link);
     rj_list_remove(&subscriber->subscription_link);
     free(subscriber);

@@ -21,6 +21,7 @@ struct rj_subscriber {
     struct rj_driver_subscription *subscription;
     struct rj_stream *stream;
     enum rj_subscriber_state state;
+    struct rj_saved saved;
     int64_t since_ns; /* in this state; while active, since it last kept up */
 };
 
@@ -59,6 +60,11 @@ int64_t rj_subscribers_sound_position(const struct rj_stream *stream, int64_t po
 struct rj_subscriber *rj_subscribers_add(struct rj_services *services, struct rj_stream *stream,
                                          struct rj_driver_subscription *subscription,
                                          int64_t position, int64_t end);
+
+/* For a successor. `position` is NULL if it is closed. It takes its memory from the reserve. */
+void rj_subscribers_restore(struct rj_services *services, struct rj_stream *stream,
+                            struct rj_driver_subscription *subscription,
+                            struct rj_counter *position, enum rj_subscriber_state state);
 
 /* With no event. */
 void rj_subscriber_remove(struct rj_services *services, struct rj_subscriber *subscriber);

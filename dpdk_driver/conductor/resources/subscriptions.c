@@ -1,4 +1,5 @@
 #include "dpdk_driver/conductor/resources/subscriptions.h"
+#include "dpdk_driver/base/allocate.h"
 
 #include <stdlib.h>
 
@@ -109,28 +110,29 @@ facts_of(struct rj_reserve *reserve, const struct rj_udp_channel *channel, struc
     };
 }
 
-struct rj_driver_subscription *rj_subscriptions_add(struct rj_subscriptions *subscriptions,
-                                                    const struct rj_command *command,
-                                                    const struct rj_udp_channel *channel,
-                                                    struct rj_endpoint *endpoint,
-                                                    struct rj_driver_subscription *parent)
+struct rj_driver_subscription *rj_subscriptions_enter(struct rj_subscriptions *subscriptions,
+                                                      struct rj_command_header command,
+                                                      const struct rj_subscription_facts *facts,
+                                                      struct rj_endpoint *endpoint,
+                                                      struct rj_driver_subscription *parent)
 {
-    struct rj_reserve *reserve = &subscriptions->clients->services->reserve;
+    struct rj_services *services = subscriptions->clients->services;
     struct rj_driver_subscription *subscription =
-        rj_reserve_allocate(reserve, sizeof(*subscription));
-    subscription->facts = facts_of(reserve, channel, command->text);
-    subscription->facts.stream_id = parent != NULL ? parent->facts.stream_id : command->stream_id;
+        rj_reserve_allocate(&services->reserve, sizeof(*subscription));
+    subscription->facts = *facts;
+    rj_list_init(&subscription->blocked_sessions);
     subscription->endpoint = endpoint;
     subscription->parent = parent;
     rj_list_init(&subscription->subscribers);
     if (parent != NULL) {
         subscription->registration = parent->registration;
+        rj_state_enter(&services->state, &subscription->registration.saved, RJ_SAVED_SUBSCRIPTION);
         rj_list_append(&parent->destinations, &subscription->destinations);
         subscriptions->clients->registration_count++;
     } else {
         rj_list_init(&subscription->destinations);
         rj_clients_register(subscriptions->clients, &subscription->registration,
-                            RJ_REGISTRATION_SUBSCRIPTION, rj_header_of(command));
+                            RJ_REGISTRATION_SUBSCRIPTION, command);
     }
     if (endpoint != NULL) {
         endpoint->users++;
@@ -138,10 +140,41 @@ struct rj_driver_subscription *rj_subscriptions_add(struct rj_subscriptions *sub
     rj_multimap_add(subscriptions->by_stream_id, rj_id_key(subscription->facts.stream_id),
                     &subscription->stream_id_link);
     tell_receiver(subscriptions, subscription, RJ_RECEIVE_ADD_SUBSCRIPTION);
-    if (subscription->facts.has_session) {
+    return subscription;
+}
+
+struct rj_driver_subscription *rj_subscriptions_add(struct rj_subscriptions *subscriptions,
+                                                    const struct rj_command *command,
+                                                    const struct rj_udp_channel *channel,
+                                                    struct rj_endpoint *endpoint,
+                                                    struct rj_driver_subscription *parent)
+{
+    struct rj_subscription_facts facts =
+        facts_of(&subscriptions->clients->services->reserve, channel, command->text);
+    facts.stream_id = parent != NULL ? parent->facts.stream_id : command->stream_id;
+    struct rj_driver_subscription *subscription =
+        rj_subscriptions_enter(subscriptions, rj_header_of(command), &facts, endpoint, parent);
+    if (facts.has_session) {
         tell_receiver(subscriptions, subscription, RJ_RECEIVE_ASK_FOR_SETUP);
     }
     return subscription;
+}
+
+void rj_subscriptions_block(struct rj_subscriptions *subscriptions,
+                            struct rj_driver_subscription *subscription, int32_t session_id)
+{
+    struct rj_services *services = subscriptions->clients->services;
+    struct rj_blocked_session *blocked =
+        rj_state_is_kept(&services->state) && subscriptions->blocked_count < services->limits.images
+            ? RJ_NEW(struct rj_blocked_session)
+            : NULL;
+    if (blocked != NULL) {
+        blocked->subscription = subscription;
+        blocked->session_id = session_id;
+        rj_list_append(&subscription->blocked_sessions, &blocked->link);
+        rj_state_enter(&services->state, &blocked->saved, RJ_SAVED_BLOCKED_SESSION);
+        subscriptions->blocked_count++;
+    }
 }
 
 bool rj_subscriptions_pin(struct rj_subscriptions *subscriptions,
@@ -149,6 +182,9 @@ bool rj_subscriptions_pin(struct rj_subscriptions *subscriptions,
                           int32_t session_id)
 {
     struct rj_subscription_facts *facts = &subscription->facts;
+    if (facts->request_id != request_id || !facts->has_session || facts->session_id != session_id) {
+        rj_state_touch(&subscriptions->clients->services->state, &subscription->registration.saved);
+    }
     facts->request_id = request_id;
     /* A responder that restarts answers under a new session. */
     bool is_change = !facts->has_session || facts->session_id != session_id;
@@ -171,7 +207,14 @@ void rj_subscriptions_withdraw(struct rj_subscriptions *subscriptions,
 void rj_subscriptions_remove(struct rj_subscriptions *subscriptions,
                              struct rj_driver_subscription *subscription)
 {
+    struct rj_state *state = &subscriptions->clients->services->state;
     RJ_ASSERT(rj_list_is_empty(&subscription->subscribers));
+    rj_state_forget(state, &subscription->registration.saved);
+    RJ_LIST_EACH (blocked, &subscription->blocked_sessions, struct rj_blocked_session, link) {
+        rj_state_forget(state, &blocked->saved);
+        subscriptions->blocked_count--;
+        free(blocked);
+    }
     if (subscription->endpoint != NULL) {
         rj_receive_endpoints_leave(subscriptions->endpoints, subscription->endpoint);
     }

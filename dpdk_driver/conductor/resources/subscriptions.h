@@ -35,12 +35,22 @@ struct rj_driver_subscription {
     struct rj_list destinations; /* a parent's list, or a destination's link in it */
     struct rj_list stream_id_link;
     struct rj_list subscribers; /* see subscribers.h */
+    struct rj_list blocked_sessions;
+};
+
+/* One that timed out under rejoin=false. The receiver ignores it, and a successor's must too. */
+struct rj_blocked_session {
+    struct rj_list link;
+    struct rj_saved saved;
+    const struct rj_driver_subscription *subscription;
+    int32_t session_id;
 };
 
 struct rj_subscriptions {
     struct rj_clients *clients;
     struct rj_receive_endpoints *endpoints;
     struct rj_table *by_stream_id;
+    int32_t blocked_count;
 };
 
 #define RJ_EACH_SUBSCRIPTION(item, subscriptions, stream_id)                     \
@@ -70,6 +80,17 @@ struct rj_driver_subscription *rj_subscriptions_add(struct rj_subscriptions *sub
                                                     const struct rj_udp_channel *channel,
                                                     struct rj_endpoint *endpoint,
                                                     struct rj_driver_subscription *parent);
+
+/* The same from facts, whose texts it takes over. */
+struct rj_driver_subscription *rj_subscriptions_enter(struct rj_subscriptions *subscriptions,
+                                                      struct rj_command_header command,
+                                                      const struct rj_subscription_facts *facts,
+                                                      struct rj_endpoint *endpoint,
+                                                      struct rj_driver_subscription *parent);
+
+/* Notes that for a successor, for as many sessions as the receiver remembers. */
+void rj_subscriptions_block(struct rj_subscriptions *subscriptions,
+                            struct rj_driver_subscription *subscription, int32_t session_id);
 
 /* Points a response subscription at one session, in place of any before. True if that is a change.
  */

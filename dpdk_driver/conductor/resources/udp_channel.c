@@ -87,14 +87,18 @@ enum rj_step rj_need_uri(struct rj_task *task, enum rj_channel_use use, struct r
 enum rj_step rj_need_channel(struct rj_task *task, enum rj_channel_use use,
                              struct rj_udp_channel *channel)
 {
+    RJ_REQUIRE(rj_need_uri(task, use, &channel->uri));
+    if (!channel->uri.is_ipc) {
+        RJ_REQUIRE(need_addresses(task, &channel->uri, &channel->addresses));
+        rj_udp_channel_form(channel);
+    }
+    return RJ_STEP_DONE;
+}
+
+void rj_udp_channel_form(struct rj_udp_channel *channel)
+{
     const struct rj_channel *uri = &channel->uri;
     const struct rj_addresses *addresses = &channel->addresses;
-    RJ_REQUIRE(rj_need_uri(task, use, &channel->uri));
-    if (uri->is_ipc) {
-        return RJ_STEP_DONE;
-    }
-    RJ_REQUIRE(need_addresses(task, uri, &channel->addresses));
-
     bool is_multicast = rj_address_is_multicast(&addresses->endpoint);
     struct rj_text_buffer form =
         rj_text_buffer_on(channel->canonical_form, sizeof(channel->canonical_form));
@@ -105,5 +109,4 @@ enum rj_step rj_need_channel(struct rj_task *task, enum rj_channel_use use,
     channel->is_unique = !is_multicast && ((!has_endpoint && !has_control) ||
                                            (has_endpoint && uri->endpoint.port == 0) ||
                                            (has_control && uri->control.port == 0));
-    return RJ_STEP_DONE;
 }

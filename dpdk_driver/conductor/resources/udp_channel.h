@@ -24,5 +24,8 @@ enum rj_step rj_need_uri(struct rj_task *task, enum rj_channel_use use, struct r
 enum rj_step rj_need_channel(struct rj_task *task, enum rj_channel_use use,
                              struct rj_udp_channel *channel);
 
+/* The last part of that, for a channel that has its URI and its addresses. */
+void rj_udp_channel_form(struct rj_udp_channel *channel);
+
 /* The group that carries the control frames of a multicast data group. */
 struct rj_address rj_control_group(const struct rj_address *data_group);

@@ -14,23 +14,19 @@
 #define MOST_BUFFERS_BEHIND 4
 #define NO_SLOT (-1)
 
-struct encoded_event {
-    struct rj_list link;
-    int32_t type;
-    int32_t length;
-    uint8_t message[RJ_EVENT_MAX]; /* one that waits is cut to its length */
-};
-
-static void init_queue(struct rj_event_queue *queue, struct rj_broadcast buffer)
+static void init_queue(struct rj_event_queue *queue, struct rj_broadcast buffer, int32_t slot)
 {
-    *queue = (struct rj_event_queue){.buffer = buffer, .slowest = -1};
+    *queue = (struct rj_event_queue){.buffer = buffer, .slot = slot, .slowest = -1};
+    rj_list_init(&queue->unpublished_link);
     rj_backlog_init(&queue->backlog);
 }
 
 void rj_events_init(struct rj_events *events, const struct rj_now *now,
                     const struct rj_conductor_config *config, const struct rj_cnc *cnc,
-                    const struct rj_statistics *statistics)
+                    const struct rj_statistics *statistics, struct rj_state *state)
 {
+    events->state = state;
+    rj_list_init(&events->unpublished);
     events->now = now;
     events->config = config;
     events->client_table = cnc->client_table;
@@ -38,16 +34,17 @@ void rj_events_init(struct rj_events *events, const struct rj_now *now,
     events->pace =
         config->event_pace > 0 ? config->event_pace : cnc->events.capacity / DEFAULT_PACE_DIVISOR;
     events->ring_count = cnc->event_ring_count;
-    init_queue(&events->shared, cnc->events);
+    init_queue(&events->shared, cnc->events, NO_SLOT);
     for (int32_t slot = 0; slot < events->ring_count; slot++) {
-        init_queue(&events->rings[slot].queue, rj_cnc_event_ring(cnc, slot));
+        init_queue(&events->rings[slot].queue, rj_cnc_event_ring(cnc, slot), slot);
         events->rings[slot].slot = &cnc->client_table->slots[slot];
     }
 }
 
-static void discard(struct rj_event_queue *queue)
+static void discard(struct rj_events *events, struct rj_event_queue *queue)
 {
-    RJ_LIST_EACH (event, &queue->backlog.items, struct encoded_event, link) {
+    RJ_LIST_EACH (event, &queue->backlog.items, struct rj_encoded_event, link) {
+        rj_state_forget(events->state, &event->saved);
         free(event);
     }
     rj_backlog_init(&queue->backlog);
@@ -61,45 +58,77 @@ void rj_events_forget_slot(struct rj_events *events, int32_t slot)
         events->rings_behind -= !rj_backlog_is_empty(&queue->backlog);
         queue->free_until = 0;
         queue->slowest = -1;
-        discard(queue);
+        discard(events, queue);
     }
 }
 
 void rj_events_destroy(struct rj_events *events)
 {
-    discard(&events->shared);
+    discard(events, &events->shared);
     for (int32_t slot = 0; slot < events->ring_count; slot++) {
-        discard(&events->rings[slot].queue);
+        discard(events, &events->rings[slot].queue);
     }
 }
 
-static void write_event(struct rj_event_queue *queue, const struct encoded_event *event)
+static void hold_back(struct rj_events *events, struct rj_event_queue *queue)
 {
-    queue->tail =
-        rj_broadcast_write(&queue->buffer, queue->tail, event->type, event->message, event->length);
+    if (queue->saved.order == 0) {
+        rj_state_enter(events->state, &queue->saved, RJ_SAVED_EVENT_BUFFER);
+    }
+    rj_state_touch(events->state, &queue->saved);
+    rj_list_move_to_end(&events->unpublished, &queue->unpublished_link);
 }
 
-static size_t size_of(const struct encoded_event *event)
+static void write_event(struct rj_events *events, struct rj_event_queue *queue,
+                        const struct rj_encoded_event *event)
 {
-    return offsetof(struct encoded_event, message) + (size_t)event->length;
+    queue->tail =
+        rj_broadcast_stage(&queue->buffer, queue->tail, event->type, event->message, event->length);
+    queue->latest = queue->tail - rj_record_space(event->length);
+    if (rj_state_is_kept(events->state)) {
+        hold_back(events, queue);
+    } else {
+        rj_broadcast_publish(&queue->buffer, queue->latest, queue->tail);
+    }
+}
+
+void rj_events_publish(struct rj_events *events)
+{
+    RJ_LIST_EACH (queue, &events->unpublished, struct rj_event_queue, unpublished_link) {
+        rj_broadcast_publish(&queue->buffer, queue->latest, queue->tail);
+        rj_list_remove(&queue->unpublished_link);
+    }
+}
+
+static size_t size_of(const struct rj_encoded_event *event)
+{
+    return offsetof(struct rj_encoded_event, message) + (size_t)event->length;
 }
 
 /* False if memory is short. */
-static bool keep(struct rj_events *events, struct rj_event_queue *queue,
-                 const struct encoded_event *event)
+static bool keep(struct rj_events *events, struct rj_event_queue *queue, int64_t client_id,
+                 const struct rj_encoded_event *event)
 {
-    struct rj_list *copy = rj_allocate(size_of(event));
+    struct rj_encoded_event *copy = rj_allocate(size_of(event));
     if (copy != NULL) {
         rj_counter_add(&events->statistics[RJ_DRIVER_EVENT_WAITS],
                        rj_backlog_is_empty(&queue->backlog));
-        rj_backlog_add(&queue->backlog, memcpy(copy, event, size_of(event)));
+        copy->client_id = client_id;
+        copy->slot = queue->slot;
+        copy->type = event->type;
+        copy->length = event->length;
+        memcpy(copy->message, event->message, (size_t)event->length);
+        rj_backlog_add(&queue->backlog, &copy->link);
+        rj_state_enter(events->state, &copy->saved, RJ_SAVED_EVENT);
         queue->waiting_bytes += (int64_t)size_of(event);
     }
     return copy != NULL;
 }
 
-static void let_go(struct rj_event_queue *queue, struct encoded_event *event)
+static void let_go(struct rj_events *events, struct rj_event_queue *queue,
+                   struct rj_encoded_event *event)
 {
+    rj_state_forget(events->state, &event->saved);
     queue->waiting_bytes -= (int64_t)size_of(event);
     free(event);
 }
@@ -161,7 +190,7 @@ static int64_t time_for(const struct rj_events *events, int64_t bytes)
     return (bytes * RJ_SECOND + events->pace - 1) / events->pace;
 }
 
-static bool try_shared(struct rj_events *events, const struct encoded_event *event)
+static bool try_shared(struct rj_events *events, const struct rj_encoded_event *event)
 {
     struct rj_event_queue *shared = &events->shared;
     int64_t now_ns = events->now->ns;
@@ -176,27 +205,27 @@ static bool try_shared(struct rj_events *events, const struct encoded_event *eve
         events->paid_until_ns =
             rj_max(events->paid_until_ns, now_ns) + time_for(events, end - shared->tail);
     }
-    write_event(shared, event);
+    write_event(events, shared, event);
     return true;
 }
 
 static bool pass_shared(void *context, struct rj_list *item)
 {
     struct rj_events *events = context;
-    struct encoded_event *event = RJ_CONTAINER(item, struct encoded_event, link);
+    struct rj_encoded_event *event = RJ_CONTAINER(item, struct rj_encoded_event, link);
     if (!try_shared(events, event)) {
         return false;
     }
-    let_go(&events->shared, event);
+    let_go(events, &events->shared, event);
     return true;
 }
 
-static void send_shared(struct rj_events *events, const struct encoded_event *event)
+static void send_shared(struct rj_events *events, const struct rj_encoded_event *event)
 {
     struct rj_backlog *backlog = &events->shared.backlog;
     if (rj_backlog_is_empty(backlog) && try_shared(events, event)) {
         rj_backlog_count_passed(backlog);
-    } else if (!keep(events, &events->shared, event)) {
+    } else if (!keep(events, &events->shared, 0, event)) {
         /* A client that this overtakes knows it, where one whose event was dropped would not. */
         events->is_hurried = true;
         while (rj_backlog_work(backlog, pass_shared, events) > 0) {
@@ -207,7 +236,8 @@ static void send_shared(struct rj_events *events, const struct encoded_event *ev
     }
 }
 
-static bool try_ring(struct rj_event_ring *ring, const struct encoded_event *event)
+static bool try_ring(struct rj_events *events, struct rj_event_ring *ring,
+                     const struct rj_encoded_event *event)
 {
     struct rj_event_queue *queue = &ring->queue;
     int64_t end = rj_broadcast_tail_after(&queue->buffer, queue->tail, event->length);
@@ -217,7 +247,7 @@ static bool try_ring(struct rj_event_ring *ring, const struct encoded_event *eve
                             queue->buffer.capacity;
     }
     if (end < queue->free_until) {
-        write_event(queue, event);
+        write_event(events, queue, event);
         return true;
     }
     return false;
@@ -225,28 +255,30 @@ static bool try_ring(struct rj_event_ring *ring, const struct encoded_event *eve
 
 static bool pass_ring(void *context, struct rj_list *item)
 {
-    struct rj_event_ring *ring = context;
-    struct encoded_event *event = RJ_CONTAINER(item, struct encoded_event, link);
-    if (!try_ring(ring, event)) {
+    struct rj_events *events = context;
+    struct rj_encoded_event *event = RJ_CONTAINER(item, struct rj_encoded_event, link);
+    struct rj_event_ring *ring = &events->rings[event->slot];
+    if (!try_ring(events, ring, event)) {
         return false;
     }
-    let_go(&ring->queue, event);
+    let_go(events, &ring->queue, event);
     return true;
 }
 
 static void send_to_ring(struct rj_events *events, int32_t slot, int64_t client_id,
-                         const struct encoded_event *event)
+                         const struct rj_encoded_event *event)
 {
     struct rj_event_ring *ring = &events->rings[slot];
     struct rj_event_queue *queue = &ring->queue;
     bool was_behind = !rj_backlog_is_empty(&queue->backlog);
     if (ring->overtaken_id == client_id || rj_client_slot_departed(ring->slot) != 0 ||
-        (!was_behind && try_ring(ring, event))) {
+        (!was_behind && try_ring(events, ring, event))) {
         return;
     }
     int64_t buffers_behind = queue->waiting_bytes / events->shared.buffer.capacity;
     bool is_stalled = has_stalled(events, queue, queue->free_until);
-    if (buffers_behind < (is_stalled ? 1 : MOST_BUFFERS_BEHIND) && keep(events, queue, event)) {
+    if (buffers_behind < (is_stalled ? 1 : MOST_BUFFERS_BEHIND) &&
+        keep(events, queue, client_id, event)) {
         events->rings_behind += !was_behind;
         return;
     }
@@ -254,7 +286,7 @@ static void send_to_ring(struct rj_events *events, int32_t slot, int64_t client_
     rj_events_forget_slot(events, slot);
     ring->overtaken_id = client_id;
     queue->tail += queue->buffer.capacity;
-    write_event(queue, event);
+    write_event(events, queue, event);
     rj_counter_add(&events->statistics[RJ_DRIVER_CLIENTS_LAPPED], 1);
 }
 
@@ -265,7 +297,7 @@ int rj_events_work(struct rj_events *events)
         struct rj_event_ring *ring = &events->rings[slot];
         if (!rj_backlog_is_empty(&ring->queue.backlog)) {
             left--;
-            work += rj_backlog_work(&ring->queue.backlog, pass_ring, ring);
+            work += rj_backlog_work(&ring->queue.backlog, pass_ring, events);
             events->rings_behind -= rj_backlog_is_empty(&ring->queue.backlog);
         }
     }
@@ -297,7 +329,7 @@ void rj_events_charge(struct rj_events *events, int64_t client_id)
 }
 
 static void encode(const struct rj_events *events, struct rj_event event,
-                   struct encoded_event *encoded)
+                   struct rj_encoded_event *encoded)
 {
     int64_t most = rj_min(RJ_EVENT_MAX, rj_broadcast_max_message(&events->shared.buffer));
     int64_t length = rj_event_length(&event);
@@ -310,7 +342,7 @@ static void encode(const struct rj_events *events, struct rj_event event,
     rj_event_encode(&event, encoded->message);
 }
 
-static void send_to_all(struct rj_events *events, const struct encoded_event *event)
+static void send_to_all(struct rj_events *events, const struct rj_encoded_event *event)
 {
     int32_t extent = rj_client_table_extent(events->client_table);
     for (int32_t slot = 0; slot < extent; slot++) {
@@ -327,7 +359,7 @@ void rj_events_send(struct rj_events *events, int64_t client_id, const struct rj
     if (events->is_closed) {
         return;
     }
-    struct encoded_event encoded;
+    struct rj_encoded_event encoded;
     encode(events, *event, &encoded);
     if (client_id == RJ_EVERY_CLIENT) {
         send_to_all(events, &encoded);
@@ -343,4 +375,48 @@ void rj_events_send(struct rj_events *events, int64_t client_id, const struct rj
         events->stock_until_ns = rj_after(events->now->ns, events->config->client_liveness_ns);
     }
     send_shared(events, &encoded);
+}
+
+static struct rj_event_queue *queue_of(struct rj_events *events, int32_t slot)
+{
+    if (slot < NO_SLOT || slot >= events->ring_count) {
+        return NULL;
+    }
+    return slot == NO_SLOT ? &events->shared : &events->rings[slot].queue;
+}
+
+bool rj_events_restore_buffer(struct rj_events *events, int32_t slot, int64_t latest, int64_t tail,
+                              int64_t overtaken_id)
+{
+    struct rj_event_queue *queue = queue_of(events, slot);
+    if (queue != NULL) {
+        queue->latest = latest;
+        queue->tail = tail;
+        hold_back(events, queue);
+    }
+    if (queue != NULL && slot != NO_SLOT) {
+        events->rings[slot].overtaken_id = overtaken_id;
+    }
+    return queue != NULL;
+}
+
+bool rj_events_restore(struct rj_events *events, int32_t slot, int64_t client_id, int32_t type,
+                       struct rj_text message)
+{
+    struct rj_event_queue *queue = queue_of(events, slot);
+    if (queue == NULL || message.length > RJ_EVENT_MAX ||
+        message.length > rj_broadcast_max_message(&events->shared.buffer)) {
+        return false;
+    }
+    if (slot != NO_SLOT && rj_load_acquire(&events->rings[slot].slot->client_id) != client_id) {
+        return true;
+    }
+    struct rj_encoded_event event = {.type = type, .length = message.length};
+    memcpy(event.message, message.bytes, (size_t)message.length);
+    bool was_empty = rj_backlog_is_empty(&queue->backlog);
+    if (!keep(events, queue, client_id, &event)) {
+        return false;
+    }
+    events->rings_behind += was_empty && slot != NO_SLOT;
+    return true;
 }

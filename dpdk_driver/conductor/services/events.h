@@ -10,6 +10,7 @@
 #include "dpdk_driver/base/now.h"
 #include "dpdk_driver/conductor/services/backlog.h"
 #include "dpdk_driver/conductor/services/config.h"
+#include "dpdk_driver/conductor/services/saved.h"
 #include "shm/cnc.h"
 #include "shm/events.h"
 #include "shm/system_counters.h"
@@ -21,10 +22,25 @@ struct rj_event_queue {
     struct rj_backlog backlog;
     int64_t waiting_bytes;
     struct rj_broadcast buffer;
+    int32_t slot; /* whose ring it is; else negative */
     int64_t tail;
+    int64_t latest;
+    struct rj_saved saved;
+    struct rj_list unpublished_link;
     int64_t free_until; /* the tail can come this far without another look at the client table */
     int64_t slowest;    /* the position of the client that was last in the way */
     int64_t slowest_since_ns;
+};
+
+/* One that waits. */
+struct rj_encoded_event {
+    struct rj_list link;
+    struct rj_saved saved;
+    int64_t client_id; /* of a ring's reader */
+    int32_t slot;
+    int32_t type;
+    int32_t length;
+    uint8_t message[RJ_EVENT_MAX]; /* cut to its length */
 };
 
 struct rj_event_ring {
@@ -41,6 +57,8 @@ struct rj_events {
     bool is_closed;        /* events are discarded */
     bool is_hurried;       /* there is no memory for them to wait in */
     int32_t ring_count;
+    struct rj_state *state;
+    struct rj_list unpublished; /* queues */
     const struct rj_now *now;
     const struct rj_conductor_config *config;
     const struct rj_client_table *client_table;
@@ -54,12 +72,22 @@ struct rj_events {
 /* `events` is zeroed. */
 void rj_events_init(struct rj_events *events, const struct rj_now *now,
                     const struct rj_conductor_config *config, const struct rj_cnc *cnc,
-                    const struct rj_statistics *statistics);
+                    const struct rj_statistics *statistics, struct rj_state *state);
 void rj_events_destroy(struct rj_events *events);
 
 /* Copies an event for one client, or for RJ_EVERY_CLIENT. Its text is cut, if need be, to what
  * every client accepts. */
 void rj_events_send(struct rj_events *events, int64_t client_id, const struct rj_event *event);
+
+/* While the state is kept, clients see what was written only after this, which follows a commit. */
+void rj_events_publish(struct rj_events *events);
+
+/* For a successor: a buffer's place, and an event that waited. Each is false if there is no such
+ * buffer, and the second if memory is short. */
+bool rj_events_restore_buffer(struct rj_events *events, int32_t slot, int64_t latest, int64_t tail,
+                              int64_t overtaken_id);
+bool rj_events_restore(struct rj_events *events, int32_t slot, int64_t client_id, int32_t type,
+                       struct rj_text message);
 
 /* Writes some of what waits, and returns how many events. */
 int rj_events_work(struct rj_events *events);

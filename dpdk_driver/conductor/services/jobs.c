@@ -80,7 +80,7 @@ void rj_jobs_undo(struct rj_jobs *jobs, struct rj_tracked_job *tracked)
         free(tracked);
         return;
     }
-    job->kind = job->kind == RJ_JOB_MAKE_LOG ? RJ_JOB_FREE_LOG : RJ_JOB_CLOSE_SOCKET;
+    job->kind = job->kind == RJ_JOB_OPEN_SOCKET ? RJ_JOB_CLOSE_SOCKET : RJ_JOB_FREE_LOG;
     job->fault.code = RJ_FAULT_NONE;
     tracked->is_dropped = true;
     rj_jobs_start(jobs, tracked);

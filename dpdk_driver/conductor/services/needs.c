@@ -22,12 +22,22 @@ enum rj_step rj_need_room(struct rj_task *task, int64_t used, int64_t limit, con
 
 enum rj_step rj_need_memory(struct rj_task *task)
 {
+    if ((task->is_own || rj_command_is_add(task->command.type)) &&
+        !rj_state_has_room(&task->services->state)) {
+        rj_counter_add_shared(&task->services->statistics.driver[RJ_DRIVER_LIMIT_REFUSALS], 1);
+        return rj_refuse(task, RJ_FAULT_GENERIC,
+                         RJ_STATE_FILE " has no more room; close something, or raise "
+                                       "ramjet.resume.length");
+    }
     return rj_step_of(rj_reserve_fill(&task->services->reserve) || rj_fail_memory(task->fault));
 }
 
 enum rj_step rj_need_counters(struct rj_task *task, int32_t count)
 {
     struct rj_counter_store *store = task->services->counters;
+    if (task->restoration != NULL) {
+        return RJ_STEP_DONE;
+    }
     enum rj_counter_growth growth = rj_counter_store_expect(store, count);
     int32_t available = rj_counter_store_available(store, task->services->now.ns);
     if (available >= count) {
@@ -123,7 +133,7 @@ static enum rj_step start_log(struct rj_task *task, const struct rj_log_wish *wi
     struct rj_services *services = task->services;
     /* The network cannot take the last eighth, and so keep local publishers out. */
     int64_t most = services->limits.log_memory;
-    most -= wish->is_image ? most / 8 : 0;
+    most -= wish->is_image && task->restoration == NULL ? most / 8 : 0;
     if (most != 0 && rj_need_room(task, services->log_bytes + bytes_of(wish->term_length) - 1, most,
                                   "bytes of logs", "ramjet.limit.log.memory") != RJ_STEP_DONE) {
         task->fault->code = RJ_FAULT_STORAGE_SPACE;
@@ -139,6 +149,11 @@ static enum rj_step start_log(struct rj_task *task, const struct rj_log_wish *wi
     job->log.position = wish->position;
     job->log.length = wish->length;
     job->log.path = wish->path;
+    if (task->restoration != NULL) {
+        job->kind = RJ_JOB_REOPEN_LOG;
+        job->log.file = *task->restoration->file;
+        job->log.length = task->restoration->backed_length;
+    }
     rj_jobs_start(&services->jobs, task->jobs[RJ_NEED_LOG]);
     return RJ_STEP_DONE;
 }
@@ -205,6 +220,10 @@ enum rj_step rj_need_socket(struct rj_task *task, const struct rj_socket_request
         RJ_REQUIRE(create_job(task, RJ_NEED_SOCKET, RJ_JOB_OPEN_SOCKET));
         *in_flux(task, request) += may_clash(request);
         task->jobs[RJ_NEED_SOCKET]->job.socket.request = *request;
+        if (task->restoration != NULL) {
+            task->jobs[RJ_NEED_SOCKET]->job.socket.request.local.port =
+                task->restoration->local.port;
+        }
         task->may_bind_again = task->are_clients_leaving;
         rj_jobs_start(&task->services->jobs, task->jobs[RJ_NEED_SOCKET]);
     }

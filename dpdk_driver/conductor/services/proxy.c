@@ -31,23 +31,17 @@ void rj_proxy_destroy(struct rj_proxy *proxy)
     rj_pool_destroy(&proxy->waiting);
 }
 
-static bool push(struct rj_pipeline_queues *queues, const void *message)
-{
-    if (!rj_queue_push(queues->to_pipeline, message)) {
-        return false;
-    }
-    /* Pairs with rj_pipeline_has_messages(). */
-    rj_store_release(&queues->messages_sent, rj_load_relaxed(&queues->messages_sent) + 1);
-    return true;
-}
-
 void rj_proxy_send(struct rj_proxy *proxy, const void *message)
 {
     if (proxy->queues == NULL) {
         return;
     }
-    if (rj_backlog_is_empty(&proxy->backlog) && push(proxy->queues, message)) {
+    if (rj_backlog_is_empty(&proxy->backlog) &&
+        rj_queue_push(proxy->queues->to_pipeline, message)) {
         rj_backlog_count_passed(&proxy->backlog);
+        if (!proxy->holds_back) {
+            rj_proxy_publish(proxy);
+        }
         return;
     }
     rj_counter_add(proxy->full_count, 1);
@@ -61,7 +55,7 @@ static bool pass(void *context, struct rj_list *item)
 {
     struct rj_proxy *proxy = context;
     struct waiting_message *waiting = RJ_CONTAINER(item, struct waiting_message, link);
-    if (!push(proxy->queues, waiting->message)) {
+    if (!rj_queue_push(proxy->queues->to_pipeline, waiting->message)) {
         return false;
     }
     rj_pool_give(&proxy->waiting, waiting);
@@ -70,5 +64,9 @@ static bool pass(void *context, struct rj_list *item)
 
 int rj_proxy_work(struct rj_proxy *proxy)
 {
-    return rj_backlog_work(&proxy->backlog, pass, proxy);
+    int count = rj_backlog_work(&proxy->backlog, pass, proxy);
+    if (count > 0 && !proxy->holds_back) {
+        rj_proxy_publish(proxy);
+    }
+    return count;
 }

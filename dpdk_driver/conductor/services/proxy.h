@@ -16,6 +16,7 @@ struct rj_proxy {
         *queues; /* NULL once the pipeline has stopped: messages are discarded */
     struct rj_counter *full_count;
     size_t message_size;
+    bool holds_back; /* the pipeline sees messages only after rj_proxy_publish() */
     struct rj_pool waiting;
 };
 
@@ -29,6 +30,12 @@ void rj_proxy_send(struct rj_proxy *proxy, const void *message);
 
 /* Moves the backlog on, and returns by how many messages. */
 int rj_proxy_work(struct rj_proxy *proxy);
+
+static inline void rj_proxy_publish(const struct rj_proxy *proxy)
+{
+    /* Pairs with rj_pipeline_has_messages(). */
+    rj_store_release(&proxy->queues->messages_sent, proxy->backlog.passed);
+}
 
 /* Whether the pipeline has carried out the first `count` messages. */
 static inline bool rj_proxy_has_done(const struct rj_proxy *proxy, int64_t count)

@@ -28,7 +28,14 @@ struct rj_conductor_parts {
     /* The net's warnings, for the error log. The conductor is their one reader. Each may be NULL.
      */
     struct rj_journal *net_warnings[RJ_NET_AGENT_COUNT];
+    struct rj_state_file state; /* zeroed if none is kept */
     uint64_t seed;
+};
+
+/* Has both pipelines carry out their messages, on the caller's thread. */
+struct rj_pipeline_runner {
+    void (*catch_up)(void *context);
+    void *context;
 };
 
 struct rj_services {
@@ -41,6 +48,14 @@ struct rj_services {
     int32_t sockets_in_flux[2];
     int64_t log_bytes;
     bool is_terminating; /* a client has asked for that; other threads read it */
+
+    /* The shared files are a successor's, so taking the resources apart must not write to them. */
+    bool is_leaving;
+
+    /* While it is kept, nothing that a duty cycle does can be seen outside before its commit. */
+    struct rj_state state;
+    struct rj_counter **freed_counters;
+    int32_t freed_count;
 
     struct rj_conductor_config config;
     struct rj_limits limits;
@@ -64,6 +79,9 @@ bool rj_services_init(struct rj_services *services, const struct rj_conductor_pa
 void rj_services_close(struct rj_services *services);
 void rj_services_destroy(struct rj_services *services);
 
+/* After a commit: lets counters, events and messages out. */
+void rj_services_publish(struct rj_services *services);
+
 int rj_services_catch_up(struct rj_services *services);
 
 /* Moves on whatever waits here, and returns the work done. */
@@ -86,12 +104,14 @@ static inline bool rj_pipelines_are_behind(const struct rj_services *services)
 static inline void rj_tell_sender(struct rj_services *services,
                                   const struct rj_sender_message *message)
 {
+    services->state.has_changed |= services->sender.holds_back;
     rj_proxy_send(&services->sender, message);
 }
 
 static inline void rj_tell_receiver(struct rj_services *services,
                                     const struct rj_receiver_message *message)
 {
+    services->state.has_changed |= services->receiver.holds_back;
     rj_proxy_send(&services->receiver, message);
 }
 
@@ -104,6 +124,7 @@ struct rj_retiree {
     int64_t sender_messages;
     int64_t receiver_messages;
     int64_t events;
+    int64_t transaction;
     void (*release)(struct rj_services *services, struct rj_retiree *retiree);
 };
 
@@ -116,6 +137,14 @@ void rj_retire(struct rj_services *services, struct rj_retiree *retiree,
 /* Both ignore NULL. The second waits until clients have been sent the events so far. */
 void rj_free_counter(struct rj_services *services, struct rj_counter *counter);
 void rj_retire_counter(struct rj_services *services, struct rj_counter *counter);
+
+/* Sets a counter of something that is being removed. */
+static inline void rj_set_closing(const struct rj_services *services, struct rj_counter *counter)
+{
+    if (counter != NULL && !services->is_leaving) {
+        rj_counter_set(counter, RJ_ENDPOINT_CLOSING);
+    }
+}
 
 /* RJ_NO_COUNTER for NULL. */
 static inline int32_t rj_id_of_counter(const struct rj_services *services,

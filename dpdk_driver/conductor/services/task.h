@@ -44,8 +44,25 @@ struct rj_resources;
 struct rj_task;
 typedef enum rj_step rj_task_step(struct rj_resources *resources, struct rj_task *task);
 
+/* What is to be done with a command. The numbers are stored. */
+enum rj_handling {
+    RJ_HANDLING_USUAL = 0,
+    RJ_HANDLING_MALFORMED = 1,
+    RJ_HANDLING_QUEUE_FULL = 2,
+};
+
+/* For a task that makes again what a predecessor had. */
+struct rj_restoration {
+    struct rj_address local; /* of its socket */
+    const struct rj_log_file *file;
+    int64_t backed_length; /* how much of that log has pages */
+};
+
 struct rj_task {
     struct rj_list link;
+    struct rj_saved saved;
+    const struct rj_restoration *restoration; /* or NULL */
+    enum rj_handling handling;
     rj_task_step *step; /* it reports its own failure */
     struct rj_services *services;
     struct rj_fault *fault; /* while its step runs */

@@ -2,6 +2,7 @@
 
 #define LONGEST_ROUGH_NS (80 * RJ_MILLISECOND)
 #define LONGEST_SAVAGE_NS (16 * RJ_SECOND)
+#define LONGEST_OUTAGE_NS (4 * RJ_SECOND)
 #define ROUGH_KINDS 9
 
 /* Nothing half of the time, else a chance of up to so many in a thousand. */
@@ -151,6 +152,22 @@ int64_t cause_a_fault(struct run *run)
               (double)fault.duration_ns / RJ_SECOND);
     kinds[kind](run, fault);
     return fault.duration_ns;
+}
+
+/* Any driver may have had a command just now, and the last to have had one is picked more often. */
+void cause_an_outage(struct run *run)
+{
+    struct sim_world *world = run->world;
+    struct sim_node *node = pick_machine(run)->node;
+    for (int index = 0; index < run->machine_count; index++) {
+        struct sim_node *other = run->machines[index].node;
+        if (rj_command_ring_used(&other->cnc.commands) > 0 && sim_chance(world, 0.7)) {
+            node = other;
+        }
+    }
+    int64_t longest_ns = run->climate == SAVAGE ? LONGEST_OUTAGE_NS : LONGEST_ROUGH_NS;
+    sim_node_outage(node, sim_chance(world, 0.8) ? sim_scaled(world, 1, 100) : 0,
+                    sim_scaled(world, 2000, longest_ns));
 }
 
 void end_all_faults(struct run *run)

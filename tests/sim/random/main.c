@@ -61,7 +61,9 @@ static bool passes(struct sim_world *world)
     if (setjmp(escape) != 0) {
         return false;
     }
-    (world->seed % GATEWAY_EVERY == GATEWAY_EVERY - 1 ? run_gateway : run_world)(world);
+    bool is_gateway =
+        world->seed < FIRST_OUTAGE_SEED && world->seed % GATEWAY_EVERY == GATEWAY_EVERY - 1;
+    (is_gateway ? run_gateway : run_world)(world);
     return true;
 }
 

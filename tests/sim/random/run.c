@@ -21,6 +21,9 @@ static void live_dangerously(struct run *run)
             do_some_work(run);
         }
         fill_roles(run);
+        if (run->has_outages && sim_chance(world, 0.2)) {
+            cause_an_outage(run);
+        }
         sim_run(world, gap_ns);
     }
 }
@@ -134,6 +137,8 @@ void run_world(struct sim_world *world)
     struct run *run = sim_allocate(world, sizeof(*run), NULL);
     run->world = world;
     run->climate = SIM_PICK(world, climates);
+    run->has_outages = world->seed >= FIRST_OUTAGE_SEED;
+    run->climate = run->has_outages && run->climate == CALM ? ROUGH : run->climate;
     world->skip_chance = SIM_PICK(world, skip_chances);
     world->longest_step_ns = sim_between(world, 10 * RJ_MILLISECOND, 50 * RJ_MILLISECOND);
     world->step_growth = sim_between(world, 6, 30);
@@ -143,6 +148,10 @@ void run_world(struct sim_world *world)
     end_all_faults(run);
     catch_up(run, RECOVERY_NS);
     catch_up(run, run->climate == SAVAGE || run->has_rejected ? RECOVERY_NS : delivery_ns(run));
+    RJ_LIST_EACH (app, &world->apps, struct sim_app, link) {
+        SIM_REQUIRE(world, run->climate == SAVAGE || app->notices[RJ_NOTICE_DISCONNECTED] == 0,
+                    "a client of %s lost its driver", app->node->name);
+    }
     if (sim_chance(world, 0.6)) {
         close_feeds(run);
     }

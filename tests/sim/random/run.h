@@ -6,6 +6,7 @@
 #include "tests/sim/app.h"
 #include "tests/sim/stock.h"
 
+#define FIRST_OUTAGE_SEED 1000000000
 #define MOST_MACHINES 4
 #define APPS_PER_MACHINE 2
 #define MOST_FEEDS 4
@@ -65,6 +66,7 @@ struct run {
     struct sim_world *world;
     enum climate climate;
     bool has_rejected;
+    bool has_outages; /* its drivers are killed, and resumed */
     int machine_count;
     struct machine machines[MOST_MACHINES];
     int feed_count;
@@ -85,6 +87,7 @@ void do_some_work(struct run *run);
 
 /* Returns roughly how long the fault lasts. */
 int64_t cause_a_fault(struct run *run);
+void cause_an_outage(struct run *run);
 void change_the_weather(struct run *run);
 void end_all_faults(struct run *run);
 

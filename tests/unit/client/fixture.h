@@ -5,7 +5,7 @@
 #include "tests/unit/client/mock_driver.h"
 
 #define TIMEOUT RJ_CLIENT_SECONDS(1)
-#define NOTICE_KINDS (RJ_NOTICE_RECONNECTED + 1)
+#define NOTICE_KINDS (RJ_NOTICE_RESUMED + 1)
 
 struct fixture {
     struct mock *mock;

@@ -1,0 +1,1 @@
+core_sources += files('receivers.c', 'state.c', 'state_file.c')
