@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "shm/commands.h"
+#include "shm/sanitizer.h"
 
 /* Aeron's C client refuses a longer channel than would make this. */
 #define LONGEST_OVERRUN (2 * (RJ_CHANNEL_MAX + 1))
@@ -42,19 +43,24 @@ int64_t rj_command_reader_tail(struct rj_command_reader *reader)
     return reader->head;
 }
 
+RJ_SPECULATIVE_READ static int64_t read_overrun_id(const struct rj_command_ring *ring)
+{
+    typedef int64_t unaligned_id __attribute__((aligned(1)));
+    return *(const volatile unaligned_id *)(ring->data + RJ_RECORD_HEADER - 1);
+}
+
 /* The bytes at the start are then the client's id without its lowest byte, where a record has its
  * length and its type, and then the command's id. Ids are small, so that makes no type. */
 bool rj_command_reader_is_overrun(const struct rj_command_reader *reader)
 {
     const struct rj_command_ring *ring = &reader->ring;
-    int64_t correlation_id;
-    memcpy(&correlation_id, ring->data + RJ_RECORD_HEADER - 1, sizeof(correlation_id));
-    /* After that, since a producer writes a record's header before the rest. */
+    int64_t correlation_id = read_overrun_id(ring);
+    /* Pairs with the last fence in a claim: if those bytes were a new record's, its type shows. */
     rj_fence_acquire();
     const struct rj_record *record = rj_command_ring_at(ring, 0);
-    uint64_t header = (uint32_t)rj_load_relaxed(&record->length) |
-                      (uint64_t)(rj_load_relaxed(&record->type) & 0xffffff) << 32;
+    uint32_t length = (uint32_t)rj_load_relaxed(&record->length);
     int32_t type = rj_load_relaxed(&record->type);
+    uint64_t header = length | (uint64_t)(type & 0xffffff) << 32;
     return rj_command_name(type) == NULL && type != RJ_RECORD_PADDING && correlation_id > 0 &&
            correlation_id < rj_load_relaxed(&ring->trailer->next_id) &&
            header <= (uint64_t)correlation_id >> 8;

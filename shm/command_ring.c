@@ -83,7 +83,8 @@ static void *mark_claimed(struct rj_record *record, int32_t type, int64_t length
 {
     rj_store_release(&record->length, (int32_t)-length);
     rj_fence_release();
-    record->type = type;
+    rj_store_relaxed(&record->type, type);
+    rj_fence_release();
     return record + 1;
 }
 

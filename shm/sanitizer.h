@@ -19,3 +19,7 @@
 #define RJ_RELEASED_TO_CLIENT(address) ((void)0)
 #define RJ_ACQUIRED_FROM_CLIENT(address) ((void)0)
 #endif
+
+/* For a function that only reads what another may be writing, as a sequence lock's reader does:
+ * its caller finds out afterwards whether that was so, and then drops the value. */
+#define RJ_SPECULATIVE_READ __attribute__((no_sanitize_thread))
