@@ -6,7 +6,9 @@
 
 #define CLIENT_ROUNDS 40
 #define DRIVER_ROUNDS 4
-#define PAGES 100
+#define CNC_PAGES 19 /* with the crowd's settings */
+/* A dead driver's cnc.dat keeps its pages until its last client lets go, so each may have two. */
+#define PAGES (4 * CNC_PAGES + 76)
 #define BUSY_PAUSE_NS (50 * RJ_MICROSECOND)
 
 static void wait_a_random_moment(void)

@@ -2,6 +2,7 @@
  * drivers and a long-lived client must be back where they were.
  *
  *     soak_test [SECONDS]   without an argument, a few short spells */
+#include <malloc.h>
 #include <stdio.h>
 
 #include "tests/system/crowd.h"
@@ -86,6 +87,9 @@ static void live_a_stream(struct rj_client *const clients[2], int32_t stream_id)
 static int churn(void *argument)
 {
     struct member *self = argument;
+    /* Left alone, glibc raises this threshold and then keeps large blocks that have been freed.
+     * An image's buffer for a whole message is 512 KiB here, and would count as growth. */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
     struct rj_client *clients[2];
     for (int driver = 0; driver < 2; driver++) {
         struct rj_error error;
