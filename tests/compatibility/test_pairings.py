@@ -1,4 +1,5 @@
 """Programs that were built against the release carry checked streams with either version."""
+import re
 import subprocess
 
 import pytest
@@ -62,7 +63,10 @@ def test_an_embedder_of_the_release_runs_on_todays_library(release, today, appli
 def test_the_static_libraries_work_beside_a_programs_own_names(today, bed):
     clash = bed.folder / "clash.c"
     clash.write_text("int rj_fault_set, rj_allocate;\n")
-    needs = run("pkg-config", "--libs", "libdpdk", "numa").split() + ["-pthread", "-lm"]
+    # What its own file lists. `pkg-config --static` would link DPDK statically too.
+    listed = dict(re.findall(r"^(\S+)\.private: (.*)",
+                             (today.lib / "pkgconfig/ramjet_driver.pc").read_text(), re.MULTILINE))
+    needs = listed["Libs"].split() + run("pkg-config", "--libs", listed["Requires"]).split()
     programs = [today.compile(HERE / f"{name}.c", bed.folder / name, clash, "-Wl,--whole-archive",
                               "-l:libramjet.a", "-l:libramjet_driver.a", "-Wl,--no-whole-archive",
                               *needs) for name in ("embedder", "application")]
