@@ -63,4 +63,4 @@ test_random = executable(
 )
 is_plain = get_option('b_sanitize') == 'none'
 test('random', test_random, args: ['1', is_plain ? '1500' : '200'], suite: 'sim', timeout: 600)
-test('outages', test_random, args: ['1000000000', is_plain ? '1000' : '100'], suite: 'sim', timeout: 600)
+test('outages', test_random, args: ['1000000000', is_plain ? '2000' : '200'], suite: 'sim', timeout: 600)

@@ -11,7 +11,8 @@ static void live_dangerously(struct run *run)
 {
     struct sim_world *world = run->world;
     change_the_weather(run);
-    for (int64_t turns = sim_scaled(world, 8, 80); turns > 0; turns--) {
+    for (int64_t turns = run->is_brief ? sim_between(world, 2, 5) : sim_scaled(world, 8, 80);
+         turns > 0; turns--) {
         fill_roles(run);
         int64_t gap_ns = sim_scaled(world, 2 * RJ_MICROSECOND, 200 * RJ_MILLISECOND);
         if (run->climate != CALM && sim_chance(world, 0.35)) {
@@ -21,7 +22,7 @@ static void live_dangerously(struct run *run)
             do_some_work(run);
         }
         fill_roles(run);
-        if (run->has_outages && sim_chance(world, 0.2)) {
+        if (run->has_outages && (turns == 1 || sim_chance(world, run->is_brief ? 0.5 : 0.2))) {
             cause_an_outage(run);
         }
         sim_run(world, gap_ns);
@@ -138,10 +139,12 @@ void run_world(struct sim_world *world)
     run->world = world;
     run->climate = SIM_PICK(world, climates);
     run->has_outages = world->seed >= FIRST_OUTAGE_SEED;
+    run->is_brief = run->has_outages && world->seed % 16 != 0;
     run->climate = run->has_outages && run->climate == CALM ? ROUGH : run->climate;
     world->skip_chance = SIM_PICK(world, skip_chances);
-    world->longest_step_ns = sim_between(world, 10 * RJ_MILLISECOND, 50 * RJ_MILLISECOND);
-    world->step_growth = sim_between(world, 6, 30);
+    world->longest_step_ns =
+        sim_between(world, (run->is_brief ? 40 : 10) * RJ_MILLISECOND, 50 * RJ_MILLISECOND);
+    world->step_growth = sim_between(world, run->is_brief ? 25 : 6, 30);
     SIM_TRACE(world, "climate %d", run->climate);
     build_topology(run);
     live_dangerously(run);

@@ -66,6 +66,7 @@ struct run {
     struct sim_world *world;
     enum climate climate;
     bool has_rejected;
+    bool is_brief;    /* with few machines, feeds, turns and messages */
     bool has_outages; /* its drivers are killed, and resumed */
     int machine_count;
     struct machine machines[MOST_MACHINES];

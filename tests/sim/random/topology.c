@@ -286,13 +286,15 @@ static void add_feed(struct run *run)
 void build_topology(struct run *run)
 {
     bool has_second_ports = sim_chance(run->world, 0.15);
-    for (int64_t count = sim_between(run->world, 2, MOST_MACHINES); count > 0; count--) {
+    for (int64_t count = sim_between(run->world, 2, run->is_brief ? 2 : MOST_MACHINES); count > 0;
+         count--) {
         add_machine(run, has_second_ports);
     }
     if (sim_chance(run->world, 0.15)) {
         add_conversation(run);
     }
-    for (int64_t count = sim_between(run->world, 1, MOST_FEEDS); run->feed_count < count;) {
+    for (int64_t count = sim_between(run->world, 1, run->is_brief ? 1 : MOST_FEEDS);
+         run->feed_count < count;) {
         add_feed(run);
     }
 }

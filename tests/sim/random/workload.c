@@ -108,7 +108,7 @@ static void fill_source(struct run *run, const struct feed *feed, struct role *r
         writer->longest = (int32_t)sim_scaled(world, 64, SIM_LONGEST_MESSAGE / 2);
         writer->shortest = sim_chance(world, 0.5) ? 0 : writer->longest / 2;
         writer->pause_ns = sim_chance(world, 0.5) ? 0 : sim_scaled(world, 10000, 50000000);
-        writer->unsent = sim_scaled(world, 10, 300);
+        writer->unsent = sim_scaled(world, 10, run->is_brief ? 60 : 300);
         role->writer = writer;
         /* A client that has reconnected refuses another's id that its lost driver could have given
          * out. A subscription that is added now has a later one. */
