@@ -51,7 +51,9 @@ run_tests() {
     meson compile -C build --ninja-args=--quiet
     local status=0 log=build/meson-logs/testlog.json
     rm -f "$log"
-    meson test -C build --no-rebuild --print-errorlogs "$@" || status=$?
+    # Most tests wait far longer than they compute, so more run at once than there are cores.
+    MESON_TESTTHREADS=${MESON_TESTTHREADS:-$(($(nproc) + 2))} \
+        meson test -C build --no-rebuild --print-errorlogs "$@" || status=$?
     [[ ! -f $log ]] || tests/summarise.py "$log" || status=1
     return "$status"
 }

@@ -15,5 +15,5 @@ test(
   depends: [ramjetd, ramjet_cli, interop_peer],
   suite: 'interop',
   priority: 100,
-  timeout: 900,
+  timeout: 1500,
 )

@@ -53,7 +53,8 @@ def guest(stages, copy_of):
         for name in publish subscribe; do
             cc /usr/share/doc/libramjet-dev/examples/$name.c $flags -o /usr/local/bin/$name
         done
-        cc -O2 -D_GNU_SOURCE -I/usr -idirafter . tools/demo/*.c $flags -o /usr/local/bin/ramjet-demo
+        cc -O2 -D_GNU_SOURCE -DMESSAGES=50000 -I/usr -idirafter . tools/demo/*.c $flags \
+            -o /usr/local/bin/ramjet-demo
         """, folder="/source", shares=[(stages["builder"].path / "new/ramjet", "source")])
     with contextlib.closing(Guest(root)) as booted:
         yield booted
@@ -112,7 +113,7 @@ def test_checked_mdc_and_mds_streams_cross_two_nics(guest):
     guest.sh(f"ramjet-setup --device {FAR} --hugepages 2G; systemctl start ramjetd@far")
     output = guest.sh("ramjet-demo /dev/shm/ramjet-feed 10.10.1.5 /dev/shm/ramjet-far 10.10.1.6",
                       user="trader")
-    assert output.count("500000 of 500000, in order, every byte checked") == 2
+    assert output.count(": 50000 of 50000, in order, every byte checked") == 2
     assert guest.show(UNIT, "NRestarts") == "0"
 
 

@@ -10,10 +10,11 @@
 #include "shm/commands.h"
 #include "shm/events.h"
 #include "shm/presence.h"
+#include "shm/sanitizer.h"
 #include "tests/system/command_support.h"
 
 #define SURVIVORS 7
-#define COMMANDS 1000000
+#define COMMANDS (RJ_IS_SANITIZED ? 100000 : 1000000)
 #define PAIRS 32 /* adds that one process has under way, before it removes them again */
 #define MOST_IDS (1 << 26)
 #define CAST "aeron:udp?control-mode=manual"

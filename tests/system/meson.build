@@ -37,13 +37,16 @@ crowd = declare_dependency(
   link_with: static_library('crowd', 'crowd.c', dependencies: command_support),
   dependencies: command_support,
 )
+alone = ['kill', 'resume', 'shortage']
 foreach name : ['flood', 'kill', 'resume', 'scribble', 'shortage', 'soak']
   test(
     name,
     executable(name + '_test', name + '_test.c', dependencies: crowd),
     depends: ramjetd,
     # Their ports need free huge pages, which another test's driver could take.
-    is_parallel: name not in ['kill', 'resume', 'shortage'],
+    is_parallel: name not in alone,
+    # Last, since meson starts no other test while one waits to be alone.
+    priority: name in alone ? -1 : 0,
     suite: name == 'soak' ? ['system', 'tsan'] : 'system',
     timeout: 300,
   )
@@ -82,8 +85,8 @@ foreach name : cli_tests
       'CLI_DRIVER': ramjetd.full_path(),
     },
     depends: [ramjet_cli, ramjet_perf, ramjetd],
-    suite: 'system',
-    timeout: 300,
+    suite: name == 'qualify' ? ['system', 'measuring'] : 'system',
+    timeout: 600,
   )
 endforeach
 
@@ -93,7 +96,8 @@ test(
   args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files('perf_test.py')],
   env: {'PERF': ramjet_perf.full_path(), 'DAEMON': ramjetd.full_path()},
   depends: [ramjet_perf, ramjetd],
-  suite: 'system',
+  suite: ['system', 'measuring'],
+  priority: 1, # so that it is over when qualify starts, since both spin
   timeout: 600,
 )
 

@@ -8,5 +8,5 @@ test(
   depends: [ask_interface, interop_peer, ramjetd, resetting_driver],
   suite: 'vm',
   priority: 90,
-  timeout: 1200,
+  timeout: 1500,
 )

@@ -4,7 +4,9 @@
 
 #include "tools/demo/demo.h"
 
+#ifndef MESSAGES /* an emulated PC is given fewer */
 #define MESSAGES 500000
+#endif
 #define BATCH 64
 #define DESTINATIONS 3
 
