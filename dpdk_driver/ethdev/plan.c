@@ -179,6 +179,9 @@ bool rj_device_choose(struct rj_device_plan *plan, const struct rj_device_config
                        limits->driver_name, plan->mtu, config->number, limits->min_mtu,
                        (long long)most);
     }
+    if (quirks & RJ_PMD_POWER_OF_TWO_BUFFERS) {
+        plan->frame_size = rte_align32pow2(plan->frame_size);
+    }
     choose_queues(plan, quirks, limits);
     choose_offloads(plan, config, quirks, limits);
     return true;

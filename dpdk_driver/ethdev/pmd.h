@@ -15,13 +15,14 @@ enum rj_pmd_quirk {
     RJ_PMD_PAIRED_QUEUES = 1 << 3, /* each TX queue brings an RX queue, which may get packets */
     RJ_PMD_ONE_TX_QUEUE = 1 << 4,  /* whatever it claims */
     /* MTU */
-    RJ_PMD_SETS_MTU_APART = 1 << 5, /* it ignores the MTU of rte_eth_dev_configure() */
-    RJ_PMD_ANY_MTU = 1 << 6,        /* it claims 1500, and carries whatever fits its slots */
+    RJ_PMD_SETS_MTU_APART = 1 << 5,       /* it ignores the MTU of rte_eth_dev_configure() */
+    RJ_PMD_ANY_MTU = 1 << 6,              /* it claims 1500, and carries whatever fits its slots */
+    RJ_PMD_POWER_OF_TWO_BUFFERS = 1 << 7, /* it uses no more of an mbuf, and chains the rest */
     /* The rest */
-    RJ_PMD_ISOLATED = 1 << 7, /* the kernel goes on using the NIC; see isolation.h */
-    RJ_PMD_TIMERS = 1 << 8,   /* it needs rte_timer_manage() on the lcore that started it */
+    RJ_PMD_ISOLATED = 1 << 8, /* the kernel goes on using the NIC; see isolation.h */
+    RJ_PMD_TIMERS = 1 << 9,   /* it needs rte_timer_manage() on the lcore that started it */
     /* A virtual function. If it is not trusted, all multicast is refused without a word. */
-    RJ_PMD_NEEDS_TRUST = 1 << 9,
+    RJ_PMD_NEEDS_TRUST = 1 << 10,
 };
 
 /* How multicast groups are let in. Past `most_groups`, the device is asked for all multicast. */

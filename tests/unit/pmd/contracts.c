@@ -60,6 +60,11 @@ const struct contract contracts[] = {
     {"igbvf", "net_e1000_igb_vf", 0x8086, 0x1520, (INTEL & ~HAS_LINK_INTERRUPT) | UNTRUSTED_MODES_IGNORED,
      UINT16_MAX, 16383, 9000, 8, 4096, LIST_CUT_SILENTLY, 30},
 
+    /* e1000/em_rxtx.c, em_rctl_bsize: the buffer's size is rounded down. e1000/em_ethdev.c,
+     * eth_em_infos_get: it has one context for TX checksums, though from 24.11 it claims two queues. */
+    {"e1000e", "net_e1000_em", 0x8086, 0x10d3, (INTEL & ~HAS_RESET) | POWER_OF_TWO_BUFFERS | ONE_TX_QUEUE,
+     UINT16_MAX, 9234, 9000, 8, 4096, LIST_REFUSED_IF_LONG, 4096},
+
     /* bnxt/bnxt_ethdev.c: bnxt_dev_set_mc_addr_list_op takes all multicast past BNXT_MAX_MC_ADDRS.
      * It has no dev_reset, and recovers by itself: bnxt/bnxt_cpr.c, RTE_ETH_EVENT_ERR_RECOVERING. */
     {"bnxt", "net_bnxt", 0x14e4, 0x16d7,

@@ -21,7 +21,9 @@ enum rule {
     HAS_LINK_INTERRUPT = 1 << 12,
     HAS_REMOVAL_INTERRUPT = 1 << 13,
     FILTERS_VLANS = 1 << 14,
-    ON_VMBUS = 1 << 15, /* it is named by a UUID, and only EAL's start can probe it */
+    ON_VMBUS = 1 << 15,             /* it is named by a UUID, and only EAL's start can probe it */
+    POWER_OF_TWO_BUFFERS = 1 << 16, /* it uses no more of an mbuf, and chains a longer frame */
+    ONE_TX_QUEUE = 1 << 17,
 };
 
 /* What rte_eth_dev_set_mc_addr_list() does. */

@@ -313,8 +313,8 @@ int rte_eth_dev_configure(uint16_t id, uint16_t receive, uint16_t transmit,
 {
     struct fake_nic *nic = begin(id);
     struct rte_eth_dev_info info;
-    rte_eth_dev_info_get(id, &info);
-    if (nic->state.is_started || receive > FAKE_MOST_QUEUES || transmit > FAKE_MOST_QUEUES ||
+    if (rte_eth_dev_info_get(id, &info) != 0 || nic->state.is_started ||
+        receive > FAKE_MOST_QUEUES || transmit > FAKE_MOST_QUEUES ||
         !allows_mtu(nic->contract, conf->rxmode.mtu) ||
         (conf->rxmode.offloads & ~info.rx_offload_capa) != 0 ||
         (conf->txmode.offloads & ~info.tx_offload_capa) != 0 ||
@@ -353,8 +353,9 @@ int rte_eth_rx_queue_setup(uint16_t id, uint16_t queue, uint16_t ring, unsigned 
     struct fake_nic *nic = begin(id);
     nic->state.receive_ring = ring;
     nic->state.pool = pool;
+    uint32_t room = rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM;
     bool holds_frame =
-        rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM >= nic->state.mtu + 26;
+        (has(nic, POWER_OF_TWO_BUFFERS) ? rte_align32prevpow2(room) : room) >= nic->state.mtu + 26U;
     return end(nic, queue < nic->state.receive_queues && allows_ring(nic, ring) && holds_frame
                         ? 0
                         : -EINVAL);

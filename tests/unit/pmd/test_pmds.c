@@ -120,7 +120,11 @@ static void starts_and_reads_every_queue(void **state)
     struct fake_nic *nic = open_own(*state, (struct rj_device_config){0});
     assert_true(is_up(own));
     assert_true(own->port->offloads_udp_checksum);
-    assert_true(own->port->transmit_queues >= 2); /* or the sender would have to share */
+    if (nic->contract->rules & ONE_TX_QUEUE) {
+        assert_int_equal(own->port->transmit_queues, 1);
+    } else {
+        assert_true(own->port->transmit_queues >= 2); /* or the sender would have to share */
+    }
     assert_every_flow_arrives(own);
     assert_int_equal(has_logged("does not know"), strcmp(nic->contract->label, "unknown") == 0);
 }
