@@ -7,11 +7,10 @@ pytest.register_assert_rewrite("bed", "guest", "machine")
 
 from bed import process  # noqa: E402
 from bed.bed import Bed  # noqa: E402
-from guest import SETUP, Guest  # noqa: E402
-from machine import E1000, MEMBERS, VIRTIO, Machine  # noqa: E402
+from guest import SETUP, running, started  # noqa: E402
+from machine import E1000, MEMBERS, TAPS, VIRTIO, Machine, usual_nics  # noqa: E402
 
 process.DEADLINE = 180  # emulation is slow, and more so on a busy host
-running = []
 
 
 def pytest_addoption(parser):
@@ -36,7 +35,7 @@ def stock(bed):
 
 @pytest.fixture(scope="session")
 def machine(bed):
-    booted = Machine(bed)
+    booted = Machine(bed, usual_nics(), TAPS)
     yield booted
     booted.qemu.kill()
 
@@ -47,16 +46,6 @@ def bound(machine):
     nics = " ".join(f"--device {nic}" for nic in (E1000, VIRTIO, *MEMBERS))
     machine.sh(f"{SETUP} {nics} --hugepages 160M")
     return machine
-
-
-@contextlib.contextmanager
-def started(machine, *arguments, **options):
-    running.append(Guest(machine, *arguments, **options))
-    try:
-        running[-1].connect()
-        yield running[-1]
-    finally:
-        running.pop().stop()
 
 
 @pytest.fixture(scope="session")

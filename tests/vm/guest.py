@@ -1,4 +1,5 @@
 """Ramjet in the guest, unprivileged, with an application of another user."""
+import contextlib
 import shlex
 import struct
 
@@ -11,9 +12,12 @@ from machine import GuestProcess
 
 SETUP = "/build/deploy/ramjet-setup"
 RAMJETD = "/build/dpdk_driver/runtime/ramjetd"
+RESETTING_DRIVER = "/build/tests/vm/resetting_driver"
 PEER = "/build/tests/interop/peer"
 DIRECTORY = "/dev/shm/ramjet"
 MOST_COUNTERS = 512
+
+running = []  # for the report of a failed test
 
 
 class Guest:
@@ -24,7 +28,7 @@ class Guest:
     def endpoint(self, network=DATA):
         return f"{self.address(network)}:{next(ports)}"
 
-    def __init__(self, machine, devices, settings, program=RAMJETD):
+    def __init__(self, machine, devices, settings, program=RAMJETD, capabilities=()):
         """`devices` are on the networks DATA and SECOND, in that order."""
         self.machine = machine
         self.peer = None
@@ -37,7 +41,7 @@ class Guest:
         lines = shlex.join(f"{name}={value}" for name, value in (chosen | settings).items())
         machine.sh(f"printf '%s\\n' {lines} >/tmp/settings; rm -rf {DIRECTORY}")
         self.driver = GuestProcess(machine, "driver", "ramjet",
-                                   f"{program} /tmp/settings >&2")
+                                   f"{program} /tmp/settings >&2", capabilities)
 
     def connect(self):
         def is_ready():
@@ -82,3 +86,13 @@ class Guest:
         if self.peer:
             self.peer.process.stop("KILL")
         self.driver.stop()
+
+
+@contextlib.contextmanager
+def started(machine, *arguments, **options):
+    running.append(Guest(machine, *arguments, **options))
+    try:
+        running[-1].connect()
+        yield running[-1]
+    finally:
+        running.pop().stop()

@@ -1,4 +1,4 @@
-"""An emulated PC with an IOMMU, two NUMA nodes and eight NICs."""
+"""An emulated PC with two NUMA nodes, and the NICs of the vm suite."""
 import json
 import shlex
 import socket
@@ -30,13 +30,14 @@ def tap(name):
     return f"tap,ifname={name},script=no,downscript=no"
 
 
-def qemu_command(build):
+def qemu_command(build, has_iommu):
+    """Slots 3, a and b are taken."""
     command = shlex.split(
         "qemu-system-x86_64 -nodefaults -display none -serial stdio -no-reboot "
         "-accel tcg,thread=multi -M q35,kernel-irqchip=split -cpu max -smp 2,sockets=2 -m 1536 "
-        "-device intel-iommu,intremap=on,caching-mode=on "
         "-append 'console=ttyS0 quiet panic=-1 intel_iommu=on iommu=pt mitigations=off "
-        "no_timer_check cryptomgr.notests'")
+        "no_timer_check cryptomgr.notests iomem=relaxed'")
+    command += ["-device", "intel-iommu,intremap=on,caching-mode=on"] * has_iommu
     command += ["-kernel", f"{build}/tests/vm/vmlinuz", "-initrd", f"{build}/tests/vm/initrd",
                 "-qmp", "tcp:{}:{},server=on,wait=off".format(*MONITOR)]
     for node in (0, 1):
@@ -44,17 +45,21 @@ def qemu_command(build):
                     "-numa", f"node,nodeid={node},cpus={node},memdev=memory{node}"]
     command += nic("management", "virtio-net-pci", "addr=3",
                    "user,restrict=on,hostfwd=tcp:{}:{}-:23".format(*SHELL))
-    command += nic("e1000", "e1000", "addr=4", tap("e1000"))
+    for slot, (tag, path) in enumerate({"usr": "/usr", "build": build}.items(), 10):
+        command += ["-fsdev", f"local,id={tag},path={str(path).replace(',', ',,')},readonly=on,"
+                    "security_model=none,multidevs=remap",
+                    "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag},addr={slot:x}"]
+    return command
+
+
+def usual_nics():
+    command = nic("e1000", "e1000", "addr=4", tap("e1000"))
     for index in (0, 1):
         cable = f"hubport,hubid={index}"
         command += nic(f"member{index}", "e1000", f"addr={5 + index}", cable)
         command += nic(f"partner{index}", "virtio-net-pci,speed=1000,duplex=full",
                        f"addr={7 + index}", cable)
     command += nic("uplink", "virtio-net-pci", "addr=9", tap("uplink"))
-    for slot, (tag, path) in enumerate({"usr": "/usr", "build": build}.items(), 10):
-        command += ["-fsdev", f"local,id={tag},path={str(path).replace(',', ',,')},readonly=on,"
-                    "security_model=none,multidevs=remap",
-                    "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag},addr={slot:x}"]
     command += ["-device", "pxb-pcie,id=far,bus_nr=128,numa_node=1,addr=c",
                 "-device", "pcie-root-port,id=far-port,bus=far,chassis=1"]
     return command + nic("virtio", "virtio-net-pci,disable-legacy=on,iommu_platform=on",
@@ -62,15 +67,17 @@ def qemu_command(build):
 
 
 class Machine:
-    def __init__(self, bed):
-        self.qemu = Process("qemu", qemu_command(bed.options.build), bed.folder)
+    def __init__(self, bed, nics, taps, has_iommu=True):
+        """`nics` are arguments for QEMU, and `taps` gives the network of each tap among them."""
+        self.qemu = Process("qemu", qemu_command(bed.options.build, has_iommu) + nics, bed.folder)
+        self.qemu.forget_output()
         wait(lambda: self.qemu.child.poll() is not None or "guest is ready" in self.qemu.output(),
              "the guest to boot", self.qemu.output)
         assert self.qemu.child.poll() is None, self.qemu.output()
-        for name in TAPS:
+        for name in taps:
             run("ip", "link", "set", name, "netns", bed.switch.namespace)
         batch(bed.switch.namespace, [f"link set {name} up master net{network}"
-                                     for name, network in TAPS.items()])
+                                     for name, network in taps.items()])
         self.monitor = socket.create_connection(MONITOR).makefile("rw")
         self.tell("qmp_capabilities")
         wait(lambda: self.read("echo hello"), "the guest's shell")
@@ -116,6 +123,19 @@ class Machine:
     def driver_of(self, address):
         return self.sh(f"basename $(readlink /sys/bus/pci/devices/{address}/driver)")
 
+    def bind_to(self, driver, address):
+        """dpdk-devbind.py takes minutes in a guest that is busy."""
+        device = f"/sys/bus/pci/devices/{address}"
+        self.sh(f"echo {driver} >{device}/driver_override; "
+                f"[ ! -e {device}/driver ] || echo {address} >{device}/driver/unbind; "
+                f"echo {address} >/sys/bus/pci/drivers_probe")
+
+    def bind_again(self, address):
+        """As ramjet-setup would."""
+        self.bind_to("vfio-pci", address)
+        group = f"$(basename $(readlink /sys/bus/pci/devices/{address}/iommu_group))"
+        self.sh(f"chown ramjet /dev/vfio/{group}")
+
     def huge_pages(self, which="nr"):
         """On each node."""
         return [int(count) for count in self.sh(
@@ -125,12 +145,13 @@ class Machine:
 class GuestProcess:
     """A program in the guest, with as much of bed.process.Process as a peer needs."""
 
-    def __init__(self, machine, name, user, command):
+    def __init__(self, machine, name, user, command, capabilities=()):
         self.machine = machine
         self.name = name
         self.log = f"/tmp/{name}.log"
         self.connection = machine.connect(
-            f"ulimit -l unlimited; echo $$; exec 2>{self.log} {as_user(user)} {command}")
+            f"ulimit -l unlimited; echo $$; exec 2>{self.log} {as_user(user, capabilities)} "
+            f"{command}")
         self.child = types.SimpleNamespace(stdin=self.connection.makefile("w"),
                                            stdout=self.connection.makefile("r"))
         self.pid = int(self.child.stdout.readline())
@@ -153,7 +174,9 @@ class GuestProcess:
         self.connection.close()
 
 
-def as_user(user):
-    """With no capability, and in the clients' group unless it is the stranger."""
+def as_user(user, capabilities=()):
+    """With no other capability, and in the clients' group unless it is the stranger."""
     group = user if user == "stranger" else "ramjet"
-    return f"/usr/bin/setpriv --reuid {user} --regid {group} --clear-groups --bounding-set -all"
+    kept = ",+".join(["-all", *capabilities])
+    return (f"/usr/bin/setpriv --reuid {user} --regid {group} --clear-groups --bounding-set {kept} "
+            f"--inh-caps {kept} --ambient-caps {kept}")

@@ -6,7 +6,7 @@ import pytest
 from bed.peer import udp
 from bed.process import run, wait
 from bed.switch import DATA, SECOND, batch
-from guest import SETUP
+from guest import RESETTING_DRIVER
 from machine import E1000, MEMBERS, PARTNERS, UPLINK, VIRTIO
 from streams import BothWays, directions, stream
 
@@ -51,7 +51,7 @@ def test_placement_and_locking(bound, with_driver):
 
 
 def test_resets_are_survived(stock, with_driver):
-    guest = with_driver([E1000, VIRTIO], {}, program="/build/tests/vm/resetting_driver")
+    guest = with_driver([E1000, VIRTIO], {}, program=RESETTING_DRIVER)
     streams = [BothWays(guest, stock, network) for network in (DATA, SECOND)]
     subscription = guest.peer.subscribe(udp(endpoint="239.77.9.1:4000", interface=guest.address()))
     publication = stock.java.publish(udp(endpoint="239.77.9.1:4000", interface=stock.address()))
@@ -71,8 +71,10 @@ def test_a_nic_that_is_taken_away_is_used_again(stock, with_driver):
     BothWays(guest, stock).trickle()
     guest.machine.sh(f"echo {E1000} >/sys/bus/pci/drivers/vfio-pci/unbind")
     guest.until(DATA, "link up", 0)
+    for peer in (guest.peer, stock.java):  # or those streams would keep the guest busy
+        assert peer.ask("reset").errors == 0
     stream(guest.peer, stock.java, stock.endpoint(SECOND))
-    guest.machine.sh(f"{SETUP} --device {E1000}")
+    guest.machine.bind_again(E1000)
     guest.until(DATA, "link up", 1)
     BothWays(guest, stock).finish()
     assert f"the device {E1000} is back" in guest.driver.output()
@@ -136,7 +138,7 @@ def mode(request, bound):
 def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
     members = ",".join(f"member={nic}" for nic in MEMBERS)
     guest = with_driver([f"net_bonding0,mode={mode},{members}"], {"ramjet.port.0.vlan": VLAN},
-                        program="/build/tests/vm/resetting_driver")
+                        program=RESETTING_DRIVER)
     machine = guest.machine
 
     def await_aggregation():
