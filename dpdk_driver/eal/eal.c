@@ -183,7 +183,7 @@ static bool add_memory(struct command *command, bool is_private, struct rj_fault
     if (config->has_pdump && config->huge_directory != NULL && !user_gave(config, "--huge-dir")) {
         add(command, "--huge-dir=%s", config->huge_directory);
     }
-    bool user_placed = user_gave(config, "--huge- --socket-mem --socket-limit --legacy-mem");
+    bool user_placed = user_gave(config, "--huge- --socket- --numa- --legacy-mem");
     if (user_placed || available >= needed) {
         if (is_private) {
             add(command, user_placed ? "--no-shconf" : "--in-memory");
@@ -195,7 +195,7 @@ static bool add_memory(struct command *command, bool is_private, struct rj_fault
     }
     add(command, "--no-huge");
     add(command, "--no-shconf");
-    if (!user_gave(config, "-m")) {
+    if (!user_gave(config, "-m --memory-size")) {
         /* A NIC pins all of it. The mbufs of virtual devices are not taken from it. */
         size_t bytes =
             command->has_pci || config->devices.nic_count > 0 ? 2 * needed : ORDINARY_HEAP;
@@ -240,7 +240,7 @@ static bool build_command(struct command *command, const char *prefix, struct rj
     if (!add_devices(command, fault) || !add_memory(command, is_private, fault)) {
         return false;
     }
-    if (!user_gave(config, "-c -l --lcores")) {
+    if (!user_gave(config, "-c --coremask -l --lcores")) {
         add_main_lcore(command);
     }
     if (!user_gave(config, "--file-prefix")) {

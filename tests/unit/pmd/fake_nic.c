@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <rte_devargs.h>
 #include <rte_flow.h>

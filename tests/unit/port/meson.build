@@ -13,3 +13,9 @@ test(
   suite: 'unit',
   timeout: 180,
 )
+
+test(
+  'eal_arguments',
+  executable('test_eal_arguments', 'test_eal_arguments.c', dependencies: [core, cmocka]),
+  suite: 'unit',
+)
