@@ -44,6 +44,7 @@ struct rj_device {
     struct leaf_state states[RJ_DEVICE_MOST_MEMBERS];
     uint32_t reported_epoch;
     uint32_t link_speed;
+    bool has_lost_link; /* since the device was last started */
     int64_t next_statistics_ns;
     int64_t next_reset_ns;
     int64_t next_filter_ns;
@@ -73,6 +74,11 @@ static void follow_link(struct rj_device *device)
         device->link_speed = 0;
     } else if (!is_up || life->top->pmd->link != RJ_PMD_LINK_FIXED) {
         is_up = rj_ethdev_is_up(life->top, &device->link_speed);
+        device->has_lost_link |= !is_up;
+    }
+    if (is_up && device->has_lost_link && (life->setup.quirks & RJ_PMD_RESET_WHEN_LINK_RETURNS)) {
+        rj_store_release(&life->top->wants_reset, true);
+        is_up = false;
     }
     rj_bursts_set_link(&life->bursts, is_up);
 }
@@ -113,6 +119,7 @@ static void bring_back(struct rj_device *device, int index)
     if (is_back) {
         TELL(device, WARNING, "the device %s %s", name, was_away ? "is back" : "was reset");
         state->has_told_failure = false;
+        device->has_lost_link = false;
         device->next_filter_ns = 0;
     } else if (!state->has_told_failure) {
         TELL(device, ERROR, "the device %s did not come back, and is tried every second: %s", name,

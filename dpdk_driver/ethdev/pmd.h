@@ -23,6 +23,8 @@ enum rj_pmd_quirk {
     RJ_PMD_TIMERS = 1 << 9,   /* it needs rte_timer_manage() on the lcore that started it */
     /* A virtual function. If it is not trusted, all multicast is refused without a word. */
     RJ_PMD_NEEDS_TRUST = 1 << 10,
+    /* Its link comes back even if its physical port has disabled it meanwhile. */
+    RJ_PMD_RESET_WHEN_LINK_RETURNS = 1 << 11,
 };
 
 /* How multicast groups are let in. Past `most_groups`, the device is asked for all multicast. */

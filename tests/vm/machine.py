@@ -36,7 +36,7 @@ def qemu_command(build, has_iommu):
         "qemu-system-x86_64 -nodefaults -display none -serial stdio -no-reboot "
         "-accel tcg,thread=multi -M q35,kernel-irqchip=split -cpu max -smp 2,sockets=2 -m 1536 "
         "-append 'console=ttyS0 quiet panic=-1 intel_iommu=on iommu=pt mitigations=off "
-        "no_timer_check cryptomgr.notests iomem=relaxed'")
+        "no_timer_check cryptomgr.notests'")
     command += ["-device", "intel-iommu,intremap=on,caching-mode=on"] * has_iommu
     command += ["-kernel", f"{build}/tests/vm/vmlinuz", "-initrd", f"{build}/tests/vm/initrd",
                 "-qmp", "tcp:{}:{},server=on,wait=off".format(*MONITOR)]

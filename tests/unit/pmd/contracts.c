@@ -54,10 +54,12 @@ const struct contract contracts[] = {
      9710, 9728, 9000, 8, 4096, LIST_CUT_SILENTLY, 30},
 
     /* e1000/base/e1000_vf.c, e1000_update_mc_addr_list_vf: the first 30. e1000/igb_ethdev.c,
-     * igbvf_allmulticast_enable: it ignores the port's answer. */
+     * igbvf_allmulticast_enable: it ignores the port's answer. eth_igbvf_link_update: it reads the
+     * physical port's link, and not whether that port still serves the function. */
     {"igb", "net_e1000_igb", 0x8086, 0x1521, INTEL,
      16361, 16383, 9000, 8, 4096, LIST_REFUSED_IF_LONG, 4096},
-    {"igbvf", "net_e1000_igb_vf", 0x8086, 0x1520, (INTEL & ~HAS_LINK_INTERRUPT) | UNTRUSTED_MODES_IGNORED,
+    {"igbvf", "net_e1000_igb_vf", 0x8086, 0x1520,
+     (INTEL & ~HAS_LINK_INTERRUPT) | UNTRUSTED_MODES_IGNORED | DEAF_AFTER_LINK_LOSS,
      UINT16_MAX, 16383, 9000, 8, 4096, LIST_CUT_SILENTLY, 30},
 
     /* e1000/em_rxtx.c, em_rctl_bsize: the buffer's size is rounded down. e1000/em_ethdev.c,

@@ -24,6 +24,7 @@ enum rule {
     ON_VMBUS = 1 << 15,             /* it is named by a UUID, and only EAL's start can probe it */
     POWER_OF_TWO_BUFFERS = 1 << 16, /* it uses no more of an mbuf, and chains a longer frame */
     ONE_TX_QUEUE = 1 << 17,
+    DEAF_AFTER_LINK_LOSS = 1 << 18, /* until it is started again */
 };
 
 /* What rte_eth_dev_set_mc_addr_list() does. */

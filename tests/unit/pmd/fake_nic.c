@@ -395,7 +395,7 @@ void fake_deliver(struct fake_nic *nic, int count)
     int queues = has(nic, SPREADS_OVER_PAIRS)
                      ? RTE_MAX(nic->state.receive_queues, nic->state.transmit_queues)
                      : 1;
-    for (int flow = 0; flow < count; flow++) {
+    for (int flow = 0; flow < count && !nic->state.is_deaf; flow++) {
         nic->waiting[flow % queues]++;
     }
     fake_unlock();
@@ -413,6 +413,7 @@ int rte_eth_dev_start(uint16_t id)
     rte_eth_fp_ops[id].rxq.data = queues[id];
     rte_eth_fp_ops[id].rxq.clbk = (void *)no_callbacks;
     nic->state.is_started = nic->state.pool != NULL;
+    nic->state.is_deaf = false;
     nic->timer_lcore = rte_lcore_id();
     return end(nic, nic->state.is_started ? 0 : -EINVAL);
 }
@@ -600,6 +601,7 @@ int rte_eth_link_get_nowait(uint16_t id, struct rte_eth_link *link)
 {
     struct fake_nic *nic = begin(id);
     nic->link_questions += !nic->state.conf.intr_conf.lsc; /* else ethdev has the answer */
+    nic->state.is_deaf |= nic->is_link_down && has(nic, DEAF_AFTER_LINK_LOSS);
     *link = (struct rte_eth_link){.link_speed = 25000,
                                   .link_status = nic->state.is_started && !nic->is_link_down};
     return end(nic, 0);

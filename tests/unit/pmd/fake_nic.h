@@ -20,6 +20,7 @@ struct fake_state {
     uint16_t mtu;
     struct rte_mempool *pool;
     bool is_started;
+    bool is_deaf;
     bool is_isolated;
     bool takes_all_multicast;
     uint16_t vlan;

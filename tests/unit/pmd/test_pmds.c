@@ -328,6 +328,25 @@ static void a_slow_reset_stops_no_other_port(void **state)
     AWAIT(is_up(own) && receives(own, 1, 1), );
 }
 
+static void only_igbvf_is_reset_when_its_link_returns(void **state)
+{
+    (void)state;
+    static const char *const labels[] = {"igbvf", "ixgbevf"};
+    for (int index = 0; index < 2; index++) {
+        struct end *end = &ends[index];
+        open_nic(end, fake_plug(contract_of(labels[index]), NULL),
+                 (struct rj_device_config){.mbufs = 255, .number = index});
+        (void)LOCKED(end->nic->is_link_down = true);
+        AWAIT(!is_up(end), );
+        (void)LOCKED(end->nic->is_link_down = false);
+        AWAIT(is_up(end), );
+        assert_every_flow_arrives(end);
+        await_rounds(end, 2);
+        assert_true(is_up(end));
+        assert_int_equal(rj_counter_get(&end->counters[RJ_PORT_DEVICE_RESETS]), index == 0);
+    }
+}
+
 static void a_failed_reset_leads_to_a_new_probe(void **state)
 {
     (void)state;
@@ -484,6 +503,7 @@ int main(void)
     ADD(eal_is_told_of_each_nic_once_with_its_arguments, NULL);
     ADD(the_ring_holds_two_windows_unless_the_user_chose, NULL);
     ADD(a_slow_reset_stops_no_other_port, NULL);
+    ADD(only_igbvf_is_reset_when_its_link_returns, NULL);
     ADD(a_failed_reset_leads_to_a_new_probe, NULL);
     ADD(removed_devices_are_given_back_and_used_again, NULL);
     ADD(bnxt_is_left_alone_while_it_recovers, NULL);

@@ -29,10 +29,14 @@ static void the_users_own_win_under_each_name(void **state)
 {
     (void)state;
     static const char *const rivals[][2] = {
-        {" --no-huge", "--socket-mem=64"}, {" --no-huge", "--socket-limit=64"},
-        {" --no-huge", "--numa-mem=64"},   {" --no-huge", "--numa-limit=64"},
-        {" -m", "-m64"},                   {" -m", "--memory-size=64"},
-        {" --lcores", "-c1"},              {" --lcores", "--coremask=1"},
+        {" --no-huge", "--socket-mem=64"},
+        {" --no-huge", "--socket-limit=64"},
+        {" --no-huge", "--numa-mem=64"},
+        {" --no-huge", "--numa-limit=64"},
+        {" -m", "-m64"},
+        {" -m", "--memory-size=64"},
+        {" --lcores", "-c1"},
+        {" --lcores", "--coremask=1"},
     };
     for (size_t index = 0; index < RJ_COUNT_OF(rivals); index++) {
         assert_true(is_added_beside(rivals[index][0], "--no-hpet"));

@@ -19,7 +19,6 @@ from streams import BothWays, directions, stream
 GROUPS = 36
 GROUPS_OF_A_FUNCTION = 29
 FLOWS = 8
-INTERRUPT_CAUSE_SET = 0x1520  # a function's register VTEICS
 QUALIFY = ("qualify", "--patience", "60s")
 NEAR, FAR = "10.77.0.101", "10.77.0.102"
 
@@ -176,17 +175,12 @@ def test_function_cannot_take_all_multicast_in_qemu(rack, stock):
         testpmd.stop("KILL")
 
 
-def test_function_is_reset_by_its_physical_port(rack, stock):
-    """QEMU 10.0 drops the mailbox's interrupt on vector 0, which DPDK uses. So this raises it."""
+def test_function_outlives_a_restart_of_its_physical_port(rack, stock):
+    """Only the link tells: QEMU 10.0 drops the mailbox's interrupt on vector 0, which DPDK uses."""
     rack.choose(FUNCTION)
     with started(rack, [FUNCTION.address], {}) as guest:
         load = Load(guest, stock)
         port = rack.interface(FUNCTION.slot)
         rack.ip([f"link set {port} down", f"link set {port} up"])
-        registers = int(rack.sh(f"head -c 18 /sys/bus/pci/devices/{FUNCTION.address}/resource"), 16)
-
-        def is_reset():
-            rack.sh(f"devmem {registers + INTERRUPT_CAUSE_SET} 32 1")
-            return guest.count(0, "device resets") > 0
-        wait(is_reset, "the function to ask for a reset", guest.driver.output)
         load.finish()
+        assert guest.count(0, "device resets") > 0
