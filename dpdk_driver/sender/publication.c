@@ -170,8 +170,8 @@ static void show_position(const struct rj_tx_context *context,
     rj_tx_publication_hasten_heartbeat(context, publication);
 }
 
-static void note_stop(struct rj_tx_context *context, struct rj_tx_publication *publication,
-                      enum rj_batch_stop stop)
+RJ_INLINE void note_stop(struct rj_tx_context *context, struct rj_tx_publication *publication,
+                         enum rj_batch_stop stop)
 {
     if (stop == RJ_BATCH_DAMAGED) {
         rj_store_release(&publication->plan.link->is_damaged, true);

@@ -68,6 +68,14 @@ def test_the_slower_of_two_is_blamed(make_driver):
                ["pid"] == slow.pid)
 
 
+def test_the_class_of_a_limited_stream_is_shown(make_driver):
+    driver = make_driver().start("ramjet.traffic.rules=stream-id=7 max-rate=1k")
+    driver.spawn(RAMJET, "sub", ANY_PORT, "7", stdout=subprocess.DEVNULL)
+    driver.publish(driver.bound_channel() + "|priority=low")
+    assert driver.stream("send", "driver")["traffic_class"] == "priority=low|max-rate=1024"
+    eventually(lambda: b"it has priority=low|" in driver.run("stat", "--interval", "1ms").stdout)
+
+
 def test_both_ends_of_a_udp_stream(either):
     subscriber = either.subscribe(ANY_PORT, "--count", "10000")
     channel = either.bound_channel()

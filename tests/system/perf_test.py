@@ -61,6 +61,16 @@ def memif(folder, role):
     return f"net_memif0,role={role},socket={folder}/memif,socket-abstract=no"
 
 
+def test_classes_through_a_bottleneck():
+    need_namespaces()
+    result = measure("classes", "--link", "af_packet", "--bottleneck", "50mbit", "--duration",
+                     "150ms", "--rate", "100", "--term-length", "64k", "--max-rate", "1m")
+    assert result["settings"]["ramjet.port.0.line.rate"] == "50000kbit"
+    assert result["samples"] > 0 and result["quiet"]["samples"] > 0
+    assert result["bulk_bits_per_second"] > 0 and result["limited_most_percent"] > 0
+    assert "--link af_packet or kernel" in run("classes", "--bottleneck", "1gbit", status=2).stderr
+
+
 def test_cache_trip_is_timed_only_between_two_cpus():
     cpus = sorted(os.sched_getaffinity(0))
     assert "cache_trip_ns" not in measure("latency", "--cpus", f"{cpus[0]},{cpus[0]}")

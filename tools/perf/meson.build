@@ -45,6 +45,7 @@ ramjet_perf = executable(
     'driver_view.c',
     'main.c',
     'measure/cache_trip.c',
+    'measure/classes.c',
     'measure/commands.c',
     'measure/end.c',
     'measure/far.c',

@@ -21,8 +21,10 @@ enum perf_message_kind {
     PERF_REST,  /* the far end may sleep until the next message */
     PERF_QUIT,
     PERF_ASK_TALLY,
-    PERF_TALLY, /* one of PERF_TALLY_COUNT answers, in the order of enum perf_tally */
-    PERF_PROBE, /* a request of `qualify`, which the value names; PERF_READY answers it */
+    PERF_TALLY,   /* one of PERF_TALLY_COUNT answers, in the order of enum perf_tally */
+    PERF_PROBE,   /* a request of `qualify`, which the value names; PERF_READY answers it */
+    PERF_CLASSES, /* the same for `classes` */
+    PERF_PACED,   /* its arrival is timed; the value counts from 0 in each run */
 };
 
 enum perf_tally {

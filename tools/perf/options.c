@@ -9,11 +9,12 @@
 #include "tools/perf/message.h"
 
 #define KIB INT64_C(1024)
+#define GIGA INT64_C(1000000000)
 #define FIELD(name) offsetof(struct perf_options, name)
 
-const char *const perf_task_names[] = {"latency",  "throughput", "commands", "floor", "recovery",
-                                       "client",   "bursts",     "compare",  "echo",  "qualify",
-                                       "settings", "help",       "version",  NULL};
+const char *const perf_task_names[] = {"latency", "throughput", "commands", "floor",   "recovery",
+                                       "client",  "bursts",     "classes",  "compare", "echo",
+                                       "qualify", "settings",   "help",     "version", NULL};
 const char *const perf_driver_names[] = {"ramjet", "stock", "floor", NULL};
 const char *const perf_link_names[] = {"memif", "af_xdp", "af_packet", "kernel", "ipc", NULL};
 const char *const perf_client_names[] = {"libramjet", "c", "java", NULL};
@@ -30,6 +31,7 @@ static const struct unit counts[] = {{"", 1}, {"k", 1e3}, {"m", 1e6}, {NULL}};
 static const struct unit sizes[] = {{"", 1}, {"k", 0x1p10}, {"m", 0x1p20}, {"g", 0x1p30}, {NULL}};
 static const struct unit times[] = {{"", 1e9},   {"s", 1e9}, {"ms", 1e6},
                                     {"us", 1e3}, {"ns", 1},  {NULL}};
+static const struct unit bit_rates[] = {{"kbit", 1e3}, {"mbit", 1e6}, {"gbit", 1e9}, {NULL}};
 static const struct unit shares[] = {{"", 1}, {"%", 0.01}, {NULL}};
 
 enum type {
@@ -81,6 +83,14 @@ static const struct row rows[] = {
      counts, 1, PERF_MAX_DESTINATIONS},
     {"loss", "SHARE", "of datagrams that each driver drops, as 1% or 0.01, up to 50%", SHARE,
      FIELD(loss), shares},
+    {"bottleneck", "RATE", "narrow af_packet or kernel with tc tbf, as 50mbit", NUMBER,
+     FIELD(bottleneck), bit_rates, 1000000, 100 * GIGA},
+    {"line-rate", "RATE", "of the near end's port (for classes, the default is --bottleneck)",
+     NUMBER, FIELD(line_rate), bit_rates, 1000000, 1000 * GIGA},
+    {"max-rate", "SIZE", "bytes a second of the limited stream in classes (default 4m)", NUMBER,
+     FIELD(max_rate), sizes, 64 * KIB, 16 * KIB *KIB *KIB},
+    {"plain", NULL, "run classes with no priority, line rate or limit, to compare", FLAG,
+     FIELD(is_plain)},
     {"idle-streams", "N", "up to 10k silent streams beside the busy one", NUMBER,
      FIELD(idle_streams), counts, 0, 10000},
     {"burst", "N", "packets' worth offered between duty cycles, 1 to 1024 (default 16)", NUMBER,
@@ -392,6 +402,7 @@ void perf_options_print_help(const struct perf_options *options, FILE *file)
           "  recovery            round trips whose packet was lost, on a quiet stream\n"
           "  client              the cost of an offer and of a poll\n"
           "  bursts              client processes that load a driver with commands\n"
+          "  classes             a priority stream beside a flood, and a limited stream\n"
           "  compare [NAME]...   interleave Ramjet, the floor and the stock driver\n"
           "  echo                be the far end for another host, until interrupted\n"
           "  qualify             check a port and its link; see qualify --help\n"

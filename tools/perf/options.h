@@ -26,6 +26,7 @@ enum perf_task {
     PERF_TASK_RECOVERY,
     PERF_TASK_CLIENT,
     PERF_TASK_BURSTS,
+    PERF_TASK_CLASSES,
     PERF_TASK_COMPARE,
     PERF_TASK_ECHO,
     PERF_TASK_QUALIFY,
@@ -110,6 +111,10 @@ struct perf_options {
     int64_t cache_trip_ns; /* the longest that a comparison accepts, or 0 */
     int64_t patience_ns;   /* the longest wait for anything; 0 until it is settled */
     int64_t vlan;          /* the one that `qualify` tries; 0 for none, and -1 if not given */
+    int64_t bottleneck;    /* bits a second on the veth pair, or 0 */
+    int64_t line_rate;     /* bits a second, or 0 */
+    int64_t max_rate;      /* bytes a second; 0 until it is settled */
+    bool is_plain;         /* `classes` with none */
     double loss;
     bool is_qualifying; /* settling makes the task of `qualify` latency, or with --far, echo */
     bool is_far;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define PLACES 4 /* two ends and two deployed drivers */
+#define DEFAULT_MAX_RATE (4 << 20)
 
 bool perf_runs_side(const struct perf_options *options, enum perf_side side)
 {
@@ -145,7 +146,8 @@ static bool settle_ends(struct perf_options *options, struct rj_fault *fault)
 static bool check_streams(const struct perf_options *options, struct rj_fault *fault)
 {
     bool is_shaped = options->destinations > 0 || options->paths > 0 || options->loss > 0;
-    bool needs_network = options->task == PERF_TASK_COMMANDS || options->task == PERF_TASK_RECOVERY;
+    bool needs_network = options->task == PERF_TASK_COMMANDS ||
+                         options->task == PERF_TASK_RECOVERY || options->task == PERF_TASK_CLASSES;
     if (options->destinations > 0 && options->paths > 0) {
         return perf_fail(fault, "give --destinations or --paths, not both");
     }
@@ -249,6 +251,33 @@ static bool settle_bursts(struct perf_options *options, struct rj_fault *fault)
            perf_fail(fault, "--load rejections is for --client c or java");
 }
 
+static bool settle_classes(struct perf_options *options, struct rj_fault *fault)
+{
+    if (options->bottleneck > 0 && options->link != PERF_AF_PACKET &&
+        options->link != PERF_KERNEL) {
+        return perf_fail(fault, "--bottleneck needs --link af_packet or kernel, whose packets pass "
+                                "the kernel's queues");
+    }
+    bool sets_driver = options->driver == PERF_RAMJET && options->attach[PERF_NEAR] == NULL;
+    if (options->line_rate > 0 && (!sets_driver || options->is_plain)) {
+        return perf_fail(fault, "--line-rate is a setting of a Ramjet driver that is started here, "
+                                "and rules out --plain");
+    }
+    if (options->task != PERF_TASK_CLASSES) {
+        return (options->max_rate == 0 && !options->is_plain) ||
+               perf_fail(fault, "--max-rate and --plain go with classes");
+    }
+    options->is_plain |= options->driver == PERF_STOCK;
+    if (options->line_rate == 0 && sets_driver && !options->is_plain) {
+        options->line_rate = options->bottleneck;
+    }
+    if (options->max_rate == 0) {
+        options->max_rate = DEFAULT_MAX_RATE;
+    }
+    return options->destinations + options->paths + options->idle_streams == 0 ||
+           perf_fail(fault, "classes takes no --destinations, --paths or --idle-streams");
+}
+
 bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
 {
     if (options->task == PERF_TASK_FLOOR) {
@@ -269,7 +298,7 @@ bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
                                 "and --peer");
     }
     return settle_qualify(options, fault) && settle_ends(options, fault) &&
-           settle_bursts(options, fault) && check_streams(options, fault) &&
-           check_load(options, fault) && perf_options_check_lengths(options, fault) &&
-           settle_cpus(options, fault);
+           settle_bursts(options, fault) && settle_classes(options, fault) &&
+           check_streams(options, fault) && check_load(options, fault) &&
+           perf_options_check_lengths(options, fault) && settle_cpus(options, fault);
 }

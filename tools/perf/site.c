@@ -107,6 +107,11 @@ static void place(struct perf_site *site, const struct perf_options *options)
         put(settings, "ramjet.port.0.device", "%s", site->device);
         put(settings, "ramjet.port.0.address", "%s", site->address);
     }
+    if (options->line_rate > 0 && site->side == PERF_NEAR) {
+        put(settings,
+            site->device[0] != '\0' ? "ramjet.port.0.line.rate" : "ramjet.kernel.line.rate",
+            "%" PRId64 "kbit", options->line_rate / 1000);
+    }
     bool uses_pool = options->task == PERF_TASK_COMMANDS && site->side == PERF_NEAR;
     put(settings, "ramjet.log.pool", uses_pool ? PERF_POOL_TERM ":%d" : "none", PERF_POOL_LOGS);
 }

@@ -26,6 +26,11 @@ static bool classify(struct rj_services *services, struct rj_driver_publication 
     publication->traffic =
         rj_traffic_rules_apply(&services->traffic.rules, &subject, &publication->facts.traffic);
     publication->traffic_version = services->traffic.version;
+    struct rj_traffic_text shown = publication->traffic.given != 0
+                                       ? rj_traffic_format(&publication->traffic)
+                                       : (struct rj_traffic_text){""};
+    _Static_assert(sizeof(shown) == sizeof(publication->sender.position->traffic_class), "it fits");
+    memcpy(publication->sender.position->traffic_class, &shown, sizeof(shown));
     if (is_same(&before, &publication->traffic)) {
         return false;
     }

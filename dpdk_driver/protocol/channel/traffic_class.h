@@ -12,7 +12,7 @@ const char *rj_traffic_read(struct rj_traffic_class *traffic, enum rj_traffic_pa
                             struct rj_text value);
 
 struct rj_traffic_text {
-    char text[96];
+    char text[64];
 };
 
 /* As in a URI, such as "priority=7|dscp=46"; or "no class". */

@@ -175,7 +175,9 @@ static void add_holder_note(struct rj_cli_table *table, const json_t *stream)
     } else if (strcmp(kind, "gap") == 0) {
         rj_cli_table_cell(table, "  held back by a gap that awaits repair");
     } else if (strcmp(kind, "driver") == 0) {
-        rj_cli_table_cell(table, "  held back by this driver or its link");
+        const char *traffic = rj_cli_text_in(stream, "traffic_class");
+        rj_cli_table_cell(table, "  held back by this driver or its link%s%s",
+                          traffic[0] != '\0' ? "; it has " : "", traffic);
     } else {
         rj_cli_table_cell(table, "  waiting for a subscriber");
     }

@@ -134,6 +134,12 @@ static void take_extras(json_t *stream, const struct rj_reading *reading)
     } else if (reading->metadata.type == RJ_COUNTER_TYPE_SENDER_LIMIT &&
                counter->receiver.ip_version != 0) {
         json_object_set_new(stream, "limiting_receiver", address_text(&counter->receiver));
+    } else if (reading->metadata.type == RJ_COUNTER_TYPE_SENDER_POSITION &&
+               counter->traffic_class[0] != '\0') {
+        size_t length = strnlen(counter->traffic_class, sizeof(counter->traffic_class));
+        json_object_set_new(
+            stream, "traffic_class",
+            rj_cli_string((struct rj_text){counter->traffic_class, (int32_t)length}));
     }
 }
 

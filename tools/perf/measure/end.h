@@ -19,6 +19,8 @@ enum perf_port {
     PERF_PORT_SPARE_CONTROL,
     PERF_PORT_IDLE,
     PERF_PORT_POOL,
+    PERF_PORT_BULK,
+    PERF_PORT_LIMITED,
     PERF_PORT_SPARE = 200,
     PERF_PORT_LIMIT = 2000,
 };
@@ -105,6 +107,9 @@ void perf_inspect_port(struct perf_end *end);
 
 /* The far end's part in a probe. It turns the value of a PERF_PROBE into that of its answer. */
 int64_t perf_serve_probe(struct perf_end *end, int64_t request);
+
+/* The same for PERF_CLASSES. */
+int64_t perf_serve_classes(struct perf_end *end, int64_t request);
 
 /* The client's duty cycle and every slow check. */
 void perf_upkeep(struct perf_end *end);

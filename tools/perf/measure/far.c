@@ -6,9 +6,9 @@
 static struct {
     int copies; /* the subscriptions of the busy stream; a watched idle stream comes after them */
     int tallies_asked;
-    int64_t heard;   /* messages, at the last upkeep */
-    int64_t request; /* of a PERF_PROBE */
-    bool has_request;
+    int64_t heard;                                           /* messages, at the last upkeep */
+    int64_t request;                                         /* of a PERF_PROBE or a PERF_CLASSES */
+    int64_t (*serve)(struct perf_end *end, int64_t request); /* NULL with no request */
     bool is_resting;
     bool has_quit;
 } far;
@@ -26,7 +26,7 @@ static void send_tally(struct perf_end *end)
 {
     for (int item = 0; item < PERF_TALLY_COUNT; item++) {
         int64_t total = item == PERF_PAGE_FAULTS ? perf_page_faults() : 0;
-        for (int index = 0; index <= far.copies; index++) {
+        for (int index = 0; index < rj_max(far.copies + 1, end->sink_count); index++) {
             total += end->sinks[index].checker.tally[item];
         }
         answer(end, PERF_TALLY, PERF_MIN_LENGTH, total);
@@ -57,8 +57,9 @@ static void on_message(struct perf_sink *sink, const struct perf_header *header)
         answer(end, PERF_ECHO, header->length, header->value);
     } else if (header->kind == PERF_WATCH) {
         watch(end, header->value);
-    } else if (header->kind == PERF_PROBE) {
-        far.has_request = true; /* it may need a command, which cannot be made inside a poll */
+    } else if (header->kind == PERF_PROBE || header->kind == PERF_CLASSES) {
+        /* It may need a command, which cannot be made inside a poll. */
+        far.serve = header->kind == PERF_PROBE ? perf_serve_probe : perf_serve_classes;
         far.request = header->value;
     } else if (header->kind == PERF_QUIT) {
         far.has_quit = true;
@@ -99,9 +100,9 @@ void perf_run_far(struct perf_end *end)
     perf_announce(&end->board->ends[PERF_FAR].is_connected, true);
     while (!far.has_quit && !end->is_halted) {
         int work = perf_work(end);
-        if (rj_unlikely(far.has_request)) {
-            far.has_request = false;
-            int64_t value = perf_serve_probe(end, far.request);
+        if (rj_unlikely(far.serve != NULL)) {
+            int64_t value = far.serve(end, far.request);
+            far.serve = NULL;
             end->awaited = NULL;
             answer(end, PERF_READY, PERF_MIN_LENGTH, value);
         }

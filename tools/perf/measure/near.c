@@ -126,7 +126,7 @@ static void account(struct perf_near *near)
         tally[item] = own[item] + near->far_tally[item];
     }
     int64_t due = (int64_t)end->source.sequence * rj_max(end->options->destinations, 1) +
-                  near->idle_streams_used;
+                  near->idle_streams_used + near->other_messages;
     int64_t arrived =
         end->options->task == PERF_TASK_CLIENT ? own[PERF_INTACT] : near->far_tally[PERF_INTACT];
     tally[PERF_LOST] = rj_max(tally[PERF_LOST], due - arrived - tally[PERF_DAMAGED]);
@@ -151,6 +151,7 @@ static void carry_out(struct perf_near *near, const struct perf_order *order)
     perf_measure *measure = order->task == PERF_TASK_THROUGHPUT ? perf_measure_throughput
                             : order->task == PERF_TASK_RECOVERY ? perf_measure_recovery
                             : order->task == PERF_TASK_CLIENT   ? perf_measure_client
+                            : order->task == PERF_TASK_CLASSES  ? perf_measure_classes
                                                                 : perf_measure_round_trips;
     near->times = &near->outcome->times;
     clear_outcome(near);

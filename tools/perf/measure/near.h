@@ -21,6 +21,7 @@ struct perf_near {
     int64_t far_tally[PERF_TALLY_COUNT];
     int tally_items;
     int64_t idle_streams_used; /* each has had its one message */
+    int64_t other_messages;    /* ever, on further streams that the far end tallies */
     int64_t messages;          /* since `started` */
     int64_t started;           /* in ticks */
 };
@@ -34,6 +35,7 @@ perf_measure perf_measure_round_trips;
 perf_measure perf_measure_recovery;
 perf_measure perf_measure_throughput;
 perf_measure perf_measure_client;
+perf_measure perf_measure_classes;
 
 /* These run once. */
 void perf_measure_commands(struct perf_near *near, const struct perf_order *order);

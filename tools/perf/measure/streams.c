@@ -50,7 +50,9 @@ static void *add_outward_publication(struct perf_end *end)
     char channel[PERF_CHANNEL_SIZE];
     int64_t copies = options->destinations + options->paths;
     if (copies == 0) {
-        perf_channel(end, channel, "endpoint", PERF_FAR, 0, "");
+        perf_channel(end, channel, "endpoint", PERF_FAR, 0,
+                     options->task == PERF_TASK_CLASSES && !options->is_plain ? "|priority=high"
+                                                                              : "");
     } else {
         /* Under `max` flow control, a receiver that fell behind would be left to lose messages. */
         perf_channel(end, channel, "control", PERF_NEAR, PERF_PORT_CONTROL,

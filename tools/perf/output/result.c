@@ -40,6 +40,11 @@ static const struct {
     {"command_max_ns", "longest command"},
     {"bystander.command_max_ns", "bystander's longest"},
     {"libramjet_bystander.command_max_ns", "libramjet's"},
+    {"p99_ratio", "p99 over quiet"},
+    {"bulk_alone_bits_per_second", "bulk alone"},
+    {"bulk_bits_per_second", "beside priority"},
+    {"limited_least_percent", "limited, least"},
+    {"limited_most_percent", "most"},
     {"idle_streams_setup_ns", "idle set-up"},
     {"cache_trip_ns", "cache trip"},
     {"retransmits", "retransmits"},
@@ -104,13 +109,18 @@ static void describe_order(json_t *result, const struct perf_options *options,
     perf_set_integer(result, "burst", options->burst);
     perf_set_integer(result, "warm_up_ns", order->warm_up_ns);
     json_object_set_new(result, "loss", json_real(options->loss));
+    perf_set_integer(result, "bottleneck_bits_per_second", options->bottleneck);
+    perf_set_integer(result, "line_bits_per_second", options->line_rate);
+    if (order->task == PERF_TASK_CLASSES) {
+        perf_set_integer(result, "max_rate", options->is_plain ? 0 : options->max_rate);
+    }
 }
 
 static void describe_rates(json_t *result, const struct perf_options *options,
                            const struct perf_order *order, const struct perf_outcome *outcome)
 {
     if (order->task == PERF_TASK_COMMANDS || order->task == PERF_TASK_RECOVERY ||
-        order->task == PERF_TASK_BURSTS) {
+        order->task == PERF_TASK_BURSTS || order->task == PERF_TASK_CLASSES) {
         return;
     }
     double rate = (double)outcome->messages * RJ_SECOND / (double)rj_max(outcome->elapsed_ns, 1);

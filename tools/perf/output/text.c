@@ -15,6 +15,7 @@ static const struct scale {
     {"bits_per_second", 1000, {" bit/s", " kbit/s", " Mbit/s", " Gbit/s"}},
     {"_per_second", 1000, {"/s", " k/s", " M/s", " G/s"}},
     {"_bytes", 1024, {" B", " KiB", " MiB", " GiB"}},
+    {"_percent", INFINITY, {"%"}},
     {"ratio", INFINITY, {" x"}},
     {"", 1000, {"", "k", "M", "G"}},
 };

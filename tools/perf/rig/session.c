@@ -30,8 +30,8 @@ static void name_device(struct perf_site *site, const struct perf_session *sessi
     } else if (options->link == PERF_AF_XDP) {
         snprintf(device, sizeof(site->device), "net_af_xdp0,iface=%s,busy_budget=0", interface);
     } else if (options->link == PERF_AF_PACKET) {
-        snprintf(device, sizeof(site->device), "net_af_packet0,iface=%s,framecnt=%" PRId64,
-                 interface, options->ring);
+        snprintf(device, sizeof(site->device), "net_af_packet0,iface=%s,framecnt=%" PRId64 "%s",
+                 interface, options->ring, options->bottleneck > 0 ? ",qdisc_bypass=0" : "");
     } else if (options->device != NULL) {
         snprintf(device, sizeof(site->device), "%s",
                  site->side == PERF_FAR && options->far_device != NULL ? options->far_device
@@ -150,7 +150,7 @@ bool perf_session_connect(struct perf_session *session, struct rj_fault *fault)
      */
     enum perf_side first = options->link == PERF_IPC ? PERF_NEAR : PERF_FAR;
     enum perf_side last = options->task == PERF_TASK_ECHO ? PERF_FAR : PERF_NEAR;
-    return (!has_wire || perf_wire_create(session->sites, fault)) &&
+    return (!has_wire || perf_wire_create(session->sites, options->bottleneck, fault)) &&
            start_side(session, first, fault) &&
            start_side(session, first == PERF_FAR ? PERF_NEAR : PERF_FAR, fault) &&
            perf_session_await(session, &session->board->ends[last].is_connected, true, fault);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <spawn.h>
 #include <string.h>
@@ -9,7 +10,11 @@
 #include <unistd.h>
 
 #define OWN_NETWORK "/proc/self/ns/net"
-#define ip(fault, ...) run_ip((const char *[]){"ip", __VA_ARGS__, NULL}, (fault))
+#define RUN(fault, ...) run((const char *[]){__VA_ARGS__, NULL}, (fault))
+#define ip(fault, ...) RUN(fault, "ip", __VA_ARGS__)
+/* What a bottleneck lets through at once: three packets, or more where its timer needs that. */
+#define LEAST_BURST 4500
+#define BURSTS_PER_SECOND 4000
 
 static bool write_file(const char *path, const char *text)
 {
@@ -22,17 +27,17 @@ static bool write_file(const char *path, const char *text)
     return is_written;
 }
 
-static bool run_ip(const char **words, struct rj_fault *fault)
+static bool run(const char **words, struct rj_fault *fault)
 {
     pid_t child;
     int error = posix_spawnp(&child, words[0], NULL, NULL, (char **)words, environ);
     if (error != 0) {
-        return rj_fail_os(fault, error, "cannot run `ip`, which comes with iproute2");
+        return rj_fail_os(fault, error, "cannot run `%s`, which comes with iproute2", words[0]);
     }
     int status = 0;
     waitpid(child, &status, 0);
-    return status == 0 ||
-           perf_fail(fault, "cannot set up a veth pair: `ip %s %s` failed", words[1], words[2]);
+    return status == 0 || perf_fail(fault, "cannot set up a veth pair: `%s %s %s` failed", words[0],
+                                    words[1], words[2]);
 }
 
 static bool become_root_in_namespace(void)
@@ -69,7 +74,19 @@ static bool bring_up(const struct perf_site *site, struct rj_fault *fault)
            ip(fault, "link", "set", interface, "up");
 }
 
-bool perf_wire_create(struct perf_site sites[PERF_SIDES], struct rj_fault *fault)
+/* In the near end's namespace. Its queue holds any window, so it delays and does not drop. */
+static bool narrow(int64_t rate, struct rj_fault *fault)
+{
+    char rate_text[32];
+    char burst[32];
+    snprintf(rate_text, sizeof(rate_text), "%" PRId64 "bit", rate);
+    snprintf(burst, sizeof(burst), "%" PRId64, rj_max(rate / 8 / BURSTS_PER_SECOND, LEAST_BURST));
+    return RUN(fault, "tc", "qdisc", "add", "dev", PERF_WIRE_INTERFACE(PERF_NEAR), "root", "tbf",
+               "rate", rate_text, "burst", burst, "limit", "64m");
+}
+
+bool perf_wire_create(struct perf_site sites[PERF_SIDES], int64_t bottleneck,
+                      struct rj_fault *fault)
 {
     int home = open(OWN_NETWORK, O_RDONLY | O_CLOEXEC);
     bool is_made =
@@ -79,7 +96,8 @@ bool perf_wire_create(struct perf_site sites[PERF_SIDES], struct rj_fault *fault
     is_made = is_made &&
               ip(fault, "link", "add", PERF_WIRE_INTERFACE(PERF_NEAR), "type", "veth", "peer",
                  "name", PERF_WIRE_INTERFACE(PERF_FAR), "netns", far) &&
-              bring_up(&sites[PERF_NEAR], fault) && bring_up(&sites[PERF_FAR], fault);
+              bring_up(&sites[PERF_NEAR], fault) &&
+              (bottleneck == 0 || narrow(bottleneck, fault)) && bring_up(&sites[PERF_FAR], fault);
     if (home >= 0) {
         /* There is no way back from a user namespace, and the controller needs no network. */
         setns(home, CLONE_NEWNET);
