@@ -209,7 +209,7 @@ const struct rj_setting rj_control_file_rows[] = {
     {"ramjet.event.buffer.size", &rj_type_power_of_two, RJ_FIELD(files.cnc.event_capacity), NULL,
      "The same in plain units, which wins.", 64 * KIB, 512 * MIB},
     {"ramjet.events.pace", &rj_type_size, RJ_FIELD(conductor.event_pace), "0",
-     "Bytes a second in that buffer while a stock client is attached; 0 for a quarter of the buffer.",
+     "Bytes a second in that buffer while a stock client is attached; 0 for 7/16 of the buffer.",
      0, 1024 * (1024 * MIB)},
     {"ramjet.events.lag.timeout", &rj_type_duration, RJ_FIELD(conductor.event_lag_ns), "2s",
      "How long events wait for a libramjet client that has stopped reading."},

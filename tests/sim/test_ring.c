@@ -159,7 +159,7 @@ SCENARIO(events_are_paced_so_that_a_stock_client_that_pauses_is_not_lapped)
         sim_step(world);
     }
     int64_t capacity = node->cnc.events.capacity;
-    assert_in_range(rj_broadcast_tail(&node->cnc.events) - start, capacity / 4, capacity - 1);
+    assert_in_range(rj_broadcast_tail(&node->cnc.events) - start, capacity * 7 / 8, capacity - 1);
     assert_true(sim_driver_counter(node, RJ_DRIVER_EVENT_WAITS) > 0);
     WITHIN(LIVENESS, flooder->answers == commands);
     sim_stock_quit(sleeper);

@@ -155,6 +155,18 @@ def test_a_burst_accounts_for_every_command():
     assert result["bystander"]["done"] == result["bystander"]["commands"] > 0
 
 
+@pytest.mark.parametrize("words, restart", [("--link kernel --idle-streams 3", "take-over"),
+                                            ("--link af_packet --kill", "kill")])
+def test_restarts_times_one_pause_for_each_driver(words, restart):
+    need_namespaces()
+    done = run("restarts", "--rounds", "1", "--json", "--verbose", *words.split())
+    result = json.loads(done.stdout)
+    assert is_whole(result) and result["restart"] == restart
+    assert done.stderr.count("resumed 1 clients") == result["samples"] == 2
+    assert result["round_trip"]["samples"] == result["messages"]
+    assert 0 < result["p50_ns"] <= result["max_ns"] < result["elapsed_ns"]
+
+
 def test_compare_pairs_the_runs_of_each_round():
     document = json.loads(run("compare", "round-trip", "--rounds", "1", "--json").stdout)
     comparison = document["comparisons"]["round-trip"]
@@ -213,6 +225,7 @@ def test_errors_name_their_cause(tmp_path):
     assert "ramjet.nonsense" in run("latency", "-Dramjet.nonsense=1", status=1).stderr
     assert "libaeron" in run("compare", "--stock", tmp_path, status=1).stderr
     assert "--jar" in run("bursts", "--client", "java", status=2).stderr
+    assert "restarts" in run("latency", "--kill", status=2).stderr
     assert "round-trip" in run("compare", "nonsense", status=1).stderr
 
 

@@ -50,7 +50,8 @@ bool perf_sweep(const struct perf_options *options, const struct perf_clock *clo
                                    (uint32_t)options->lengths.values[run / options->rates.count],
                                    options->rates.values[run % options->rates.count],
                                    options->duration_ns, options->warm_up_ns};
-        is_alive = perf_session_run(session, &order, fault);
+        is_alive = order.task == PERF_TASK_RESTARTS ? perf_restarts(session, order, fault)
+                                                    : perf_session_run(session, &order, fault);
         json_t *result = is_alive ? perf_collect(session) : NULL;
         is_alive = is_alive && perf_save_hgrm(session, count > 1 ? (size_t)run + 1 : 0, fault) &&
                    (!is_floor || add_flood(session, order, result, fault));

@@ -80,6 +80,15 @@ struct perf_aside {
     struct rj_fault fault;
 };
 
+/* For `restarts`. The controller sets `mark` and raises `has_mark`. At the echo of the first
+ * message that was due after the mark, the near end fills in the rest and lowers it. */
+struct perf_arrivals {
+    bool has_mark;
+    int64_t mark; /* in ticks */
+    int64_t since_mark_ns;
+    int64_t longest_gap_ns; /* between two echoes, since it last lowered the flag */
+};
+
 /* Each flag is set with a release, after what it guards, and read with an acquire. An end that
  * changes one sends the controller SIGUSR1. */
 struct perf_board {
@@ -92,6 +101,7 @@ struct perf_board {
     bool has_aside;
     struct perf_order order;
     struct perf_aside aside;
+    struct perf_arrivals arrivals;
     struct {
         bool is_started;       /* its driver, port or client is open */
         bool is_connected;     /* both ways */

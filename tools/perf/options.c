@@ -12,9 +12,8 @@
 #define GIGA INT64_C(1000000000)
 #define FIELD(name) offsetof(struct perf_options, name)
 
-const char *const perf_task_names[] = {"latency", "throughput", "commands", "floor",   "recovery",
-                                       "client",  "bursts",     "classes",  "compare", "echo",
-                                       "qualify", "settings",   "help",     "version", NULL};
+const char *const perf_task_names[] = {"latency", "throughput", "commands", "floor",   "recovery", "restarts",
+"client",  "bursts",     "classes",  "compare", "echo", "qualify", "settings",   "help",     "version", NULL};
 const char *const perf_driver_names[] = {"ramjet", "stock", "floor", NULL};
 const char *const perf_link_names[] = {"memif", "af_xdp", "af_packet", "kernel", "ipc", NULL};
 const char *const perf_client_names[] = {"libramjet", "c", "java", NULL};
@@ -125,7 +124,9 @@ static const struct row rows[] = {
      FIELD(settings[PERF_STOCK])},
     {"patience", "TIME", "the longest wait for a link or an answer (default 20s; qualify, 10s)",
      NUMBER, FIELD(patience_ns), times, 100 * RJ_MILLISECOND, 3600 * RJ_SECOND},
-    {"rounds", "N", "of a comparison, 1 to 100 (default 5)", NUMBER, FIELD(rounds), counts, 1, 100},
+    {"rounds", "N", "of a comparison or of restarts, 1 to 100 (default 5)", NUMBER, FIELD(rounds),
+     counts, 1, 100},
+    {"kill", NULL, "in restarts, kill -9 each driver in place of a take-over", FLAG, FIELD(kills)},
     {"cache-trip", "TIME", "in a comparison, repeat a run whose CPUs were further apart, as 200ns",
      NUMBER, FIELD(cache_trip_ns), times, 1, RJ_MILLISECOND},
     {"interactive", NULL, "a prompt in place of a batch run; also -i", FLAG, FIELD(is_interactive)},
@@ -400,6 +401,7 @@ void perf_options_print_help(const struct perf_options *options, FILE *file)
           "  commands            the command path, and what it costs a live stream\n"
           "  floor               latency and throughput of the bare link\n"
           "  recovery            round trips whose packet was lost, on a quiet stream\n"
+          "  restarts            the pause in a stream when a driver is replaced\n"
           "  client              the cost of an offer and of a poll\n"
           "  bursts              client processes that load a driver with commands\n"
           "  classes             a priority stream beside a flood, and a limited stream\n"

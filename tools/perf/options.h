@@ -24,6 +24,7 @@ enum perf_task {
     PERF_TASK_COMMANDS,
     PERF_TASK_FLOOR,
     PERF_TASK_RECOVERY,
+    PERF_TASK_RESTARTS,
     PERF_TASK_CLIENT,
     PERF_TASK_BURSTS,
     PERF_TASK_CLASSES,
@@ -119,6 +120,7 @@ struct perf_options {
     bool is_qualifying; /* settling makes the task of `qualify` latency, or with --far, echo */
     bool is_far;
     bool is_deployed;
+    bool kills; /* `restarts` does, in place of a take-over */
     bool is_interactive;
     bool is_verbose;
     bool prints_json;

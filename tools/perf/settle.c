@@ -8,6 +8,7 @@
 
 #define PLACES 4 /* two ends and two deployed drivers */
 #define DEFAULT_MAX_RATE (4 << 20)
+#define RESTARTS_RATE 10000
 
 bool perf_runs_side(const struct perf_options *options, enum perf_side side)
 {
@@ -229,6 +230,22 @@ static bool settle_qualify(struct perf_options *options, struct rj_fault *fault)
            perf_fail(fault, "qualify has room for %d settings", PERF_MAX_LIST - 1);
 }
 
+static bool settle_restarts(struct perf_options *options, struct rj_fault *fault)
+{
+    if (options->task != PERF_TASK_RESTARTS) {
+        return !options->kills || perf_fail(fault, "--kill goes with restarts");
+    }
+    options->is_deployed = true;
+    for (int index = 0; index < options->rates.count; index++) {
+        if (options->rates.values[index] == 0) {
+            options->rates.values[index] = RESTARTS_RATE;
+        }
+    }
+    return (options->driver == PERF_RAMJET && options->attach[PERF_NEAR] == NULL) ||
+           perf_fail(fault,
+                     "restarts starts Ramjet drivers of its own: leave out --driver and --attach");
+}
+
 static bool settle_bursts(struct perf_options *options, struct rj_fault *fault)
 {
     if (options->task != PERF_TASK_BURSTS) {
@@ -285,6 +302,9 @@ bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
     }
     if (options->task == PERF_TASK_CLIENT) {
         options->link = PERF_IPC;
+    }
+    if (!settle_restarts(options, fault)) {
+        return false;
     }
     if (options->is_interactive && options->task > PERF_TASK_THROUGHPUT) {
         return perf_fail(fault, "the prompt measures latency or throughput only");

@@ -114,6 +114,9 @@ static void place(struct perf_site *site, const struct perf_options *options)
     }
     bool uses_pool = options->task == PERF_TASK_COMMANDS && site->side == PERF_NEAR;
     put(settings, "ramjet.log.pool", uses_pool ? PERF_POOL_TERM ":%d" : "none", PERF_POOL_LOGS);
+    if (options->task == PERF_TASK_RESTARTS) {
+        put(settings, "ramjet.resume", "on");
+    }
 }
 
 static void choose_threads(struct perf_site *site, const struct perf_options *options)

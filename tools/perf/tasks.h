@@ -29,6 +29,9 @@ bool perf_sweep(const struct perf_options *options, const struct perf_clock *clo
 /* Runs the options' load on the one driver of a `bursts` session, and appends the result. */
 bool perf_bursts(struct perf_session *session, json_t *results, struct rj_fault *fault);
 
+/* As perf_session_run(), while the drivers are replaced. The outcome's times are the pauses. */
+bool perf_restarts(struct perf_session *session, struct perf_order order, struct rj_fault *fault);
+
 /* The result of the session's latest run, with how it was set up. A new object. */
 json_t *perf_collect(const struct perf_session *session);
 

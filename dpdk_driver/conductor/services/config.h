@@ -25,7 +25,7 @@ struct rj_conductor_config {
     int32_t unicast_retransmit_windows; /* aeron.unicast.flow.control.rrwm */
     bool allows_termination;            /* aeron.driver.termination.validator */
     /* ramjet.events.pace: bytes a second in the broadcast buffer while a stock client is attached.
-     * 0 stands for a quarter of the buffer. */
+     * 0 stands for 7/16 of the buffer. */
     int64_t event_pace;
     /* ramjet.events.lag.timeout: how long events wait for a libramjet client that has stopped
      * reading, before they overtake it; 2 s. */

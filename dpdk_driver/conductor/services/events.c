@@ -4,9 +4,12 @@
 
 #include "dpdk_driver/base/allocate.h"
 
-/* The share of the broadcast buffer that may be written at once, ahead of the pace. */
-#define BURST_DIVISOR 8
-#define DEFAULT_PACE_DIVISOR 4
+/* Sixteenths of the broadcast buffer: what may be written at once, ahead of the pace, and then in
+ * each second. */
+#define PARTS 16
+#define BURST_PARTS 1
+#define DEFAULT_PACE_PARTS 7
+_Static_assert(BURST_PARTS + 2 * DEFAULT_PACE_PARTS < PARTS, "a stock client can pause for 2 s");
 /* Few, since one client's answer goes behind them all. */
 #define FEW_WAITING 16
 
@@ -32,7 +35,7 @@ void rj_events_init(struct rj_events *events, const struct rj_now *now,
     events->client_table = cnc->client_table;
     events->statistics = statistics->driver;
     events->pace =
-        config->event_pace > 0 ? config->event_pace : cnc->events.capacity / DEFAULT_PACE_DIVISOR;
+        config->event_pace > 0 ? config->event_pace : cnc->events.capacity / PARTS * DEFAULT_PACE_PARTS;
     events->ring_count = cnc->event_ring_count;
     init_queue(&events->shared, cnc->events, NO_SLOT);
     for (int32_t slot = 0; slot < events->ring_count; slot++) {
@@ -197,7 +200,7 @@ static bool try_shared(struct rj_events *events, const struct rj_encoded_event *
     int64_t end = rj_broadcast_tail_after(&shared->buffer, shared->tail, event->length);
     bool is_paced = events->stock_clients > 0 || now_ns < events->stock_until_ns;
     bool is_early = is_paced && events->paid_until_ns - now_ns >
-                                    time_for(events, shared->buffer.capacity / BURST_DIVISOR);
+                                    time_for(events, shared->buffer.capacity / PARTS * BURST_PARTS);
     if (!events->is_hurried && (is_early || !slots_allow(events, end))) {
         return false;
     }

@@ -2,8 +2,8 @@
  *
  * A libramjet client has an event ring of its own (see shm/client_table.h), so only its own
  * commands wait for it. All others share Aeron's broadcast buffer. A stock client does not say how
- * far it has read there, so while one is attached that buffer is paced: an eighth of it at once,
- * and then a quarter of it a second, which lets a client pause for over 3 s. A libramjet client
+ * far it has read there, so while one is attached that buffer is paced: 1/16 of it at once,
+ * and then 7/16 of it a second, which lets a client pause for 2.1 s. A libramjet client
  * with no ring does say so, and the buffer waits for it, up to a timeout. */
 #pragma once
 

@@ -14,6 +14,7 @@ static void on_message(struct perf_sink *sink, const struct perf_header *header)
     struct perf_near *near = &the_near;
     if (rj_likely(header->kind == PERF_ECHO)) {
         near->latest_ns = perf_ns_since(sink->context, header->value);
+        near->latest_due = header->value;
         near->echoes_due--;
         if (near->times != NULL) {
             perf_histogram_record(near->times, near->latest_ns);
@@ -149,6 +150,7 @@ static int64_t all_page_faults(struct perf_near *near)
 static void carry_out(struct perf_near *near, const struct perf_order *order)
 {
     perf_measure *measure = order->task == PERF_TASK_THROUGHPUT ? perf_measure_throughput
+                            : order->task == PERF_TASK_RESTARTS ? perf_measure_arrivals
                             : order->task == PERF_TASK_RECOVERY ? perf_measure_recovery
                             : order->task == PERF_TASK_CLIENT   ? perf_measure_client
                             : order->task == PERF_TASK_CLASSES  ? perf_measure_classes
@@ -176,7 +178,8 @@ static void carry_out(struct perf_near *near, const struct perf_order *order)
         perf_add_figure(near, "cache_trip_ns",
                         (double)rj_max(cache_trip_ns, perf_time_cache_trip(near->end)));
     }
-    if (order->task == PERF_TASK_LATENCY && near->end->options->idle_streams > 0) {
+    if ((order->task == PERF_TASK_LATENCY || order->task == PERF_TASK_RESTARTS) &&
+        near->end->options->idle_streams > 0) {
         perf_measure_idle_streams(near, order);
         perf_fetch_tally(near);
     }

@@ -15,7 +15,8 @@ struct perf_near {
     perf_sideline *sideline;
     void *sideline_context;
     int64_t echoes_due;
-    int64_t latest_ns; /* the last round trip */
+    int64_t latest_ns;  /* the last round trip */
+    int64_t latest_due; /* when that one began, in ticks */
     int64_t readies_due;
     int64_t ready_value; /* of the last one */
     int64_t far_tally[PERF_TALLY_COUNT];
@@ -32,6 +33,7 @@ typedef void perf_measure(struct perf_near *near, const struct perf_order *order
                           int64_t duration_ns);
 
 perf_measure perf_measure_round_trips;
+perf_measure perf_measure_arrivals;
 perf_measure perf_measure_recovery;
 perf_measure perf_measure_throughput;
 perf_measure perf_measure_client;

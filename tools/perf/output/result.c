@@ -100,6 +100,9 @@ static void describe_order(json_t *result, const struct perf_options *options,
                   perf_task_names[options->task == PERF_TASK_FLOOR ? options->task : order->task]);
     perf_set_text(result, "driver", perf_driver_names[options->driver]);
     perf_set_text(result, "link", link_name(options));
+    if (order->task == PERF_TASK_RESTARTS) {
+        perf_set_text(result, "restart", options->kills ? "kill" : "take-over");
+    }
     perf_set_integer(result, "length", order->length);
     perf_set_integer(result, "rate", order->rate);
     perf_set_integer(result, "term_length", options->term_length);

@@ -112,12 +112,27 @@ bool perf_start_daemon(struct perf_children *children, enum perf_side side, stru
     pid_t child = perf_fork(children, side, fault);
     if (child == 0) {
         perf_settings_export(&children->sites[side].settings);
-        execl(program, program, NULL);
+        execl(program, program, children->predecessors[side] != 0 ? "--take-over" : NULL, NULL);
         perror(program);
         _exit(EXIT_FAILURE);
     }
     children->daemons[side] = child > 0 ? child : 0;
     return child > 0;
+}
+
+bool perf_start_successor(struct perf_children *children, enum perf_side side,
+                          struct rj_fault *fault)
+{
+    children->predecessors[side] = children->daemons[side];
+    children->daemons[side] = 0;
+    return perf_start_daemon(children, side, fault);
+}
+
+void perf_kill_daemon(struct perf_children *children, enum perf_side side)
+{
+    kill(children->daemons[side], SIGKILL);
+    waitpid(children->daemons[side], NULL, 0);
+    children->daemons[side] = 0;
 }
 
 size_t perf_read_output(const struct perf_children *children, enum perf_side side, char *text,
@@ -167,6 +182,9 @@ bool perf_check_children(struct perf_children *children, struct rj_fault *fault)
         if (has_exited(&children->daemons[side], &status)) {
             return explain_exit(children, side, "driver", status, "", fault);
         }
+        if (has_exited(&children->predecessors[side], &status) && status != 0) {
+            return explain_exit(children, side, "driver's predecessor", status, "", fault);
+        }
         if (has_exited(&children->ends[side], &status)) {
             return explain_exit(children, side, "end", status,
                                 children->board->ends[side].fault.text, fault);
@@ -189,14 +207,20 @@ static void reap(pid_t processes[PERF_SIDES])
     }
 }
 
+static void terminate(pid_t processes[PERF_SIDES])
+{
+    for (int side = 0; side < PERF_SIDES; side++) {
+        if (processes[side] != 0) {
+            kill(processes[side], SIGTERM);
+        }
+    }
+    reap(processes);
+}
+
 void perf_stop_children(struct perf_children *children)
 {
     rj_store_release(&children->board->is_closing, true);
     reap(children->ends);
-    for (int side = 0; side < PERF_SIDES; side++) {
-        if (children->daemons[side] != 0) {
-            kill(children->daemons[side], SIGTERM);
-        }
-    }
-    reap(children->daemons);
+    terminate(children->daemons);
+    terminate(children->predecessors);
 }

@@ -14,6 +14,7 @@ struct perf_children {
     const char *log_folder;
     pid_t ends[PERF_SIDES]; /* 0 for none */
     pid_t daemons[PERF_SIDES];
+    pid_t predecessors[PERF_SIDES]; /* daemons that are to hand over and exit */
 };
 
 /* As fork(), in that side's network and with its log for output. The child has a process group of
@@ -27,6 +28,13 @@ bool perf_find_beside(const char *const *places, int mode, char path[PERF_PATH_S
 
 bool perf_start_end(struct perf_children *children, enum perf_side side, struct rj_fault *fault);
 bool perf_start_daemon(struct perf_children *children, enum perf_side side, struct rj_fault *fault);
+
+/* Starts `ramjetd --take-over` as that side's daemon. The one that was becomes its predecessor. */
+bool perf_start_successor(struct perf_children *children, enum perf_side side,
+                          struct rj_fault *fault);
+
+/* With SIGKILL. It returns when the process is gone. */
+void perf_kill_daemon(struct perf_children *children, enum perf_side side);
 
 /* False if one has exited. The fault then says why, with the last that it printed. */
 bool perf_check_children(struct perf_children *children, struct rj_fault *fault);
