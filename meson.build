@@ -28,6 +28,14 @@ add_project_arguments(
   ),
   language: 'c',
 )
+# Only tests and measurements are in C++, so a build without them needs no compiler for it.
+if get_option('tests')
+  add_languages('cpp', native: false)
+  add_project_arguments(
+    ['-std=c++17', '-pedantic', '-Wconversion', '-Wshadow'],
+    language: 'cpp',
+  )
+endif
 if get_option('data_path_assertions').disable_auto_if(not get_option('tests')).allowed()
   add_project_arguments('-DRJ_DATA_PATH_ASSERTIONS', language: 'c')
 endif

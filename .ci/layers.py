@@ -28,7 +28,7 @@ def read_includes(ranks: dict[str, int]) -> dict[str, list[str]]:
     """What each source file includes. A file beside it is named from the root, like the rest."""
     includes = {}
     for top in sorted({folder.split("/")[0] for folder in ranks}):
-        for path in sorted((ROOT / top).rglob("*.[ch]")):
+        for path in sorted([*(ROOT / top).rglob("*.[ch]"), *(ROOT / top).rglob("*.cpp")]):
             found = re.findall(r'^\s*#\s*include (["<])(.*?)[">]', path.read_text(), re.MULTILINE)
             here = path.parent.relative_to(ROOT)
             includes[str(here / path.name)] = [

@@ -3,19 +3,33 @@
 #include "client/link/error.h"
 #include "client/resources/counter.h"
 #include "client/resources/publication.h"
+#include "client/work.h"
 
-/* A subscription if `kind` is NULL. */
-static struct rj_request *add(struct rj_client *client, const struct rj_resource_kind *kind,
-                              const char *channel, int32_t stream_id, enum rj_call_manner manner,
-                              struct rj_error *error)
+/* NULL is passed on. */
+static struct rj_request *start_add(struct rj_client *client, struct rj_resource *resource,
+                                    enum rj_call_manner manner, struct rj_error *error)
 {
-    struct rj_resource *resource =
-        kind != NULL ? rj_resource_new_channel(&client->resources, kind, channel, stream_id, error)
-                     : rj_subscription_new(&client->subscriptions, channel, stream_id, error);
     rj_link_lock(&client->link);
     struct rj_request *request = rj_call_add(resource, manner, error);
     rj_link_unlock(&client->link);
     return request;
+}
+
+static struct rj_request *add(struct rj_client *client, const struct rj_resource_kind *kind,
+                              const char *channel, int32_t stream_id, enum rj_call_manner manner,
+                              struct rj_error *error)
+{
+    return start_add(client,
+                     rj_resource_new_channel(&client->resources, kind, channel, stream_id, error),
+                     manner, error);
+}
+
+static bool is_own(const struct rj_resource *resource, struct rj_error *error)
+{
+    return !resource->is_lent ||
+           rj_error_fail(
+               error, RJ_ERROR_INVALID_ARGUMENT,
+               "a response publication ends with its requester. Reject the image instead");
 }
 
 static struct rj_request *close_handle(struct rj_resource *resource, int64_t flags,
@@ -27,9 +41,16 @@ static struct rj_request *close_handle(struct rj_resource *resource, int64_t fla
     }
     struct rj_link *link = resource->all->link;
     rj_link_lock(link);
+    /* A plain close frees the handle whatever happens, even if this driver is an older one. */
+    if (resource->close_flags != 0 && link->state == RJ_LINK_ATTACHED &&
+        rj_connection_supports(link->connection, resource->kind->remove_command,
+                               resource->close_flags, NULL)) {
+        flags = resource->close_flags;
+    }
     bool is_possible =
-        link->connection == NULL ||
-        rj_connection_supports(link->connection, resource->kind->remove_command, flags, error);
+        is_own(resource, error) &&
+        (link->connection == NULL ||
+         rj_connection_supports(link->connection, resource->kind->remove_command, flags, error));
     struct rj_request *request = is_possible ? rj_call_remove(resource, 0, flags, error) : NULL;
     rj_link_unlock(link);
     return request;
@@ -80,16 +101,35 @@ bool rj_publication_close(struct rj_publication *publication, int64_t timeout_ns
            rj_call_finish(rj_publication_close_async(publication, error), timeout_ns, NULL, error);
 }
 
+static bool is_revocable(const struct rj_resource *resource, struct rj_error *error)
+{
+    return resource->kind == &rj_exclusive_publication_kind ||
+           rj_error_fail(error, RJ_ERROR_INVALID_ARGUMENT,
+                         "only an exclusive publication can be revoked. Close this one instead");
+}
+
 struct rj_request *rj_publication_revoke_async(struct rj_publication *publication,
                                                struct rj_error *error)
 {
     struct rj_resource *resource = rj_publication_resource(publication);
-    if (resource->kind != &rj_exclusive_publication_kind) {
-        rj_error_set(error, RJ_ERROR_INVALID_ARGUMENT,
-                     "only an exclusive publication can be revoked. Close this one instead");
-        return NULL;
+    return is_revocable(resource, error) ? close_handle(resource, RJ_REMOVE_FLAG_REVOKE, error)
+                                         : NULL;
+}
+
+bool rj_publication_revoke_on_close(struct rj_publication *publication, struct rj_error *error)
+{
+    struct rj_resource *resource = rj_publication_resource(publication);
+    struct rj_link *link = resource->all->link;
+    rj_link_lock(link);
+    bool is_possible = is_own(resource, error) && is_revocable(resource, error) &&
+                       rj_link_is_attached(link, error) &&
+                       rj_connection_supports(link->connection, resource->kind->remove_command,
+                                              RJ_REMOVE_FLAG_REVOKE, error);
+    if (is_possible) {
+        resource->close_flags = RJ_REMOVE_FLAG_REVOKE;
     }
-    return close_handle(resource, RJ_REMOVE_FLAG_REVOKE, error);
+    rj_link_unlock(link);
+    return is_possible;
 }
 
 bool rj_publication_revoke(struct rj_publication *publication, int64_t timeout_ns,
@@ -98,18 +138,49 @@ bool rj_publication_revoke(struct rj_publication *publication, int64_t timeout_n
     return rj_call_finish(rj_publication_revoke_async(publication, error), timeout_ns, NULL, error);
 }
 
+static struct rj_request *subscribe(struct rj_client *client, const char *channel,
+                                    int32_t stream_id, rj_client_notice_handler *on_notice,
+                                    void *context, enum rj_call_manner manner,
+                                    struct rj_error *error)
+{
+    struct rj_resource *resource =
+        rj_subscription_new(&client->subscriptions, channel, stream_id, error);
+    if (resource != NULL) {
+        resource->on_notice = on_notice;
+        resource->notice_context = context;
+    }
+    return start_add(client, resource, manner, error);
+}
+
 struct rj_subscription *rj_client_add_subscription(struct rj_client *client, const char *channel,
                                                    int32_t stream_id, int64_t timeout_ns,
                                                    struct rj_error *error)
 {
-    return rj_call_finish_add(add(client, NULL, channel, stream_id, RJ_CALL_BLOCKING, error),
-                              timeout_ns, error);
+    return rj_client_add_subscription_with_handler(client, channel, stream_id, NULL, NULL,
+                                                   timeout_ns, error);
 }
 
 struct rj_request *rj_client_add_subscription_async(struct rj_client *client, const char *channel,
                                                     int32_t stream_id, struct rj_error *error)
 {
-    return add(client, NULL, channel, stream_id, RJ_CALL_ASYNC, error);
+    return subscribe(client, channel, stream_id, NULL, NULL, RJ_CALL_ASYNC, error);
+}
+
+struct rj_subscription *
+rj_client_add_subscription_with_handler(struct rj_client *client, const char *channel,
+                                        int32_t stream_id, rj_client_notice_handler *on_notice,
+                                        void *context, int64_t timeout_ns, struct rj_error *error)
+{
+    return rj_call_finish_add(
+        subscribe(client, channel, stream_id, on_notice, context, RJ_CALL_BLOCKING, error),
+        timeout_ns, error);
+}
+
+struct rj_request *rj_client_add_subscription_with_handler_async(
+    struct rj_client *client, const char *channel, int32_t stream_id,
+    rj_client_notice_handler *on_notice, void *context, struct rj_error *error)
+{
+    return subscribe(client, channel, stream_id, on_notice, context, RJ_CALL_ASYNC, error);
 }
 
 struct rj_request *rj_subscription_close_async(struct rj_subscription *subscription,
@@ -118,22 +189,45 @@ struct rj_request *rj_subscription_close_async(struct rj_subscription *subscript
     return close_handle(rj_subscription_resource(subscription), 0, error);
 }
 
+/* `resource` may have been freed: a running handler would have kept it. */
+static bool is_handled_elsewhere(struct rj_client *client, const struct rj_resource *resource)
+{
+    rj_link_lock(&client->link);
+    bool is_running = client->notices.handling == resource &&
+                      !pthread_equal(client->notices.deliverer, pthread_self());
+    rj_link_unlock(&client->link);
+    return is_running;
+}
+
 bool rj_subscription_close(struct rj_subscription *subscription, int64_t timeout_ns,
                            struct rj_error *error)
 {
-    return subscription == NULL || rj_call_finish(rj_subscription_close_async(subscription, error),
-                                                  timeout_ns, NULL, error);
+    if (subscription == NULL) {
+        return true;
+    }
+    const struct rj_resource *resource = rj_subscription_resource(subscription);
+    struct rj_client *client = resource->all->link->client;
+    int64_t deadline_ns = rj_after(rj_link_now(&client->link), timeout_ns);
+    struct rj_request *request = rj_subscription_close_async(subscription, error);
+    struct rj_client_wait wait = {.timeout_ns = timeout_ns};
+    while (is_handled_elsewhere(client, resource)) {
+        if (!rj_client_keep_waiting(&client->link, &wait, 0)) {
+            rj_request_release(request);
+            return rj_error_fail(error, RJ_ERROR_TIMED_OUT,
+                                 "the subscription is closed, but its notice handler is still "
+                                 "running. Keep that handler's context");
+        }
+    }
+    return rj_call_finish(request, rj_max(deadline_ns - rj_link_now(&client->link), 0), NULL,
+                          error);
 }
 
 static struct rj_request *add_counter(struct rj_client *client,
                                       struct rj_counter_description description,
                                       enum rj_call_manner manner, struct rj_error *error)
 {
-    struct rj_resource *resource = rj_client_counter_new(&client->resources, description, error);
-    rj_link_lock(&client->link);
-    struct rj_request *request = rj_call_add(resource, manner, error);
-    rj_link_unlock(&client->link);
-    return request;
+    return start_add(client, rj_client_counter_new(&client->resources, description, error), manner,
+                     error);
 }
 
 struct rj_client_counter *rj_client_add_counter(struct rj_client *client, int32_t type,

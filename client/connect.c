@@ -1,13 +1,14 @@
 /* Making and freeing a client, its threads, and the calls that concern it as a whole. */
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "client/link/error.h"
 #include "client/reconnect.h"
 #include "client/requests/queue.h"
 #include "client/resources/counter.h"
+#include "client/responders.h"
+#include "client/thread.h"
+#include "client/waiter.h"
 #include "client/work.h"
 #include "version.h"
 
@@ -80,9 +81,10 @@ static bool assemble(struct rj_client *client)
     *requests = (struct rj_requests){
         .link = link, .notices = notices, .by_id = rj_table_create(FIRST_TABLE_CAPACITY, 0)};
     struct rj_list *lists[] = {
-        &notices->queue,          &resources->list,       &subscriptions->images.list,
-        &subscriptions->unopened, &subscriptions->untidy, &requests->queued,
-        &requests->written,       &requests->finished};
+        &notices->queue,           &resources->list,       &subscriptions->images.list,
+        &subscriptions->unopened,  &subscriptions->untidy, &requests->queued,
+        &requests->written,        &requests->finished,    &client->responders.connecting,
+        &client->responders.shown, &client->waiters};
     for (size_t at = 0; at < RJ_COUNT_OF(lists); at++) {
         rj_list_init(lists[at]);
     }
@@ -126,16 +128,6 @@ static struct rj_client *new_client(const struct rj_client_platform *platform,
     return client;
 }
 
-static void rest(struct rj_client *client, int64_t duration_ns)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t nanoseconds = time.tv_nsec + duration_ns;
-    time.tv_sec += nanoseconds / RJ_SECOND;
-    time.tv_nsec = nanoseconds % RJ_SECOND;
-    pthread_cond_clockwait(&client->has_closed, &client->link.lock, CLOCK_MONOTONIC, &time);
-}
-
 /* It rests even when busy: callers who are in a hurry do the work themselves. */
 static void *run_service(void *argument)
 {
@@ -150,7 +142,7 @@ static void *run_service(void *argument)
         rj_link_unlock(&client->link); /* which unmaps what the turn has freed */
         rj_link_lock(&client->link);
         if (work < RJ_CLIENT_EVENT_BATCH) {
-            rest(client, rest_ns);
+            rj_client_rest(&client->link, &client->has_closed, rest_ns);
         }
     }
     rj_link_unlock(&client->link);
@@ -170,26 +162,13 @@ static void *run_notices(void *argument)
     return NULL;
 }
 
-/* The application's signals are for the application's threads. */
 static bool start_thread(struct rj_client *client, void *(*run)(void *), const char *name,
                          struct rj_error *error)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_t *thread = &client->threads[client->thread_count];
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int result = pthread_create(thread, NULL, run, client);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (result != 0) {
-        struct rj_fault fault;
-        rj_fault_set(&fault, RJ_FAULT_GENERIC, result, "cannot start the client's thread");
-        rj_error_from_fault(error, &fault);
-        return false;
-    }
-    client->thread_count++;
-    pthread_setname_np(*thread, name);
-    return true;
+    bool has_started =
+        rj_client_start_thread(&client->threads[client->thread_count], run, client, name, error);
+    client->thread_count += has_started;
+    return has_started;
 }
 
 static bool start_threads(struct rj_client *client, struct rj_error *error)
@@ -282,6 +261,24 @@ static void drop_needless_requests(struct rj_client *client, const struct rj_err
     }
 }
 
+/* The handles stay valid, so these commands go without them. */
+static void queue_revocations(struct rj_client *client)
+{
+    RJ_LIST_EACH (resource, &client->resources.list, struct rj_resource, node) {
+        if (resource->close_flags != 0 && !resource->is_closed &&
+            resource->presence == RJ_RESOURCE_HELD) {
+            struct rj_command command = {resource->kind->remove_command,
+                                         .target_id = resource->registration_id,
+                                         .argument = resource->close_flags};
+            struct rj_request *request =
+                rj_request_new(&client->requests, RJ_REQUEST_TELL, NULL, command);
+            if (request != NULL) {
+                rj_request_enqueue(request);
+            }
+        }
+    }
+}
+
 static void say_farewell(struct rj_client *client)
 {
     struct rj_client_wait wait = {.timeout_ns = client->link.options.close_timeout_ns};
@@ -322,6 +319,7 @@ void rj_client_close(struct rj_client *client)
         }
         if (client->link.connection != NULL) {
             drop_needless_requests(client, &closing);
+            queue_revocations(client);
             say_farewell(client);
         }
         rj_client_leave(client, &closing, false);
@@ -341,6 +339,8 @@ void rj_client_destroy(struct rj_client *client)
     for (int at = 0; at < client->thread_count; at++) {
         pthread_join(client->threads[at], NULL);
     }
+    rj_waiters_free(client);
+    rj_responders_free(client);
     RJ_LIST_EACH (request, &client->requests.finished, struct rj_request, node) {
         rj_request_free(request);
     }
@@ -397,5 +397,22 @@ int rj_client_pending(struct rj_client *client, rj_request_visitor *visitor, voi
 
 int rj_client_counters(struct rj_client *client, rj_client_counter_visitor *visitor, void *context)
 {
-    return rj_client_counters_visit(&client->link, visitor, context);
+    return rj_client_counters_visit(&client->link, RJ_NO_COUNTER, visitor, context);
+}
+
+bool rj_client_read_counter(struct rj_client *client, int32_t id,
+                            rj_client_counter_visitor *visitor, void *context)
+{
+    return id >= 0 && rj_client_counters_visit(&client->link, id, visitor, context) > 0;
+}
+
+int32_t rj_client_find_counter(struct rj_client *client, int32_t type, int64_t registration_id)
+{
+    rj_link_lock(&client->link);
+    const struct rj_connection *connection = client->link.connection;
+    int32_t id = connection != NULL
+                     ? rj_counters_find(&connection->cnc.counters, type, registration_id)
+                     : RJ_NO_COUNTER;
+    rj_link_unlock(&client->link);
+    return id;
 }

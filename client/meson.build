@@ -5,10 +5,18 @@ client_library = static_library(
     'commands.c',
     'connect.c',
     'destinations.c',
+    'flush.c',
     'reconnect.c',
+    'reports.c',
+    'responders.c',
+    'service.c',
+    'thread.c',
+    'waiter.c',
     'work.c',
+    'data_path/batch.c',
     'data_path/offer.c',
     'data_path/poll.c',
+    'data_path/room.c',
     'link/connection.c',
     'link/error.c',
     'link/link.c',
@@ -27,7 +35,8 @@ client_library = static_library(
     'resources/subscription.c',
     'resources/uri.c',
   ),
-  c_args: compiler.get_supported_arguments('-fno-semantic-interposition'),
+  # C++ handlers throw through the polls.
+  c_args: ['-fexceptions'] + compiler.get_supported_arguments('-fno-semantic-interposition'),
   dependencies: shm,
   gnu_symbol_visibility: 'hidden',
 )
@@ -57,6 +66,20 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lramjet'],
   libraries_private: ['-lnuma', '-pthread'],
 )
+
+foreach name : ['ramjet-config.cmake', 'ramjet-config-version.cmake']
+  configure_file(
+    input: 'cmake' / name + '.in',
+    output: name,
+    configuration: {
+      'LIBDIR': get_option('prefix') / get_option('libdir'),
+      'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
+      'VERSION': meson.project_version(),
+      'MAJOR': release[0],
+    },
+    install_dir: get_option('libdir') / 'cmake/ramjet',
+  )
+endforeach
 
 libramjet = declare_dependency(
   link_with: libramjet_shared,

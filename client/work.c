@@ -5,6 +5,7 @@
 #include "client/requests/outcome.h"
 #include "client/requests/queue.h"
 #include "client/resources/publication.h"
+#include "client/responders.h"
 
 #define TICK_NS (10 * RJ_MILLISECOND)
 #define NOTICE_BATCH 64
@@ -46,7 +47,7 @@ static void dispatch(struct rj_client *client, const struct rj_event *event)
     switch (event->type) {
     case RJ_EVENT_AVAILABLE_IMAGE:
     case RJ_EVENT_UNAVAILABLE_IMAGE:
-        rj_subscriptions_on_image(&client->subscriptions, event);
+        rj_responders_on_image(client, event);
         break;
     case RJ_EVENT_PUBLICATION_ERROR:
         rj_publications_on_error(&client->resources, &client->notices, event);
@@ -98,6 +99,7 @@ static int read_events(struct rj_client *client)
         rj_link_acknowledge(link);
     }
     rj_subscriptions_reopen(&client->subscriptions);
+    rj_responders_tend(client);
     client->is_reading = false;
     return count;
 }

@@ -4,7 +4,7 @@
 build_packages=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev libnuma-dev
     libmicrohttpd-dev)
 test_packages=(libcmocka-dev python3 python3-pytest default-jdk-headless maven iproute2 nftables
-    ethtool util-linux mount procps tshark dpdk-dev dpdk kmod qemu-system-x86)
+    ethtool util-linux mount procps tshark dpdk-dev dpdk kmod qemu-system-x86 g++ cmake valgrind)
 # For tests/packages/run.
 packaging_packages=(git mmdebstrap lintian python3-pytest python3-yaml kmod util-linux mount
     qemu-system-x86)

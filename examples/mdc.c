@@ -33,9 +33,7 @@ int main(void)
     rj_publication_add_destinations(publication, destinations, 2, TIMEOUT, results);
     for (int at = 0; at < 2; at++) {
         require(results[at].code == RJ_ERROR_NONE, &results[at]);
-        while (rj_subscription_image_count(subscriptions[at]) == 0) {
-            rest();
-        }
+        WAIT_FOR(rj_subscription_is_connected(subscriptions[at]), "an image");
     }
     send_text(publication, "to both");
     receive_one(subscriptions[0]);

@@ -28,14 +28,10 @@ int main(void)
     }
 
     struct rj_image *image;
-    while ((image = rj_subscription_image_at(subscription, 0)) == NULL) {
-        rest();
-    }
+    WAIT_FOR((image = rj_subscription_image_at(subscription, 0)) != NULL, "an image");
     send_text(publication, "by two paths");
     receive_one(subscription);
-    while (rj_image_transport_count(image) < 2) {
-        rest();
-    }
+    WAIT_FOR(rj_image_transport_count(image) == 2, "the second path");
     printf("images: %d, paths: %d\n", rj_subscription_image_count(subscription),
            rj_image_transport_count(image));
     rj_image_release(image);

@@ -15,23 +15,22 @@ int main(int argc, char **argv)
     char first[] = "gathered ";
     char second[] = "from parts";
     struct iovec parts[] = {{first, strlen(first)}, {second, strlen(second)}};
-    while (rj_offer_may_retry(rj_publication_offer_vector(publication, parts, 2, 0))) {
-        rest();
-    }
+    int64_t result;
+    WAIT_FOR(!rj_offer_may_retry(result = rj_publication_offer_vector(publication, parts, 2, 0)),
+             "room");
+    require_offered(result);
 
     const char text[] = "written in place";
     struct rj_claim claim;
-    int64_t result;
-    while (rj_offer_may_retry(result = rj_publication_claim(publication, strlen(text), &claim))) {
-        rest();
-    }
-    if (result > 0) {
-        memcpy(claim.data, text, claim.length);
-        rj_claim_commit(&claim);
-    }
-    printf("%s\n", rj_offer_name(result));
+    WAIT_FOR(!rj_offer_may_retry(result = rj_publication_claim(publication, strlen(text), &claim)),
+             "room");
+    require_offered(result);
+    memcpy(claim.data, text, claim.length);
+    rj_claim_commit(&claim);
 
-    /* The driver goes on to deliver what was offered. */
+    /* Without this the driver would still deliver them, but nobody would learn if it could not. */
+    require(rj_publication_flush(publication, RJ_FLUSH_SENT, TIMEOUT, &error), &error);
+    printf("%s\n", rj_offer_name(result));
     rj_client_destroy(client);
-    return result > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }

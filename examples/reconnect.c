@@ -14,11 +14,12 @@ static void on_notice(void *context, const struct rj_client_notice *notice)
 static void exchange(struct rj_client *client, struct rj_publication *publication,
                      struct rj_subscription *subscription, const char *text)
 {
+    time_t deadline = seconds_from_now(30);
     while (rj_offer_may_retry(rj_publication_offer(publication, text, strlen(text)))) {
         rj_client_do_work(client);
-        rest();
+        rest(deadline, "a subscriber");
     }
-    for (int count = 0; count == 0; rest()) {
+    for (int count = 0; count == 0; rest(deadline, "a message")) {
         rj_client_do_work(client);
         rj_subscription_poll(subscription, print_message, &count, 1);
     }
@@ -41,9 +42,8 @@ int main(void)
     require(publication != NULL, &error);
 
     exchange(client, publication, subscription, "now restart the driver");
-    while (!has_reconnected) {
+    for (time_t deadline = seconds_from_now(120); !has_reconnected; rest(deadline, "a restart")) {
         rj_client_do_work(client);
-        rest();
     }
     /* The stream is new: this is where an application sends a snapshot, or asks for one. */
     exchange(client, publication, subscription, "on a new stream");

@@ -30,9 +30,10 @@ int main(void)
     send_text(publication, "v1 order");
 
     /* A notice handler would get RJ_NOTICE_PUBLICATION_REJECTED instead of asking. */
+    time_t deadline = seconds_from_now(30);
     while (rj_publication_rejections(publication, &error) == 0) {
         rj_subscription_poll(subscription, check_schema, NULL, 10);
-        rest();
+        rest(deadline, "the rejection");
     }
     printf("rejected: %s\n", error.message);
 

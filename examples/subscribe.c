@@ -1,5 +1,8 @@
-/* subscribe [CHANNEL]: prints messages until a publisher has come and gone. */
+/* subscribe [CHANNEL]: prints messages until a publisher has come and gone. Between them it
+ * sleeps in a waiter. */
 #include "example.h"
+
+#define SILENCE_SECONDS 120
 
 int main(int argc, char **argv)
 {
@@ -10,12 +13,18 @@ int main(int argc, char **argv)
         client, argc > 1 ? argv[1] : "aeron:ipc", STREAM_ID, TIMEOUT, &error);
     require(subscription != NULL, &error);
 
+    struct rj_waiter *waiter = rj_client_add_waiter(client, 0, &error);
+    require(waiter != NULL && rj_waiter_add(waiter, subscription, &error), &error);
+
     int count = 0;
-    while (count == 0 || rj_subscription_image_count(subscription) > 0) {
-        if (rj_subscription_poll(subscription, print_message, &count, 10) == 0) {
-            require(rj_client_check(client, &error) || error.code == RJ_ERROR_DRIVER_STALLED,
-                    &error);
-            rest();
+    time_t deadline = seconds_from_now(SILENCE_SECONDS);
+    while (count == 0 || rj_subscription_is_connected(subscription)) {
+        require(rj_waiter_wait(waiter, NULL, 0, RJ_CLIENT_MILLISECONDS(100), &error) >= 0, &error);
+        if (rj_subscription_poll(subscription, print_message, &count, 10) > 0) {
+            deadline = seconds_from_now(SILENCE_SECONDS);
+        } else if (seconds_from_now(0) > deadline) {
+            fprintf(stderr, "gave up waiting for a message\n");
+            return EXIT_FAILURE;
         }
     }
     printf("%d messages\n", count);

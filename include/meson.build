@@ -1,6 +1,6 @@
 # Applications include <ramjet.h>; nothing private is on this path.
 public_include = include_directories('.')
-install_headers('ramjet.h', 'ramjet_driver.h', 'ramjet_version.h')
+install_headers('ramjet.h', 'ramjet.hpp', 'ramjet_driver.h', 'ramjet_version.h')
 
 version_header = import('fs').read('ramjet_version.h')
 assert(

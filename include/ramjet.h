@@ -1,4 +1,5 @@
 /* libramjet: the client of a Ramjet or stock Aeron media driver. This header is its manual.
+ * It compiles as C11 and as C++; ramjet.hpp has C++ classes for it.
  *
  * A client attaches to the driver's directory. It sends *commands* to add publications,
  * subscriptions and destinations. Messages then pass through shared logs with no further call to
@@ -8,8 +9,17 @@
  *     struct rj_error error;
  *     struct rj_client *client = rj_client_connect(NULL, RJ_CLIENT_SECONDS(5), &error);
  *     struct rj_publication *publication =
- *         rj_client_add_publication(client, "aeron:ipc", 1, RJ_CLIENT_SECONDS(5), &error);
- *     while (rj_offer_may_retry(rj_publication_offer(publication, "hello", 5))) {
+ *         client ? rj_client_add_publication(client, "aeron:ipc", 1, RJ_CLIENT_SECONDS(5), &error)
+ *                : NULL;
+ *     if (publication == NULL) {
+ *         fprintf(stderr, "%s\n", error.message);
+ *     } else {
+ *         time_t deadline = time(NULL) + 2;
+ *         int64_t result;
+ *         do {
+ *             result = rj_publication_offer(publication, "hello", 5);
+ *         } while (rj_offer_may_retry(result) && time(NULL) < deadline);
+ *         puts(rj_offer_name(result));
  *     }
  *     rj_client_destroy(client);
  *
@@ -28,14 +38,19 @@
  *
  * Threads. Every function may be called from any thread at any time, from inside notice and
  * fragment handlers too, except that:
- *   - an exclusive publication is offered to or claimed from by one thread at a time;
+ *   - an exclusive publication is offered to, claimed from or flushed by one thread at a time;
  *   - a subscription, or each of its images, is polled by one thread at a time, and not from
  *     inside its own handler;
- *   - a request belongs to one thread at a time;
+ *   - a request belongs to one thread at a time, and so does rj_waiter_wait() on one waiter;
  *   - a call that frees a handle (the _close, _revoke and _release calls of publications,
- *     subscriptions, counters, images and requests, and rj_client_destroy) is the last use of it.
+ *     subscriptions, counters, images, waiters and requests, and rj_client_destroy) is the last
+ *     use of it.
  * rj_client_close() frees nothing, so it may race with anything. Offers, claims and polls take no
  * lock, allocate nothing and make no system call. A forked child must not use its parent's client.
+ *
+ * C++ exceptions. The handler of a poll or a peek may throw. A poll has then consumed the message
+ * or block that the handler was given, and the next poll goes on after it. No other callback may
+ * throw.
  *
  * Growth. Structures that the library passes to a handler or visitor may gain fields at the end,
  * and enumerations may gain values. */
@@ -60,6 +75,7 @@ struct rj_image;
 struct rj_publication;
 struct rj_request;
 struct rj_subscription;
+struct rj_waiter;
 
 /* Timeouts are in nanoseconds. */
 #define RJ_CLIENT_MILLISECONDS(count) ((int64_t)(count)*1000000)
@@ -201,8 +217,10 @@ struct rj_client_options {
     int (*idle)(void *context);
     void *idle_context;
 };
+#ifndef __cplusplus /* for C++, see the end of this file */
 #define RJ_CLIENT_OPTIONS(...) \
     ((struct rj_client_options){.size = sizeof(struct rj_client_options), __VA_ARGS__})
+#endif
 
 /* Attaches to a driver, waiting up to the timeout for one to appear; 0 tries once. `options` may be
  * NULL, and is copied. */
@@ -314,6 +332,10 @@ bool rj_publication_revoke(struct rj_publication *publication, int64_t timeout_n
 struct rj_request *rj_publication_revoke_async(struct rj_publication *publication,
                                                struct rj_error *error);
 
+/* Makes closing this exclusive publication, or its client, revoke it. The errors are those above.
+ */
+bool rj_publication_revoke_on_close(struct rj_publication *publication, struct rj_error *error);
+
 /* An offer or claim returns the stream's position after the message, or one of these, having
  * written nothing. */
 enum rj_offer_result {
@@ -323,6 +345,7 @@ enum rj_offer_result {
     RJ_OFFER_CLOSED = -4,         /* the client is closed or has lost its driver */
     RJ_OFFER_MAX_POSITION = -5,   /* the stream is full for good: add a new publication */
     RJ_OFFER_TOO_LONG = -6,       /* see rj_publication_max_message() and _max_claim() */
+    RJ_OFFER_INVALID = -7,        /* only from rj_publication_offer_block() */
 };
 
 static inline bool rj_offer_may_retry(int64_t result)
@@ -341,6 +364,13 @@ int64_t rj_publication_offer(struct rj_publication *publication, const void *mes
 int64_t rj_publication_offer_vector(struct rj_publication *publication, const struct iovec *parts,
                                     size_t count, int64_t reserved_value);
 
+/* The same, but each fragment's reserved value comes from the supplier, such as a checksum or a
+ * time. It sees the fragment's bytes in the log, just before subscribers can. */
+typedef int64_t rj_reserved_value_supplier(void *context, const void *data, size_t length);
+int64_t rj_publication_offer_supplied(struct rj_publication *publication, const struct iovec *parts,
+                                      size_t count, rj_reserved_value_supplier *supplier,
+                                      void *context);
+
 struct rj_claim {
     void *data; /* aligned to 32 */
     size_t length;
@@ -353,6 +383,46 @@ int64_t rj_publication_claim(struct rj_publication *publication, size_t length,
                              struct rj_claim *claim);
 void rj_claim_commit(const struct rj_claim *claim);
 void rj_claim_abort(const struct rj_claim *claim);
+
+/* A batch is many messages for one update of the log's tail: all are appended or none, and no other
+ * publisher's message comes between them. Subscribers see ordinary messages, which appear together.
+ * Each fragment takes its length plus 32 bytes, rounded up to 32; a batch that takes more than
+ * rj_publication_max_message() is RJ_OFFER_TOO_LONG. An empty one returns the position. */
+int64_t rj_publication_offer_batch(struct rj_publication *publication, const struct iovec *messages,
+                                   size_t count);
+
+/* Set each claim's length first. Afterwards commit them together, or commit or abort each. */
+int64_t rj_publication_claim_batch(struct rj_publication *publication, struct rj_claim *claims,
+                                   size_t count);
+void rj_claim_commit_batch(const struct rj_claim *claims, size_t count);
+
+/* Moves the position on as a message of one fragment of this length would, but subscribers pass
+ * over it, and only its header is sent. The limit is rj_publication_max_message(). */
+int64_t rj_publication_append_padding(struct rj_publication *publication, size_t length);
+
+/* Appends whole frames, such as a struct rj_block, to an exclusive publication, and gives them its
+ * session and stream ids. Their term id and offsets must be those of its position, and each must
+ * fit its MTU; anything else is RJ_OFFER_INVALID. To start at a given position, set init-term-id,
+ * term-id, term-offset and term-length in the channel. */
+int64_t rj_publication_offer_block(struct rj_publication *publication, const void *block,
+                                   size_t length);
+
+enum rj_flush_level {
+    /* The driver has sent it. It may yet be lost and repaired. Over IPC this holds at once. */
+    RJ_FLUSH_SENT = 1,
+    /* Over IPC, every subscriber has read it. Over UDP, every receiver that is still connected has
+     * reported that it has it, which it does once its subscribers have read it; spies do not count.
+     * Receivers report only every quarter of their window, so the flush appends that much padding.
+     * For UDP the publisher's own driver must be ramjetd 0.2.0 or later: others do not show their
+     * receivers' positions, and give RJ_ERROR_INCOMPATIBLE. The receivers may be stock drivers. */
+    RJ_FLUSH_RECEIVED = 2,
+};
+
+/* Waits until all that was offered to the stream before this call has got so far. After
+ * RJ_ERROR_TIMED_OUT, which says who is behind, the stream goes on and can be flushed again; a
+ * timeout of 0 asks without waiting. It uses a lock, so it is not for every message. */
+bool rj_publication_flush(struct rj_publication *publication, enum rj_flush_level level,
+                          int64_t timeout_ns, struct rj_error *error);
 
 bool rj_publication_is_connected(const struct rj_publication *publication);
 
@@ -367,6 +437,8 @@ int32_t rj_publication_stream_id(const struct rj_publication *publication);
 /* These describe the latest stream behind the handle. The generation counts its restorations. */
 int32_t rj_publication_generation(const struct rj_publication *publication);
 int64_t rj_publication_registration_id(const struct rj_publication *publication);
+/* That of the first add of a shared stream, by which its counters are registered. */
+int64_t rj_publication_original_registration_id(const struct rj_publication *publication);
 int32_t rj_publication_session_id(const struct rj_publication *publication);
 int32_t rj_publication_initial_term_id(const struct rj_publication *publication);
 int32_t rj_publication_term_length(const struct rj_publication *publication);
@@ -384,7 +456,18 @@ struct rj_subscription *rj_client_add_subscription(struct rj_client *client, con
 struct rj_request *rj_client_add_subscription_async(struct rj_client *client, const char *channel,
                                                     int32_t stream_id, struct rj_error *error);
 
-/* Frees the handle, whatever the result; its own fragment handler may do so. NULL is ignored. */
+/* The notices about this subscription, from its first image on, go to `on_notice` and not to the
+ * client's handler. They come on the same thread, and in the same order. */
+struct rj_subscription *
+rj_client_add_subscription_with_handler(struct rj_client *client, const char *channel,
+                                        int32_t stream_id, rj_client_notice_handler *on_notice,
+                                        void *context, int64_t timeout_ns, struct rj_error *error);
+struct rj_request *rj_client_add_subscription_with_handler_async(
+    struct rj_client *client, const char *channel, int32_t stream_id,
+    rj_client_notice_handler *on_notice, void *context, struct rj_error *error);
+
+/* Frees the handle, whatever the result; its own handlers may do so. NULL is ignored. The blocking
+ * form also waits for the subscription's own notice handler, if another thread is in it. */
 bool rj_subscription_close(struct rj_subscription *subscription, int64_t timeout_ns,
                            struct rj_error *error);
 struct rj_request *rj_subscription_close_async(struct rj_subscription *subscription,
@@ -426,10 +509,31 @@ int rj_subscription_poll_controlled(struct rj_subscription *subscription,
 int rj_subscription_poll_fragments(struct rj_subscription *subscription,
                                    rj_fragment_controller *handler, void *context, int limit);
 
+/* Whole frames as they lie in the log, each with Aeron's header of 32 bytes: for recording or
+ * relaying a stream. All of it is valid until the handler returns. */
+struct rj_block {
+    const void *data;
+    size_t length;
+    int64_t position; /* of the stream, after it */
+    struct rj_image *image;
+    int32_t session_id;
+    int32_t stream_id;
+    int32_t term_id;
+    int32_t term_offset;
+    bool is_padding; /* it is one frame, of which only the header means anything */
+};
+typedef void rj_block_handler(void *context, const struct rj_block *block);
+
+/* Delivers a block from each image in turn, until `length_limit` bytes are consumed, and returns
+ * how many were. A block has at least one frame, even if that is longer than the limit. */
+int rj_subscription_poll_blocks(struct rj_subscription *subscription, rj_block_handler *handler,
+                                void *context, int length_limit);
+
 const char *rj_subscription_channel(const struct rj_subscription *subscription);
 int32_t rj_subscription_stream_id(const struct rj_subscription *subscription);
 int64_t rj_subscription_registration_id(const struct rj_subscription *subscription);
 int rj_subscription_image_count(const struct rj_subscription *subscription);
+bool rj_subscription_is_connected(const struct rj_subscription *subscription); /* it has one */
 
 /* Both return NULL, or an image that the caller must release. */
 struct rj_image *rj_subscription_image_at(struct rj_subscription *subscription, int index);
@@ -446,11 +550,31 @@ int rj_image_poll_controlled(struct rj_image *image, rj_fragment_controller *han
                              int limit);
 int rj_image_poll_fragments(struct rj_image *image, rj_fragment_controller *handler, void *context,
                             int limit);
+int rj_image_poll_block(struct rj_image *image, rj_block_handler *handler, void *context,
+                        int length_limit);
+
+/* As the polls of whole messages, but no fragment that starts at or after `bound` is read. */
+int rj_image_poll_bounded(struct rj_image *image, rj_fragment_handler *handler, void *context,
+                          int64_t bound, int limit);
+int rj_image_poll_bounded_controlled(struct rj_image *image, rj_fragment_controller *handler,
+                                     void *context, int64_t bound, int limit);
+
+/* Shows the fragments that start from `from` and before `bound`, in place, and consumes nothing.
+ * They stay valid until the position passes them. It looks at most a term ahead of the position,
+ * and BREAK and ABORT end it. Returns the position after the last whole message that was not
+ * aborted, from which to peek on; or -1 if `from` is not a position that could be set. */
+int64_t rj_image_peek(struct rj_image *image, int64_t from, rj_fragment_controller *handler,
+                      void *context, int64_t bound);
+
+/* Consumes up to a position, such as the result of a peek. False, with no effect, unless that is
+ * the image's position or the end of a later frame that has arrived. It counts as a poll. */
+bool rj_image_set_position(struct rj_image *image, int64_t position);
 
 int64_t rj_image_id(const struct rj_image *image); /* never one of an earlier driver's */
 int32_t rj_image_session_id(const struct rj_image *image);
 int32_t rj_image_initial_term_id(const struct rj_image *image);
 int32_t rj_image_term_length(const struct rj_image *image);
+int32_t rj_image_mtu(const struct rj_image *image);
 const char *rj_image_source(const struct rj_image *image); /* "address:port", or "aeron:ipc" */
 int64_t rj_image_join_position(const struct rj_image *image);
 int64_t rj_image_position(const struct rj_image *image);     /* consumed so far */
@@ -466,6 +590,86 @@ bool rj_image_reject(struct rj_image *image, const char *reason, int64_t timeout
                      struct rj_error *error);
 struct rj_request *rj_image_reject_async(struct rj_image *image, const char *reason,
                                          struct rj_error *error);
+
+/* ---- Waiting without spinning ---------------------------------------------------------------- */
+
+/* A waiter sleeps until one of its subscriptions has something to poll. Nothing wakes it, so
+ * neither publishers nor the driver pay for it, and any driver will do: it looks between sleeps,
+ * which start at some tens of microseconds and double up to the interval. So after a silence a
+ * message waits for half an interval on average, and a shorter interval costs more CPU; the client
+ * guide has figures. The interval is at most 100 ms, and 0 means 1 ms. */
+struct rj_waiter *rj_client_add_waiter(struct rj_client *client, int64_t interval_ns,
+                                       struct rj_error *error);
+
+/* Frees it, and closes its descriptor. NULL is ignored. */
+void rj_waiter_close(struct rj_waiter *waiter);
+
+/* For subscriptions of the same client. Both are harmless a second time, and closing a subscription
+ * removes it. */
+bool rj_waiter_add(struct rj_waiter *waiter, struct rj_subscription *subscription,
+                   struct rj_error *error);
+void rj_waiter_remove(struct rj_waiter *waiter, struct rj_subscription *subscription);
+
+/* Puts up to `capacity` subscriptions that are ready in `ready`, taking them in turn, and returns
+ * how many; with NULL it returns 1 if any is. One stays ready until it has been polled empty, and
+ * its poll may find only padding or part of a message.
+ * Returns 0 after the timeout, when interrupted, or when an application-driven client has notices
+ * for rj_client_do_work(). Returns -1 if the client is closed, or has lost its driver for good.
+ * Like every blocking call it keeps the client alive, and runs the `idle` option. */
+int rj_waiter_wait(struct rj_waiter *waiter, struct rj_subscription **ready, int capacity,
+                   int64_t timeout_ns, struct rj_error *error);
+
+/* Ends the present wait within an interval, or else the next that would sleep. A signal handler may
+ * call it. */
+void rj_waiter_interrupt(struct rj_waiter *waiter);
+
+/* A descriptor for epoll or poll, or -1. It becomes readable when a wait would return at once, and
+ * stays so until a wait finds nothing. So when it is readable, wait with a timeout of 0 and poll,
+ * until the wait returns 0. Do not read or close it. The first call starts a thread, which does the
+ * looking. */
+int rj_waiter_descriptor(struct rj_waiter *waiter, struct rj_error *error);
+
+/* ---- Request and response -------------------------------------------------------------------- */
+
+/* A responder reads the requests of any number of requesters, and answers each on a stream of its
+ * own. These are Aeron's response channels, so either side may be a stock application instead. They
+ * need Aeron 1.48, and 1.49 over IPC. Both sides give the same description, which is copied. */
+struct rj_service {
+    const char *request_address;  /* "host:port" on which the responder listens; NULL for IPC */
+    const char *response_address; /* another port of its host, from which it answers; likewise */
+    int32_t request_stream_id;
+    int32_t response_stream_id; /* over IPC it must differ */
+    const char *parameters;     /* for every channel, such as "term-length=64k|mtu=1024"; or NULL */
+};
+
+/* Two ordinary handles, to be closed as usual. The responses end when the requests are closed. */
+struct rj_requester {
+    struct rj_publication *requests; /* exclusive; not connected until there is a responder */
+    struct rj_subscription *responses;
+};
+
+bool rj_client_add_requester(struct rj_client *client, const struct rj_service *service,
+                             struct rj_requester *requester, int64_t timeout_ns,
+                             struct rj_error *error);
+
+/* Returns a subscription to the requests, with an image for each requester. The library adds a
+ * response publication for each image, and removes it when the image or the subscription goes. An
+ * image appears only once that publication is connected, or has failed to be for 2 s. If the driver
+ * refuses it, as for a publisher that is no requester, there is an RJ_NOTICE_ERROR and the image
+ * has none. `on_notice` may be NULL; see rj_client_add_subscription_with_handler(). */
+struct rj_subscription *rj_client_add_responder(struct rj_client *client,
+                                                const struct rj_service *service,
+                                                rj_client_notice_handler *on_notice, void *context,
+                                                int64_t timeout_ns, struct rj_error *error);
+
+/* Offers a message to the image's requester. After back pressure, a controlled poll can abort the
+ * request and see it again. The result is RJ_OFFER_CLOSED if the requester has gone, or the image
+ * has no response publication. */
+int64_t rj_image_respond(const struct rj_image *image, const void *message, size_t length);
+
+/* That publication, or NULL. It is exclusive, and valid for as long as the image is: retain the
+ * image to answer later. It cannot be closed or revoked. */
+struct rj_publication *rj_image_response_publication(const struct rj_image *image);
 
 /* ---- Channel status and local addresses ------------------------------------------------------ */
 
@@ -491,6 +695,10 @@ int rj_publication_local_addresses(struct rj_publication *publication,
                                    struct rj_client_address *addresses, int capacity);
 int rj_subscription_local_addresses(struct rj_subscription *subscription,
                                     struct rj_client_address *addresses, int capacity);
+
+/* The channel, with the port that the driver chose in place of an endpoint's port 0. It is written
+ * as by snprintf(), whose result this returns; or -1 while that port is not bound. */
+int rj_subscription_resolved_channel(struct rj_subscription *subscription, char *text, size_t size);
 
 /* ---- Destinations ---------------------------------------------------------------------------- */
 
@@ -593,6 +801,7 @@ struct rj_request *rj_client_counter_close_async(struct rj_client_counter *count
 
 /* Without a driver the id is -1 and the value is kept in the handle, to be restored with it. */
 int32_t rj_client_counter_id(const struct rj_client_counter *counter);
+int64_t rj_client_counter_registration_id(const struct rj_client_counter *counter);
 int64_t rj_client_counter_get(const struct rj_client_counter *counter);
 void rj_client_counter_set(struct rj_client_counter *counter, int64_t value);
 void rj_client_counter_add(struct rj_client_counter *counter, int64_t amount); /* atomic */
@@ -605,12 +814,58 @@ struct rj_client_counter_reading {
     int64_t owner_id;
     const void *key; /* 112 bytes */
     const char *label;
+    int64_t reference_id; /* of a related resource, such as a subscriber position's image */
 };
 typedef void rj_client_counter_visitor(void *context,
                                        const struct rj_client_counter_reading *reading);
 
 /* Shows every counter of the driver and its clients, and returns how many. */
 int rj_client_counters(struct rj_client *client, rj_client_counter_visitor *visitor, void *context);
+
+/* The id of the first counter with this type and registration id, or -1. */
+int32_t rj_client_find_counter(struct rj_client *client, int32_t type, int64_t registration_id);
+
+/* Shows one counter; false if there is none. An id is used again after its counter has gone, so
+ * check the reading's type and registration id. */
+bool rj_client_read_counter(struct rj_client *client, int32_t id,
+                            rj_client_counter_visitor *visitor, void *context);
+
+/* ---- The error log and the loss report ------------------------------------------------------- */
+
+/* These read a driver's directory, NULL for the default, and need neither a client nor a live
+ * driver. They return how many entries there were, or -1. Texts have no terminator, and are valid
+ * until the visitor returns. The visitor may be NULL. */
+
+struct rj_logged_error {
+    const char *text;
+    size_t text_length;
+    int32_t count;
+    int64_t first_epoch_ms;
+    int64_t last_epoch_ms;
+};
+typedef void rj_logged_error_visitor(void *context, const struct rj_logged_error *entry);
+
+/* Each distinct error that was last seen at or after that time. */
+int rj_read_error_log(const char *directory, int64_t since_epoch_ms,
+                      rj_logged_error_visitor *visitor, void *context, struct rj_error *error);
+
+struct rj_reported_loss {
+    const char *channel;
+    size_t channel_length;
+    const char *source;
+    size_t source_length;
+    int32_t session_id;
+    int32_t stream_id;
+    int64_t count; /* of gaps, repaired or not */
+    int64_t bytes;
+    int64_t first_epoch_ms;
+    int64_t last_epoch_ms;
+};
+typedef void rj_reported_loss_visitor(void *context, const struct rj_reported_loss *entry);
+
+/* Each image that has had a gap. */
+int rj_read_loss_report(const char *directory, rj_reported_loss_visitor *visitor, void *context,
+                        struct rj_error *error);
 
 /* ---- Other commands -------------------------------------------------------------------------- */
 
@@ -630,5 +885,25 @@ struct rj_request *rj_client_terminate_driver_async(struct rj_client *client, co
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
+
+/* In C++ the initialisers must be in the order of the fields, and &RJ_CLIENT_OPTIONS(...) is valid
+ * to the end of its statement. */
+extern "C++" {
+struct rj_client_options_temporary : rj_client_options {
+    constexpr rj_client_options_temporary(const rj_client_options &options = rj_client_options())
+        : rj_client_options(options)
+    {
+    }
+    rj_client_options *operator&() { return this; }
+    const rj_client_options *operator&() const { return this; }
+};
+}
+/* Nothing else keeps g++ from warning of each field that the macro leaves at zero. */
+#if __INCLUDE_LEVEL__ > 0
+#pragma GCC system_header
+#endif
+#define RJ_CLIENT_OPTIONS(...)    \
+    (rj_client_options_temporary( \
+        __extension__ rj_client_options{.size = sizeof(rj_client_options), __VA_ARGS__}))
 #endif
 #endif

@@ -25,6 +25,8 @@
 #define RJ_MOST_EVENT_RINGS 256
 #define RJ_EVENT_RING_CAPACITY 16384
 
+#define RJ_FEATURE_RECEIVED_POSITION 0x1u /* in each sender limit; see counters.h */
+
 struct rj_client_slot {
     int64_t client_id;      /* 0: free. Released by the client once the rest is filled in */
     int64_t departed_id;    /* equal to client_id once that client is known to be gone */
@@ -54,7 +56,8 @@ struct rj_client_table {
     int32_t ring_count;
     int32_t resumptions; /* how many drivers have carried on from another in this file */
     int32_t resume_ms;   /* for how long after the last heartbeat one still may; else 0 */
-    uint8_t unused[96];
+    uint32_t features;   /* each RJ_FEATURE_ that the driver has */
+    uint8_t unused[92];
     struct rj_client_slot slots[RJ_CLIENT_SLOTS];
 };
 RJ_ASSERT_OFFSET(rj_client_table, slots, 128);

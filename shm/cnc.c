@@ -78,6 +78,7 @@ void rj_cnc_format(struct rj_cnc *cnc, void *memory, const struct rj_cnc_plan *p
     cnc->client_table->magic = RJ_CLIENT_TABLE_MAGIC;
     cnc->client_table->version = RJ_CLIENT_TABLE_VERSION;
     cnc->client_table->ring_count = plan->event_ring_count;
+    cnc->client_table->features = RJ_FEATURE_RECEIVED_POSITION;
     cnc->event_ring_count = plan->event_ring_count;
     /* Id 0 means "nobody" in the client table, and in the commands of stock C clients. */
     rj_command_ring_next_id(&cnc->commands);

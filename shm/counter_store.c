@@ -121,6 +121,8 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
     rj_store_relaxed(&counter->reference_id, description->reference_id);
     rj_store_relaxed(&counter->retransmitted_bytes, 0);
     counter->receiver = (struct rj_shared_address){0};
+    rj_store_relaxed(&counter->received_position, 0);
+    rj_store_relaxed(&counter->widest_window, 0);
 
     struct rj_counter_metadata *metadata = &store->counters.metadata[id];
     rj_store_relaxed(&metadata->type, description->type);

@@ -89,9 +89,17 @@ struct rj_counter {
     int64_t retransmitted_bytes;       /* in a count of NAKs received: what they drew */
     struct rj_shared_address receiver; /* in a sender limit: whose window sets it, if anyone's */
     uint8_t unused[4];
-    /* In a sender position: its class as URI parameters, or empty. The conductor writes it. */
-    char traffic_class[64];
+    union {
+        /* In a sender position: its class as URI parameters, or empty. The conductor writes it. */
+        char traffic_class[64];
+        /* In a sender limit, for a client's flush: flow control's `received` and `widest_window`. */
+        struct {
+            int64_t received_position;
+            int32_t widest_window;
+        };
+    };
 };
+RJ_ASSERT_OFFSET(rj_counter, received_position, 64);
 RJ_ASSERT_SIZE(rj_counter, 128);
 
 struct rj_counter_metadata {

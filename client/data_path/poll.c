@@ -1,5 +1,8 @@
 /* The subscribing side of the data path. One loop serves every kind of poll: it is inlined with a
- * constant style, so each kind pays only for what it does. */
+ * constant style, so each kind pays only for what it does.
+ *
+ * A C++ handler may throw through it. The file is built with -fexceptions, so that the cleanup
+ * attributes run then; they cost nothing otherwise. */
 #include "client/data_path/poll.h"
 
 #include <string.h>
@@ -10,12 +13,16 @@ enum style {
     MESSAGES,
     CONTROLLED_MESSAGES,
     FRAGMENTS,
+    BLOCKS,
 };
 
 struct callback {
     rj_fragment_handler *handler;       /* for MESSAGES */
-    rj_fragment_controller *controller; /* for the others */
+    rj_fragment_controller *controller; /* for CONTROLLED_MESSAGES and FRAGMENTS */
     void *context;
+    rj_block_handler *block_handler;
+    bool is_bounded;
+    int64_t bound; /* no frame that starts at or after it is read */
 };
 
 static __attribute__((noinline, cold)) void mark_damaged(struct rj_image *image,
@@ -93,9 +100,83 @@ RJ_INLINE enum rj_fragment_action deliver(enum style style, const struct callbac
     return callback->controller(callback->context, fragment);
 }
 
+/* Returns the length of the frame at `position`, which has `room` bytes left in its term; or 0 if
+ * there is none yet, or it is damaged. */
+RJ_INLINE int32_t length_of(struct rj_image *image, const struct rj_frame *frame, int32_t term_id,
+                            int64_t room)
+{
+    /* Pairs with the release that commits a frame. */
+    int32_t length = rj_load_acquire(&frame->length);
+    if (length <= 0) {
+        return 0;
+    }
+    /* The stream does not wait for an untethered subscriber that has yet to hear it was dropped. */
+    if (rj_unlikely(frame->term_id != term_id)) {
+        mark_damaged(image, RJ_IMAGE_OVERWRITTEN);
+        return 0;
+    }
+    if (rj_unlikely(length < RJ_FRAME_HEADER || length > room)) {
+        mark_damaged(image, RJ_IMAGE_BAD_FRAME);
+        return 0;
+    }
+    return length;
+}
+
+RJ_INLINE void consume_block(const struct rj_block *block)
+{
+    advance(block->image, block->position);
+}
+
+/* Padding is a block by itself, as only its header has been written. */
+static int poll_block(struct rj_image *image, const struct callback *callback, int limit)
+{
+    const struct rj_log *log = &image->log;
+    const int64_t start = image->position;
+    int32_t room = rj_log_term_remainder(log, start);
+    int32_t term_id = rj_log_term_id(log, start);
+    int32_t size = 0;
+    bool is_padding = false;
+    while (size < room && size < limit && !is_padding && !rj_load_relaxed(&image->is_closed)) {
+        const struct rj_frame *frame = rj_log_frame(log, start + size);
+        int32_t space =
+            (int32_t)rj_align(length_of(image, frame, term_id, room - size), RJ_FRAME_ALIGNMENT);
+        if (space == 0 || (size > 0 && (frame->type == RJ_FRAME_PAD || space > limit - size))) {
+            break;
+        }
+        is_padding = frame->type == RJ_FRAME_PAD;
+        size += space;
+    }
+    if (size > 0) {
+        __attribute__((cleanup(consume_block))) struct rj_block block = {
+            .data = rj_log_frame(log, start),
+            .length = (size_t)size,
+            .position = start + size,
+            .image = image,
+            .session_id = log->session_id,
+            .stream_id = log->stream_id,
+            .term_id = term_id,
+            .term_offset = log->term_length - room,
+            .is_padding = is_padding,
+        };
+        callback->block_handler(callback->context, &block);
+    }
+    return size;
+}
+
+/* If a handler throws, its message counts as consumed. */
+RJ_INLINE void consume_thrown(const struct rj_fragment **in_handler)
+{
+    if (*in_handler != NULL) {
+        advance((*in_handler)->image, (*in_handler)->position);
+    }
+}
+
 RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct callback *callback,
                          int limit, bool *is_broken_off)
 {
+    if (style == BLOCKS) {
+        return poll_block(image, callback, limit);
+    }
     const int64_t start = image->position;
     const struct rj_frame *frame = rj_log_frame(&image->log, start);
     if (rj_load_relaxed(&frame->length) <= 0) {
@@ -112,25 +193,18 @@ RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct 
     int64_t term_end = start + rj_log_term_remainder(&image->log, start);
     int32_t term_id = rj_log_term_id(&image->log, start);
     int count = 0;
-    while (count < limit && position < term_end && rj_likely(!rj_load_relaxed(&image->is_closed))) {
-        /* Pairs with the release that commits a frame. */
-        int32_t length = rj_load_acquire(&frame->length);
-        if (length <= 0) {
-            break;
-        }
-        /* The stream does not wait for an untethered subscriber that has yet to hear it was
-         * dropped. */
-        if (rj_unlikely(frame->term_id != term_id)) {
-            mark_damaged(image, RJ_IMAGE_OVERWRITTEN);
-            break;
-        }
-        if (rj_unlikely(length < RJ_FRAME_HEADER || length > term_end - position)) {
-            mark_damaged(image, RJ_IMAGE_BAD_FRAME);
+    int64_t end = callback->is_bounded ? rj_min(term_end, callback->bound) : term_end;
+    while (count < limit && position < end && rj_likely(!rj_load_relaxed(&image->is_closed))) {
+        int32_t length = length_of(image, frame, term_id, term_end - position);
+        if (length == 0) {
             break;
         }
         enum rj_fragment_action action = RJ_FRAGMENT_CONTINUE;
         if (rj_likely(frame->type != RJ_FRAME_PAD)) {
+            __attribute__((cleanup(consume_thrown))) const struct rj_fragment *in_handler =
+                &fragment;
             action = deliver(style, callback, frame, length, position, &fragment);
+            in_handler = NULL;
             if (action == RJ_FRAGMENT_ABORT) {
                 break;
             }
@@ -153,10 +227,16 @@ RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct 
     return count;
 }
 
+RJ_INLINE void end_poll(struct rj_subscription **subscription)
+{
+    rj_store_release(&(*subscription)->is_polling, false);
+}
+
 RJ_INLINE int poll_subscription(enum style style, struct rj_subscription *subscription,
                                 const struct callback *callback, int limit)
 {
-    rj_store_relaxed(&subscription->is_polling, true);
+    __attribute__((cleanup(end_poll))) struct rj_subscription *polled = subscription;
+    rj_store_relaxed(&polled->is_polling, true);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     const struct rj_image_list *list = rj_load_acquire(&subscription->list);
     int count = 0;
@@ -170,7 +250,6 @@ RJ_INLINE int poll_subscription(enum style style, struct rj_subscription *subscr
             at = at + 1 < list->count ? at + 1 : 0;
         }
     }
-    rj_store_release(&subscription->is_polling, false);
     return count;
 }
 
@@ -213,4 +292,91 @@ int rj_image_poll_fragments(struct rj_image *image, rj_fragment_controller *hand
 {
     return poll_image(FRAGMENTS, image, &(struct callback){NULL, handler, context}, limit,
                       &(bool){false});
+}
+
+int rj_image_poll_bounded(struct rj_image *image, rj_fragment_handler *handler, void *context,
+                          int64_t bound, int limit)
+{
+    struct callback callback = {handler, NULL, context, .is_bounded = true, .bound = bound};
+    return poll_image(MESSAGES, image, &callback, limit, &(bool){false});
+}
+
+int rj_image_poll_bounded_controlled(struct rj_image *image, rj_fragment_controller *handler,
+                                     void *context, int64_t bound, int limit)
+{
+    struct callback callback = {NULL, handler, context, .is_bounded = true, .bound = bound};
+    return poll_image(CONTROLLED_MESSAGES, image, &callback, limit, &(bool){false});
+}
+
+int rj_subscription_poll_blocks(struct rj_subscription *subscription, rj_block_handler *handler,
+                                void *context, int length_limit)
+{
+    struct callback callback = {.context = context, .block_handler = handler};
+    return poll_subscription(BLOCKS, subscription, &callback, length_limit);
+}
+
+int rj_image_poll_block(struct rj_image *image, rj_block_handler *handler, void *context,
+                        int length_limit)
+{
+    struct callback callback = {.context = context, .block_handler = handler};
+    return poll_block(image, &callback, length_limit);
+}
+
+/* The length of the frame at a position that the poller has not passed, or 0. */
+static int32_t length_at(struct rj_image *image, int64_t position)
+{
+    const struct rj_log *log = &image->log;
+    if (position - image->position >= log->term_length || rj_load_relaxed(&image->is_closed)) {
+        return 0;
+    }
+    return length_of(image, rj_log_frame(log, position), rj_log_term_id(log, position),
+                     rj_log_term_remainder(log, position));
+}
+
+/* Whether whole frames lead from the image's position to this one. */
+static bool is_reachable(struct rj_image *image, int64_t position)
+{
+    int64_t reached =
+        position >= image->peeked ? rj_max(image->peeked, image->position) : image->position;
+    for (int32_t length; reached < position && (length = length_at(image, reached)) > 0;) {
+        reached += rj_align(length, RJ_FRAME_ALIGNMENT);
+    }
+    return reached == position;
+}
+
+int64_t rj_image_peek(struct rj_image *image, int64_t from, rj_fragment_controller *handler,
+                      void *context, int64_t bound)
+{
+    if (!is_reachable(image, from)) {
+        return -1;
+    }
+    struct callback callback = {NULL, handler, context};
+    struct rj_fragment fragment = {
+        .image = image, .session_id = image->log.session_id, .stream_id = image->log.stream_id};
+    enum rj_fragment_action action = RJ_FRAGMENT_CONTINUE;
+    int64_t position = from;
+    int64_t result = from;
+    int32_t length;
+    while (action != RJ_FRAGMENT_BREAK && position < bound &&
+           (length = length_at(image, position)) > 0) {
+        const struct rj_frame *frame = rj_log_frame(&image->log, position);
+        bool is_padding = frame->type == RJ_FRAME_PAD;
+        if (!is_padding && (action = deliver(FRAGMENTS, &callback, frame, length, position,
+                                             &fragment)) == RJ_FRAGMENT_ABORT) {
+            break;
+        }
+        position += rj_align(length, RJ_FRAME_ALIGNMENT);
+        result = is_padding || fragment.is_last ? position : result;
+    }
+    image->peeked = result;
+    return result;
+}
+
+bool rj_image_set_position(struct rj_image *image, int64_t position)
+{
+    bool is_possible = is_reachable(image, position);
+    if (is_possible) {
+        advance(image, position);
+    }
+    return is_possible;
 }

@@ -34,6 +34,8 @@ struct rj_image {
     size_t message_length;
     int64_t next_fragment_position; /* where it must go on, or -1 */
     int64_t message_reserved_value;
+
+    int64_t peeked; /* whole frames are known to lead this far */
 };
 
 struct rj_image_list {

@@ -129,6 +129,7 @@ const char *rj_offer_name(int64_t result)
         [-RJ_OFFER_CLOSED] = "closed",
         [-RJ_OFFER_MAX_POSITION] = "maximum position reached",
         [-RJ_OFFER_TOO_LONG] = "too long",
+        [-RJ_OFFER_INVALID] = "invalid block",
     };
     if (result >= 0) {
         return "success";

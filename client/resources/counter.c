@@ -110,6 +110,13 @@ int32_t rj_client_counter_id(const struct rj_client_counter *counter)
     return rj_load_relaxed(&counter->id);
 }
 
+int64_t rj_client_counter_registration_id(const struct rj_client_counter *counter)
+{
+    return counter->resource.kind == &static_kind
+               ? counter->static_id
+               : rj_load_relaxed(&counter->resource.registration_id);
+}
+
 int64_t rj_client_counter_get(const struct rj_client_counter *counter)
 {
     return rj_load_acquire(rj_load_acquire(&counter->value));
@@ -125,8 +132,8 @@ void rj_client_counter_add(struct rj_client_counter *counter, int64_t amount)
     rj_fetch_add(rj_load_acquire(&counter->value), amount);
 }
 
-int rj_client_counters_visit(struct rj_link *link, rj_client_counter_visitor *visitor,
-                             void *context)
+int rj_client_counters_visit(struct rj_link *link, int32_t only_id,
+                             rj_client_counter_visitor *visitor, void *context)
 {
     rj_link_lock(link);
     struct rj_link_file *file = link->connection != NULL ? link->cnc_file : NULL;
@@ -140,6 +147,10 @@ int rj_client_counters_visit(struct rj_link *link, rj_client_counter_visitor *vi
     }
     int count = 0;
     int32_t id = RJ_NO_COUNTER;
+    if (only_id != RJ_NO_COUNTER) {
+        id = only_id - 1;
+        counters.capacity = (int32_t)rj_min(counters.capacity, (int64_t)only_id + 1);
+    }
     while ((id = rj_counters_next(&counters, id)) != RJ_NO_COUNTER) {
         count++;
         if (visitor == NULL) {
@@ -157,6 +168,7 @@ int rj_client_counters_visit(struct rj_link *link, rj_client_counter_visitor *vi
             .owner_id = rj_load_relaxed(&counters.values[id].owner_id),
             .key = key,
             .label = label,
+            .reference_id = rj_load_relaxed(&counters.values[id].reference_id),
         };
         visitor(context, &reading);
     }

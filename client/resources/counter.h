@@ -16,6 +16,7 @@ struct rj_resource *rj_client_counter_new(struct rj_resources *all,
                                           struct rj_counter_description description,
                                           struct rj_error *error);
 
-/* As rj_client_counters(). It takes the lock itself. */
-int rj_client_counters_visit(struct rj_link *link, rj_client_counter_visitor *visitor,
-                             void *context);
+/* As rj_client_counters(), but for one counter unless `only_id` is RJ_NO_COUNTER. It takes the lock
+ * itself. */
+int rj_client_counters_visit(struct rj_link *link, int32_t only_id,
+                             rj_client_counter_visitor *visitor, void *context);

@@ -11,6 +11,7 @@ struct image {
     struct rj_images *images;
     struct rj_list node;
     struct rj_client_log *log;
+    struct rj_resource *response; /* a reference, or NULL */
     int32_t references;
     enum rj_image_damage reported_damage;
     int64_t join_position;
@@ -23,7 +24,7 @@ static struct image *inside(const struct rj_image *handle)
 }
 
 struct rj_image *rj_image_open(struct rj_images *images, const struct rj_event *event,
-                               struct rj_error *error)
+                               struct rj_resource *response, struct rj_error *error)
 {
     struct rj_counter *counter =
         rj_connection_counter(images->logs->link->connection, event->counter_id);
@@ -52,6 +53,7 @@ struct rj_image *rj_image_open(struct rj_images *images, const struct rj_event *
                                   .message = message, .next_fragment_position = -1},
                        .images = images,
                        .log = log,
+                       .response = response != NULL ? rj_resource_retain(response) : NULL,
                        .references = 1,
                        .join_position = position};
     image->handle.log.session_id = event->session_id;
@@ -60,6 +62,20 @@ struct rj_image *rj_image_open(struct rj_images *images, const struct rj_event *
     log->file->readers++;
     rj_list_append(&images->list, &image->node);
     return &image->handle;
+}
+
+size_t rj_image_event_length(const struct rj_event *event)
+{
+    return (size_t)event->text.length + (size_t)event->source.length;
+}
+
+struct rj_event rj_image_event_copy(const struct rj_event *event, char *texts)
+{
+    struct rj_event copy = *event;
+    copy.text.bytes = memcpy(texts, event->text.bytes, (size_t)event->text.length);
+    copy.source.bytes =
+        memcpy(texts + event->text.length, event->source.bytes, (size_t)event->source.length);
+    return copy;
 }
 
 struct rj_image *rj_image_hold(struct rj_image *image)
@@ -74,6 +90,7 @@ static void free_image(struct image *image)
     rj_list_remove(&image->node);
     image->log->file->readers--;
     rj_client_log_release(image->images->logs, image->log);
+    rj_resource_release(image->response);
     free(image->handle.message);
     free(image);
 }
@@ -165,6 +182,24 @@ int32_t rj_image_initial_term_id(const struct rj_image *image)
 int32_t rj_image_term_length(const struct rj_image *image)
 {
     return image->log.term_length;
+}
+
+int32_t rj_image_mtu(const struct rj_image *image)
+{
+    return image->log.mtu;
+}
+
+struct rj_publication *rj_image_response_publication(const struct rj_image *image)
+{
+    struct rj_resource *response = inside(image)->response;
+    return response != NULL ? rj_resource_handle(response) : NULL;
+}
+
+int64_t rj_image_respond(const struct rj_image *image, const void *message, size_t length)
+{
+    struct rj_publication *publication = rj_image_response_publication(image);
+    return publication != NULL ? rj_publication_offer(publication, message, length)
+                               : RJ_OFFER_CLOSED;
 }
 
 const char *rj_image_source(const struct rj_image *image)

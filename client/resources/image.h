@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/data_path/poll.h"
-#include "client/link/logs.h"
+#include "client/resources/resource.h"
 
 /* All of one client's, open or not. */
 struct rj_images {
@@ -12,9 +12,14 @@ struct rj_images {
 };
 
 /* Returns an image with one reference, or NULL. It lets go of the lock as rj_client_log_open()
- * does. */
+ * does. `response` is the publication that answers it, or NULL; the image keeps it in memory. */
 struct rj_image *rj_image_open(struct rj_images *images, const struct rj_event *event,
-                               struct rj_error *error);
+                               struct rj_resource *response, struct rj_error *error);
+
+/* To keep the event of an image for later: the length of its texts, and a copy that has them in
+ * `texts`. */
+size_t rj_image_event_length(const struct rj_event *event);
+struct rj_event rj_image_event_copy(const struct rj_event *event, char *texts);
 
 /* rj_image_retain() and rj_image_release(), with the lock held. The first returns the image. */
 struct rj_image *rj_image_hold(struct rj_image *image);

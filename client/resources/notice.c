@@ -44,8 +44,12 @@ void rj_notices_add(struct rj_notices *notices, struct rj_resource *resource,
                     struct rj_client_notice notice)
 {
     bool is_error = notice.kind == RJ_NOTICE_ERROR || notice.kind == RJ_NOTICE_DISCONNECTED;
-    if ((notices->link->options.on_notice == NULL && !is_error) ||
-        rj_link_is_closed(notices->link)) {
+    if (resource != NULL && resource->owner != NULL) {
+        resource = resource->owner;
+    }
+    bool has_handler = notices->link->options.on_notice != NULL ||
+                       (resource != NULL && resource->on_notice != NULL);
+    if ((!has_handler && !is_error) || rj_link_is_closed(notices->link)) {
         return;
     }
     size_t size =
@@ -64,9 +68,6 @@ void rj_notices_add(struct rj_notices *notices, struct rj_resource *resource,
             notice.source = details->source.text;
         }
     }
-    if (resource != NULL && resource->owner != NULL) {
-        resource = resource->owner;
-    }
     if (notice.image != NULL) {
         rj_image_hold(notice.image);
     }
@@ -78,10 +79,12 @@ void rj_notices_add(struct rj_notices *notices, struct rj_resource *resource,
     pthread_cond_signal(&notices->has_arrived);
 }
 
-static void run_handler(const struct rj_client_options *options,
+static void run_handler(const struct rj_client_options *options, const struct rj_resource *handling,
                         const struct rj_client_notice *notice)
 {
-    if (options->on_notice != NULL) {
+    if (handling != NULL) {
+        handling->on_notice(handling->notice_context, notice);
+    } else if (options->on_notice != NULL) {
         options->on_notice(options->notice_context, notice);
     } else {
         fprintf(stderr, "libramjet: %s: %s\n", rj_error_name(notice->error->code),
@@ -122,10 +125,16 @@ bool rj_notices_deliver(struct rj_notices *notices)
         set_handle(&queued->notice, queued->resource);
     }
     if (!has_lost_handle || queued->notice.kind == RJ_NOTICE_ERROR) {
+        bool has_own =
+            queued->resource != NULL && !has_lost_handle && queued->resource->on_notice != NULL;
+        const struct rj_resource *handling = has_own ? queued->resource : NULL;
         notices->is_delivering = true;
+        notices->handling = handling;
+        notices->deliverer = pthread_self();
         rj_link_unlock(notices->link);
-        run_handler(&notices->link->options, &queued->notice);
+        run_handler(&notices->link->options, handling, &queued->notice);
         rj_link_lock(notices->link);
+        notices->handling = NULL;
         notices->is_delivering = false;
     }
     free_notice(queued);

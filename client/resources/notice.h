@@ -10,6 +10,8 @@ struct rj_notices {
     int32_t count; /* read with no lock */
     int64_t dropped;
     bool is_delivering;
+    const struct rj_resource *handling; /* whose own handler is running, or NULL, */
+    pthread_t deliverer;                /* and on which thread */
     pthread_cond_t has_arrived;
 };
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/data_path/offer.h"
+#include "client/data_path/stream.h"
 #include "client/link/error.h"
 #include "shm/invariant.h"
 
@@ -191,6 +191,15 @@ int32_t rj_publication_stream_id(const struct rj_publication *publication)
 int64_t rj_publication_registration_id(const struct rj_publication *publication)
 {
     return rj_load_relaxed(&inside(publication)->resource.registration_id);
+}
+
+int64_t rj_publication_original_registration_id(const struct rj_publication *publication)
+{
+    const struct rj_resource *resource = &inside(publication)->resource;
+    rj_link_lock(resource->all->link);
+    int64_t id = resource->target_id;
+    rj_link_unlock(resource->all->link);
+    return id;
 }
 
 static const struct stream *latest_of(const struct rj_publication *publication)

@@ -76,6 +76,10 @@ struct rj_resource {
     int64_t destination_id;
     struct rj_resource *owner; /* of a destination; a reference */
     struct rj_list destinations;
+    rj_client_notice_handler *on_notice; /* in place of the client's, or NULL */
+    void *notice_context;
+    int64_t close_flags; /* of its removal */
+    bool is_lent;        /* the library added it, and the application may not close it */
 
     /* What this connection knows it by. */
     enum rj_resource_presence presence;

@@ -1,8 +1,10 @@
 #include "client/resources/subscription.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "client/link/error.h"
+#include "client/resources/uri.h"
 #include "shm/invariant.h"
 
 #define GRACE_NS (50 * RJ_MILLISECOND)
@@ -16,6 +18,7 @@ struct subscription {
     struct rj_list untidy_node;    /* with a reference, while there are any */
     int64_t version;
     int image_count;
+    struct rj_response_plan response_plan;
     struct rj_subscription handle;
 };
 
@@ -27,6 +30,25 @@ static struct subscription *inside(const struct rj_subscription *handle)
 struct rj_resource *rj_subscription_resource(struct rj_subscription *handle)
 {
     return handle != NULL ? &inside(handle)->resource : NULL;
+}
+
+struct rj_response_plan *rj_subscription_response_plan(struct rj_resource *resource)
+{
+    return &((struct subscription *)resource)->response_plan;
+}
+
+bool rj_subscription_has_frames(const struct rj_resource *resource)
+{
+    const struct rj_image_list *list = ((const struct subscription *)resource)->handle.list;
+    for (int at = 0; list != NULL && at < list->count; at++) {
+        const struct rj_image *image = list->images[at];
+        enum rj_image_damage damage = rj_load_relaxed(&image->damage);
+        if (!image->is_closed && (damage == RJ_IMAGE_SOUND || damage == RJ_IMAGE_LONG_MESSAGE) &&
+            rj_load_relaxed(&rj_log_frame(&image->log, rj_image_position(image))->length) > 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void free_list(struct rj_image_list *list)
@@ -144,9 +166,9 @@ static struct subscription *find(const struct rj_subscriptions *subscriptions, i
 
 /* It is no failure if the subscription has gone by the time that the log is mapped. */
 static bool open_image(struct rj_subscriptions *subscriptions, const struct rj_event *event,
-                       struct rj_error *error)
+                       struct rj_resource *response, struct rj_error *error)
 {
-    struct rj_image *image = rj_image_open(&subscriptions->images, event, error);
+    struct rj_image *image = rj_image_open(&subscriptions->images, event, response, error);
     struct subscription *subscription = find(subscriptions, event->other_id);
     bool is_listed = image != NULL && subscription != NULL &&
                      (rebuild(subscription, image) || rj_error_no_memory(error));
@@ -164,22 +186,28 @@ static bool open_image(struct rj_subscriptions *subscriptions, const struct rj_e
 struct unopened_image {
     struct rj_list node;
     int64_t retry_ns;
+    struct rj_resource *response; /* a reference, or NULL */
     struct rj_event event;
     char texts[];
 };
 
-static void keep_unopened(struct rj_subscriptions *subscriptions, const struct rj_event *event)
+static void keep_unopened(struct rj_subscriptions *subscriptions, const struct rj_event *event,
+                          struct rj_resource *response)
 {
-    size_t path_length = (size_t)event->text.length;
-    struct unopened_image *kept =
-        malloc(sizeof(*kept) + path_length + (size_t)event->source.length);
+    struct unopened_image *kept = malloc(sizeof(*kept) + rj_image_event_length(event));
     if (kept != NULL) {
-        *kept = (struct unopened_image){.event = *event};
-        kept->event.text.bytes = memcpy(kept->texts, event->text.bytes, path_length);
-        kept->event.source.bytes =
-            memcpy(kept->texts + path_length, event->source.bytes, (size_t)event->source.length);
+        *kept = (struct unopened_image){.response =
+                                            response != NULL ? rj_resource_retain(response) : NULL};
+        kept->event = rj_image_event_copy(event, kept->texts);
         rj_list_append(&subscriptions->unopened, &kept->node);
     }
+}
+
+static void free_unopened(struct unopened_image *kept)
+{
+    rj_list_remove(&kept->node);
+    rj_resource_release(kept->response);
+    free(kept);
 }
 
 /* The one with this id, or with RJ_NULL_ID all of the subscription's. */
@@ -188,8 +216,7 @@ static void forget_unopened(struct subscription *subscription, int64_t id)
     RJ_LIST_EACH (kept, &subscription->subscriptions->unopened, struct unopened_image, node) {
         if (kept->event.other_id == subscription->resource.target_id &&
             (id == RJ_NULL_ID || id == kept->event.id)) {
-            rj_list_remove(&kept->node);
-            free(kept);
+            free_unopened(kept);
         }
     }
 }
@@ -202,8 +229,8 @@ void rj_subscriptions_reopen(struct rj_subscriptions *subscriptions)
     while ((kept = RJ_LIST_FIRST(&subscriptions->unopened, struct unopened_image, node)) != NULL &&
            rj_link_coarse_now(link) >= kept->retry_ns) {
         rj_list_remove(&kept->node);
-        if (open_image(subscriptions, &kept->event, &ignored)) {
-            free(kept);
+        if (open_image(subscriptions, &kept->event, kept->response, &ignored)) {
+            free_unopened(kept);
         } else {
             kept->retry_ns = rj_link_coarse_now(link) + REOPEN_INTERVAL_NS;
             rj_list_append(&subscriptions->unopened, &kept->node);
@@ -225,15 +252,16 @@ static void remove_image(struct subscription *subscription, int64_t id)
     forget_unopened(subscription, id);
 }
 
-void rj_subscriptions_on_image(struct rj_subscriptions *subscriptions, const struct rj_event *event)
+void rj_subscriptions_on_image(struct rj_subscriptions *subscriptions, const struct rj_event *event,
+                               struct rj_resource *response)
 {
     struct subscription *subscription = find(subscriptions, event->other_id);
     struct rj_error error;
     if (subscription != NULL && event->type == RJ_EVENT_UNAVAILABLE_IMAGE) {
         remove_image(subscription, event->id);
-    } else if (subscription != NULL && !open_image(subscriptions, event, &error)) {
+    } else if (subscription != NULL && !open_image(subscriptions, event, response, &error)) {
         if (error.code != RJ_ERROR_DAMAGED) {
-            keep_unopened(subscriptions, event);
+            keep_unopened(subscriptions, event, response);
         }
         rj_error_prefix(&error, "cannot read stream %d, session %d from %.*s", event->stream_id,
                         event->session_id, RJ_TEXT_ARGUMENTS(event->source));
@@ -269,6 +297,11 @@ static void unbind_subscription(struct rj_resource *resource)
     }
 }
 
+static void destroy_subscription(struct rj_resource *resource)
+{
+    free(rj_subscription_response_plan(resource)->channel);
+}
+
 struct rj_resource *rj_subscription_new(struct rj_subscriptions *subscriptions, const char *channel,
                                         int32_t stream_id, struct rj_error *error)
 {
@@ -281,6 +314,7 @@ struct rj_resource *rj_subscription_new(struct rj_subscriptions *subscriptions, 
         .handle_offset = offsetof(struct subscription, handle),
         .bind = bind_subscription,
         .unbind = unbind_subscription,
+        .destroy = destroy_subscription,
     };
     struct rj_resource *resource =
         rj_resource_new_channel(subscriptions->all, &kind, channel, stream_id, error);
@@ -311,6 +345,11 @@ int64_t rj_subscription_registration_id(const struct rj_subscription *subscripti
 int rj_subscription_image_count(const struct rj_subscription *subscription)
 {
     return rj_load_acquire(&inside(subscription)->image_count);
+}
+
+bool rj_subscription_is_connected(const struct rj_subscription *subscription)
+{
+    return rj_subscription_image_count(subscription) > 0;
 }
 
 struct rj_image *rj_subscription_image_at(struct rj_subscription *subscription, int index)
@@ -349,4 +388,21 @@ int rj_subscription_local_addresses(struct rj_subscription *subscription,
                                     struct rj_client_address *addresses, int capacity)
 {
     return rj_resource_local_addresses(&inside(subscription)->resource, addresses, capacity);
+}
+
+int rj_subscription_resolved_channel(struct rj_subscription *subscription, char *text, size_t size)
+{
+    const char *channel = rj_subscription_channel(subscription);
+    struct rj_text endpoint = rj_uri_value(channel, "endpoint");
+    const char *end = endpoint.bytes + endpoint.length;
+    if (endpoint.length < 2 || memcmp(end - 2, ":0", 2) != 0 || rj_uri_is(channel, RJ_URI_SPY)) {
+        return snprintf(text, size, "%s", channel);
+    }
+    struct rj_client_address address;
+    const char *port = rj_subscription_local_addresses(subscription, &address, 1) > 0
+                           ? strrchr(address.text, ':')
+                           : NULL;
+    return port != NULL
+               ? snprintf(text, size, "%.*s%s%s", (int)(end - 2 - channel), channel, port, end)
+               : -1;
 }

@@ -4,6 +4,7 @@
 
 #include "shm/codec.h"
 
+#define RJ_URI_IPC "aeron:ipc"
 #define RJ_URI_UDP "aeron:udp?"
 #define RJ_URI_SPY "aeron-spy:"
 

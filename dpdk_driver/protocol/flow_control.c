@@ -192,6 +192,9 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
 {
     int64_t edge = report->position + report->window;
     if (report->is_leaving) {
+        if (control->live_count == 1 && rj_flow_control_is_live(control, report->receiver_id)) {
+            control->received = rj_max(control->received, report->position);
+        }
         rj_flow_control_drop(control, report->receiver_id);
         return true;
     }
@@ -207,7 +210,12 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
     untrack(control, receiver);
     receiver->edge = edge;
     receiver->is_joining = false;
+    receiver->position = report->position;
     set_live(control, receiver, true);
+    control->widest_window = (int32_t)rj_max(control->widest_window, report->window);
+    if (control->live_count == 1) {
+        control->received = rj_max(control->received, report->position);
+    }
     if (was_tracked || is_admitted) {
         track(control, receiver);
     }
@@ -290,6 +298,21 @@ rj_flow_control_pacemaker(const struct rj_flow_control *control)
     return receiver != NULL && receiver->edge == control->limit ? receiver : NULL;
 }
 
+/* It stops at the first receiver that has not moved on, so a quiet stream costs one step. */
+static void follow_slowest(struct rj_flow_control *control)
+{
+    int64_t slowest = INT64_MAX;
+    RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
+        slowest = receiver->is_live ? rj_min(slowest, receiver->position) : slowest;
+        if (slowest <= control->received) {
+            return;
+        }
+    }
+    if (control->live_count > 0) {
+        control->received = slowest;
+    }
+}
+
 void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns)
 {
     if (now_ns > control->hold_until_ns) {
@@ -313,4 +336,5 @@ void rj_flow_control_expire(struct rj_flow_control *control, int64_t now_ns)
         }
     }
     follow_tracked(control);
+    follow_slowest(control);
 }

@@ -16,6 +16,7 @@
 struct rj_flow_control_receiver {
     struct rj_list link;
     int64_t id;
+    int64_t position;
     int64_t edge;
     int64_t heard_ns;
     struct rj_address address;     /* where its first status message came from */
@@ -39,6 +40,10 @@ struct rj_flow_control_store {
 
 struct rj_flow_control {
     int64_t limit; /* the result */
+    /* The furthest position that all who were live at some moment had reported, or 0. With several
+     * receivers it moves only in rj_flow_control_expire(). */
+    int64_t received;
+    int32_t widest_window; /* that any has reported */
     int32_t live_count;
     int32_t tracked_count;
     struct rj_flow_control_options options;

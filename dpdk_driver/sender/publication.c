@@ -370,6 +370,8 @@ void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
     bool has_receivers = flow->live_count > 0;
     bool is_connected = rj_flow_control_is_connected(flow);
     rj_counter_set(publication->plan.counters.limit, flow->limit);
+    rj_store_relaxed(&publication->plan.counters.limit->received_position, flow->received);
+    rj_store_relaxed(&publication->plan.counters.limit->widest_window, flow->widest_window);
     if (publication->plan.counters.receivers != NULL) {
         rj_counter_set(publication->plan.counters.receivers, flow->tracked_count);
     }

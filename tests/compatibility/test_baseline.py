@@ -47,7 +47,8 @@ def test_abi(today, library, tmp_path):
                          [("ramjet", "libramjet0"), ("ramjet_driver", "libramjet-driver0")])
 def test_a_library_exports_its_header_and_no_more(today, release, library, package):
     header = re.sub(r"/\*.*?\*/|(typedef|static inline) .*?[;{]", "",
-                    (today.include / f"{library}.h").read_text(), flags=re.DOTALL)
+                    (today.include / f"{library}.h").read_text().split('extern "C++"')[0],
+                    flags=re.DOTALL)
     declared = set(re.findall(r"\b(rj_\w+)\(", header))
     nodes = dict(name.split("@@") for name in exported("-D", today.lib / f"lib{library}.so"))
     assert nodes.keys() == declared

@@ -12,7 +12,7 @@ test(
   'interop',
   find_program('run'),
   args: [meson.project_build_root(), '-q', '-rs'],
-  depends: [ramjetd, ramjet_cli, interop_peer],
+  depends: [ramjetd, ramjet_cli, interop_peer, client_features],
   suite: 'interop',
   priority: 100,
   timeout: 1500,

@@ -51,6 +51,16 @@ def test_the_examples_build_against_the_installed_library(stages, flags):
     assert "3 messages" in output
 
 
+@pytest.mark.extra
+def test_the_cpp_examples_build_with_cmake(copy_of):
+    root = copy_of("host", "scratch")
+    root.install("g++", "cmake", "make")
+    output = root.sh("""cd "$(mktemp -d)"; export AERON_DIR=/dev/shm/aeron
+        cmake -S /usr/share/doc/libramjet-dev/examples -B . && cmake --build . --parallel 2
+        ramjetd -Dramjet.hugepages=off & ./feed_handler; ./order_gateway""")
+    assert "10000 quotes, 0 gaps" in output and "90 orders cancelled" in output
+
+
 def test_the_driver_embeds_from_the_installed_library(stages):
     embedder = stages["embedder"]
     assert embedder.versions() == installed(EVERY_PACKAGE)

@@ -73,12 +73,16 @@ test(
   timeout: 300,
 )
 
+# Neither valgrind nor a program that CMake links to the static library can run with a sanitizer.
+unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-k', 'not instructions and not cmake']
+
 cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools', 'qualify']
 foreach name : cli_tests
   test(
     name,
     find_program('/usr/bin/python3', 'python3'),
-    args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files(name + '_test.py')],
+    args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files(name + '_test.py')]
+    + unsanitized,
     env: {
       'BUILD': meson.project_build_root(),
       'CLI': ramjet_cli.full_path(),
@@ -108,5 +112,20 @@ test(
   env: {'BUILD': meson.project_build_root()},
   depends: [ramjetd, ramjet_demo],
   suite: 'system',
+  timeout: 300,
+)
+
+test(
+  'client_features',
+  find_program('/usr/bin/python3', 'python3'),
+  args: ['-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider', files('client_test.py')]
+  + unsanitized,
+  env: {
+    'BUILD': meson.project_build_root(),
+    'CLI': ramjet_cli.full_path(),
+    'CLI_DRIVER': ramjetd.full_path(),
+  },
+  depends: [ramjet_cli, ramjetd, client_features, library_cost],
+  suite: ['system', 'tsan'],
   timeout: 300,
 )

@@ -71,6 +71,11 @@ def test_classes_through_a_bottleneck():
     assert "--link af_packet or kernel" in run("classes", "--bottleneck", "1gbit", status=2).stderr
 
 
+def test_batches():
+    assert measure("throughput", "--batch", "16")["messages"] % 16 == 0
+    assert "fit a packet" in run("throughput", "--batch", "2", "--length", "4k", status=2).stderr
+
+
 def test_cache_trip_is_timed_only_between_two_cpus():
     cpus = sorted(os.sched_getaffinity(0))
     assert "cache_trip_ns" not in measure("latency", "--cpus", f"{cpus[0]},{cpus[0]}")

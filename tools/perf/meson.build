@@ -72,3 +72,7 @@ ramjet_perf = executable(
   dependencies: [perf_core, client_internal, runtime, dependency('dl')],
   install: true,
 )
+
+if get_option('tests')
+  subdir('library')
+endif

@@ -5,6 +5,7 @@
 
 #include "shm/fault.h"
 
+#define PERF_MAX_BATCH 64
 #define PERF_MAX_LIST 32
 #define PERF_MAX_DESTINATIONS 64
 #define PERF_MTU 1408
@@ -104,6 +105,7 @@ struct perf_options {
     int64_t term_length;
     int64_t ring;
     int64_t burst;
+    int64_t batch;
     int64_t destinations; /* 0 for plain unicast */
     int64_t paths;        /* 0 without MDS */
     int64_t idle_streams;

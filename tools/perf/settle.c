@@ -194,6 +194,19 @@ static bool check_load(const struct perf_options *options, struct rj_fault *faul
         return perf_fail(fault, "%s times no single message, so it has nothing for --hgrm",
                          perf_task_names[options->task]);
     }
+    if (options->batch > 1 && (is_timed || options->driver != PERF_RAMJET)) {
+        return perf_fail(fault, "--batch is for throughput and client, with --driver ramjet");
+    }
+    for (int at = 0; options->batch > 1 && at < options->lengths.count; at++) {
+        int64_t length = options->lengths.values[at];
+        if (length > PERF_MAX_UNFRAGMENTED ||
+            options->batch * rj_align(PERF_FRAME_HEADER + length, PERF_FRAME_HEADER) >
+                options->term_length / 8) {
+            return perf_fail(fault,
+                             "each message of a batch must fit a packet, and all of them an eighth "
+                             "of a term: lower --length or --batch, or raise --term-length");
+        }
+    }
     bool takes_rate = is_timed && options->task != PERF_TASK_RECOVERY;
     if (!takes_rate && (options->rates.count > 1 || options->rates.values[0] > 0)) {
         return perf_fail(fault, "%s sets its own pace; for a fixed rate use latency --rate",

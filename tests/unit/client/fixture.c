@@ -83,5 +83,5 @@ struct rj_subscription *subscribe(struct fixture *fixture, int32_t stream_id)
 int main(void)
 {
     return run_connection_tests() + run_command_tests() + run_destination_tests() +
-           run_linux_tests() + run_stream_tests();
+           run_linux_tests() + run_stream_tests() + run_block_tests() + run_waiting_tests();
 }

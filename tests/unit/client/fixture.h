@@ -41,3 +41,5 @@ int run_command_tests(void);
 int run_destination_tests(void);
 int run_linux_tests(void);
 int run_stream_tests(void);
+int run_block_tests(void);
+int run_waiting_tests(void);

@@ -11,12 +11,14 @@ test(
   executable(
     'client_test',
     files(
+      'block_test.c',
       'command_test.c',
       'connection_test.c',
       'destination_test.c',
       'fixture.c',
       'linux_test.c',
       'stream_test.c',
+      'waiting_test.c',
     ),
     dependencies: mock_driver,
   ),

@@ -55,6 +55,31 @@ static void max_follows_the_fastest_and_never_falls(void **state)
     assert_int_equal(control.limit, 1500);
 }
 
+static void what_was_received_follows_the_slowest_that_lives(void **state)
+{
+    (void)state;
+    begin(RJ_FLOW_CONTROL_MAX, 0);
+    limit_after(at(1, 100), 1);
+    assert_int_equal(control.received, 100);
+    limit_after(at(2, 200), 1);
+    limit_after(at(1, 500), 400);
+    assert_int_equal(control.received, 100);
+    rj_flow_control_expire(&control, 400);
+    assert_int_equal(control.received, 200);
+    rj_flow_control_expire(&control, 2 + TIMEOUT_NS);
+    assert_int_equal(control.received, 500);
+
+    struct rj_flow_control_report last = at(2, 900);
+    last.is_leaving = true;
+    limit_after(last, 600);
+    assert_int_equal(control.received, 500);
+    last.receiver_id = 1;
+    limit_after(last, 600);
+    rj_flow_control_expire(&control, 700);
+    assert_int_equal(control.received, 900);
+    assert_int_equal(control.widest_window, WINDOW);
+}
+
 static void min_follows_the_slowest_until_it_falls_silent(void **state)
 {
     (void)state;
@@ -178,6 +203,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(max_follows_the_fastest_and_never_falls, end),
+        cmocka_unit_test_teardown(what_was_received_follows_the_slowest_that_lives, end),
         cmocka_unit_test_teardown(min_follows_the_slowest_until_it_falls_silent, end),
         cmocka_unit_test_teardown(min_leaves_out_a_receiver_that_is_far_behind, end),
         cmocka_unit_test_teardown(a_newcomer_outlives_the_one_whose_place_it_took, end),

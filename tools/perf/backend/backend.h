@@ -72,6 +72,11 @@ struct perf_backend {
     /* Room for a message of one packet, to be committed before the next claim; NULL if none now. */
     uint8_t *(*claim)(void *host, void *publication, size_t length);
     void (*commit)(void *host);
+    /* Ramjet only: the same for a batch of messages of one length. False if there is no room now.
+     */
+    bool (*claim_batch)(void *host, void *publication, size_t length, size_t count,
+                        uint8_t **rooms);
+    void (*commit_batch)(void *host, size_t count);
     /* For longer messages. False if there is no room now. */
     bool (*offer)(void *publication, const uint8_t *message, size_t length);
     int (*poll)(struct perf_sink *sink, int limit);

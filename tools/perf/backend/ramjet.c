@@ -12,6 +12,7 @@ struct host {
     struct rj_claim claim;
     struct rj_error error;
     bool is_disconnected;
+    struct rj_claim batch[PERF_MAX_BATCH];
 };
 
 static struct rj_driver *start_driver(const struct perf_settings *settings, struct rj_fault *fault)
@@ -175,6 +176,26 @@ static void commit(void *context)
     rj_claim_commit(&host->claim);
 }
 
+static bool claim_batch(void *context, void *publication, size_t length, size_t count,
+                        uint8_t **rooms)
+{
+    struct host *host = context;
+    for (size_t at = 0; at < count; at++) {
+        host->batch[at].length = length;
+    }
+    bool has_room = rj_publication_claim_batch(publication, host->batch, count) > 0;
+    for (size_t at = 0; at < count; at++) {
+        rooms[at] = host->batch[at].data;
+    }
+    return has_room;
+}
+
+static void commit_batch(void *context, size_t count)
+{
+    struct host *host = context;
+    rj_claim_commit_batch(host->batch, count);
+}
+
 static bool offer(void *publication, const uint8_t *message, size_t length)
 {
     return rj_publication_offer(publication, message, length) > 0;
@@ -202,6 +223,8 @@ const struct perf_backend perf_ramjet_backend = {
     .has_sender = has_sender,
     .claim = claim,
     .commit = commit,
+    .claim_batch = claim_batch,
+    .commit_batch = commit_batch,
     .offer = offer,
     .poll = poll_sink,
     .version = rj_client_version,

@@ -8,8 +8,28 @@ static int64_t burst_of(const struct perf_end *end, uint32_t length)
     return end->options->burst * (end->options->driver == PERF_FLOOR ? 1 : rj_max(per_packet, 1));
 }
 
+static int64_t send_batches(struct perf_end *end, uint32_t length, int64_t burst)
+{
+    size_t count = (size_t)end->options->batch;
+    uint8_t *rooms[PERF_MAX_BATCH];
+    int64_t sent = 0;
+    while (sent < burst &&
+           end->backend->claim_batch(end->host, end->source.publication, length, count, rooms)) {
+        for (size_t at = 0; at < count; at++) {
+            perf_message_write(rooms[at], &end->pattern, end->source.sequence++, PERF_DATA, length,
+                               0);
+        }
+        end->backend->commit_batch(end->host, count);
+        sent += end->options->batch;
+    }
+    return sent;
+}
+
 static inline int64_t send_burst(struct perf_end *end, uint32_t length, int64_t burst)
 {
+    if (end->options->batch > 1) {
+        return send_batches(end, length, burst);
+    }
     int64_t sent = 0;
     while (sent < burst && perf_try_send(end, &end->source, PERF_DATA, length, 0)) {
         sent++;

@@ -110,6 +110,7 @@ static void describe_order(json_t *result, const struct perf_options *options,
     perf_set_integer(result, "paths", options->paths);
     perf_set_integer(result, "idle_streams", options->idle_streams);
     perf_set_integer(result, "burst", options->burst);
+    perf_set_integer(result, "batch", options->batch);
     perf_set_integer(result, "warm_up_ns", order->warm_up_ns);
     json_object_set_new(result, "loss", json_real(options->loss));
     perf_set_integer(result, "bottleneck_bits_per_second", options->bottleneck);

@@ -19,6 +19,10 @@ struct rj_offer_stream {
     int64_t term_position;
     uint8_t *term;
     int64_t *raw_tail;
+
+    /* Where the last flush's padding starts and ends. The client's lock guards these. */
+    int64_t flush_start;
+    int64_t flush_end;
 };
 
 /* The application's handle. */
