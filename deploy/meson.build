@@ -31,3 +31,4 @@ install_data(
 )
 install_subdir('examples', install_dir: get_option('datadir') / 'doc/ramjet')
 install_data('prometheus/alerts.yml', install_dir: get_option('datadir') / 'ramjet')
+install_data('prometheus/grafana-dashboard.json', install_dir: get_option('datadir') / 'ramjet')

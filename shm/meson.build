@@ -18,6 +18,7 @@ shm_library = static_library(
     'log.c',
     'loss_report.c',
     'mapping.c',
+    'measures.c',
     'presence.c',
     'system_counters.c',
     'table.c',

@@ -55,6 +55,13 @@ groups:
           summary: Packets were lost, and asked for again
           cure: Run `ramjet loss` on the receiver, and look for drops in `ramjet stat`.
 
+      - alert: RamjetLossyDestination
+        expr: increase(ramjet_destination_naks_total[5m]) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: The receiver at {{ $labels.address }} keeps losing packets of stream {{ $labels.stream_id }}
+          cure: Check the link to it, and its drops in `ramjet stat`.
+
       - alert: RamjetLinkDown
         expr: ramjet_path_link_up{path!="kernel"} == 0 and ignoring (path) ramjet_up == 1
         for: 15s
@@ -79,3 +86,14 @@ groups:
         annotations:
           summary: A log went on ordinary pages for want of huge ones
           cure: Reserve more with `ramjet-setup --hugepages`.
+
+  # The driver notices within 0.6 s. With a scrape_interval of 250ms, this fires within a second.
+  - name: ramjet-legs
+    interval: 100ms
+    rules:
+      - alert: RamjetLegDown
+        expr: ramjet_leg_down == 1 and on (job, instance) ramjet_up == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The leg {{ $labels.address }} on {{ $labels.path }} brings nothing new, while another flows
+          cure: Run `ramjet stat`. Check that leg's publisher, its VLAN and its multicast group.

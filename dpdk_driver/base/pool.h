@@ -20,3 +20,9 @@ void rj_pool_destroy(struct rj_pool *pool);
 /* A zeroed object that starts on a cache line, or NULL if all are in use. */
 void *rj_pool_take(struct rj_pool *pool);
 void rj_pool_give(struct rj_pool *pool, void *object);
+
+/* An object's place in the pool, from 0. */
+static inline int32_t rj_pool_index(const struct rj_pool *pool, const void *object)
+{
+    return (int32_t)((size_t)((const uint8_t *)object - pool->objects) / pool->object_size);
+}

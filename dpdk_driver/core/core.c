@@ -146,6 +146,7 @@ static void create_receiver(struct rj_core *core, const struct rj_core_parts *pa
         .loss = parts->settings->loss,
         .queues = &core->agent_queues->receiver,
         .net = core->net,
+        .measures = parts->measures,
         .statistics = parts->counters->statistics,
         .seed = rj_random_next(random),
     };
@@ -162,6 +163,7 @@ static void create_sender(struct rj_core *core, const struct rj_core_parts *part
         .queues = &core->agent_queues->sender,
         .agent = rj_net_agent_of(core->net, RJ_NET_SENDER),
         .state = parts->state,
+        .measures = parts->measures,
         .statistics = parts->counters->statistics,
         .seed = rj_random_next(random),
     };
@@ -194,7 +196,7 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
 {
     struct rj_random random = {parts->seed};
     *core =
-        (struct rj_core){.agent_queues = rj_agent_queues_create(
+        (struct rj_core){.measures = parts->measures, .agent_queues = rj_agent_queues_create(
                              parts->queue_capacity != 0 ? parts->queue_capacity : QUEUE_CAPACITY)};
     if (core->agent_queues == NULL) {
         return rj_fail_memory(fault);

@@ -8,6 +8,7 @@
  *   rj_core_destroy()  rj_core_counters_destroy() */
 #pragma once
 
+#include "dpdk_driver/base/measures.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/settings/settings.h"
 #include "shm/counter_store.h"
@@ -36,6 +37,7 @@ struct rj_core_parts {
     struct rj_cnc cnc;
     struct rj_core_counters *counters;
     struct rj_loss_report loss_report;
+    struct rj_measures *measures;           /* freshly formatted */
     union rj_neighbour_row *neighbour_rows; /* as in struct rj_net_config */
     struct rj_port *ports[RJ_PATH_COUNT];   /* one for each path that the settings have */
     struct rj_system_buffers system_buffers;
@@ -51,6 +53,7 @@ struct rj_core {
     struct rj_sender *sender;
     struct rj_conductor *conductor;
     struct rj_net *net;
+    struct rj_measures *measures;
     struct rj_agent_queues *agent_queues;
     struct rj_journal *net_warnings[RJ_NET_AGENT_COUNT]; /* from each agent to the conductor */
 };

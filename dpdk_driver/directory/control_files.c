@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dpdk_driver/base/measures.h"
 #include "dpdk_driver/threads/clock.h"
 #include "shm/neighbour_table.h"
 
@@ -221,6 +222,20 @@ bool rj_control_files_add_neighbours(struct rj_control_files *files,
     return true;
 }
 
+bool rj_control_files_add_measures(struct rj_control_files *files,
+                                   const struct rj_directory *directory,
+                                   const struct rj_limits *limits, struct rj_fault *fault)
+{
+    int32_t legs = rj_measured_legs(limits);
+    int32_t destinations = rj_measured_destinations(limits);
+    if (!rj_directory_make_file(directory, RJ_MEASURES_FILE, rj_measures_length(legs, destinations),
+                                &files->measures_file, fault)) {
+        return false;
+    }
+    rj_measures_format(files->measures_file.memory, legs, destinations);
+    return true;
+}
+
 static bool copy_used_pages(const struct rj_mapping *to, const struct rj_mapping *from)
 {
     static const uint8_t zeros[SMALL_PAGE];
@@ -261,5 +276,6 @@ void rj_control_files_close(struct rj_control_files *files, const struct rj_stor
     rj_mapping_close(&files->cnc_file.mapping);
     rj_mapping_close(&files->loss_file);
     rj_mapping_close(&files->state_file);
+    rj_mapping_close(&files->measures_file);
     rj_mapping_close(&files->neighbours_file);
 }

@@ -1,4 +1,4 @@
-/* cnc.dat, loss-report.dat and neighbours.dat. */
+/* cnc.dat, loss-report.dat, neighbours.dat and measures.dat. */
 #pragma once
 
 #include "dpdk_driver/directory/storage.h"
@@ -7,6 +7,7 @@
 struct rj_control_files {
     struct rj_log_file cnc_file;
     struct rj_mapping loss_file;
+    struct rj_mapping measures_file;
     struct rj_mapping neighbours_file; /* the agents' rows come first */
     struct rj_cnc cnc;                 /* formatted, and not yet published */
     struct rj_loss_report loss_report;
@@ -40,6 +41,11 @@ bool rj_control_files_add_state(struct rj_control_files *files,
 bool rj_control_files_add_neighbours(struct rj_control_files *files,
                                      const struct rj_directory *directory,
                                      const struct rj_settings *settings, struct rj_fault *fault);
+
+/* Makes measures.dat afresh. A tool that has an earlier driver's mapped keeps that one. */
+bool rj_control_files_add_measures(struct rj_control_files *files,
+                                   const struct rj_directory *directory,
+                                   const struct rj_limits *limits, struct rj_fault *fault);
 
 /* Whether rj_control_files_tend() has work. Any thread may ask. */
 bool rj_control_files_need_pages(const struct rj_control_files *files);

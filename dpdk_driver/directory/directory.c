@@ -9,6 +9,7 @@
 #include "dpdk_driver/port/thread.h"
 #include "dpdk_driver/threads/clock.h"
 #include "shm/mapping.h"
+#include "shm/measures.h"
 #include "shm/neighbour_table.h"
 
 static bool choose_path(struct rj_directory *directory, const char *setting, struct rj_fault *fault)
@@ -133,7 +134,7 @@ bool rj_directory_make_file(const struct rj_directory *directory, const char *na
 }
 
 /* Each driver has these of its own. */
-static const char *const own_files[] = {RJ_NEIGHBOURS_FILE};
+static const char *const own_files[] = {RJ_MEASURES_FILE, RJ_NEIGHBOURS_FILE};
 
 void rj_directory_publish_files(const struct rj_directory *directory)
 {

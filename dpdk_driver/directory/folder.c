@@ -17,6 +17,7 @@
 #include "shm/capture.h"
 #include "shm/cnc.h"
 #include "shm/loss_report.h"
+#include "shm/measures.h"
 #include "shm/neighbour_table.h"
 
 #define GROUP_ENTRY_SIZE ((size_t)1024 * 1024) /* it lists every member */
@@ -27,7 +28,7 @@
 
 static const char *const log_folders[] = {RJ_PUBLICATIONS_FOLDER, RJ_IMAGES_FOLDER, RJ_POOL_FOLDER};
 static const char *const files[] = {RJ_CNC_FILE,        RJ_STATE_FILE,   RJ_LOSS_REPORT_FILE,
-                                    RJ_NEIGHBOURS_FILE, RJ_CAPTURE_FILE, RJ_CONTROL_SOCKET};
+                                    RJ_NEIGHBOURS_FILE, RJ_MEASURES_FILE, RJ_CAPTURE_FILE, RJ_CONTROL_SOCKET};
 
 struct rj_file_path rj_file_path_join(const char *folder, const char *name)
 {

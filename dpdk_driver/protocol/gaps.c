@@ -7,12 +7,13 @@
 #define SLOWEST_RETRY_NS (4 * RJ_MILLISECOND)
 #define MOST_DOUBLINGS 12
 
-void rj_gaps_add(struct rj_gaps *gaps, int64_t start, int64_t end, int64_t nak_ns)
+void rj_gaps_add(struct rj_gaps *gaps, int64_t start, int64_t end, int64_t now_ns, int64_t nak_ns)
 {
     if (gaps->count == RJ_MAX_GAPS) {
         gaps->gaps[RJ_MAX_GAPS - 1].end = end;
     } else {
-        gaps->gaps[gaps->count++] = (struct rj_gap){.start = start, .end = end, .nak_ns = nak_ns};
+        gaps->gaps[gaps->count++] =
+            (struct rj_gap){.start = start, .end = end, .opened_ns = now_ns, .nak_ns = nak_ns};
     }
 }
 
@@ -23,24 +24,29 @@ static void shift_tail(struct rj_gaps *gaps, int32_t from, int32_t to)
     gaps->count += to - from;
 }
 
-void rj_gaps_fill(struct rj_gaps *gaps, int64_t start, int64_t end, int64_t quiet_until_ns)
+struct rj_gap_filling rj_gaps_fill(struct rj_gaps *gaps, int64_t start, int64_t end,
+                                   int64_t quiet_until_ns)
 {
+    struct rj_gap_filling filling = {.opened_ns = RJ_NEVER};
     int32_t index = 0;
     while (index < gaps->count && gaps->gaps[index].start < end) {
         struct rj_gap *gap = &gaps->gaps[index];
         bool fills_front = start <= gap->start;
         bool fills_back = end >= gap->end;
+        filling.bytes += rj_max(rj_min(end, gap->end) - rj_max(start, gap->start), 0);
         if (gap->end <= start) {
             index++;
         } else if (fills_front && fills_back) {
+            filling.opened_ns = rj_min(filling.opened_ns, gap->opened_ns);
             shift_tail(gaps, index + 1, index);
         } else if (fills_back) {
             gap->end = start;
             index++;
         } else if (fills_front) {
-            *gap =
-                (struct rj_gap){.start = end, .end = gap->end, .nak_ns = quiet_until_ns, .naks = 1};
-            return;
+            gap->start = end;
+            gap->nak_ns = quiet_until_ns;
+            gap->naks = 1;
+            break;
         } else {
             if (gaps->count < RJ_MAX_GAPS) {
                 shift_tail(gaps, index, index + 1);
@@ -48,9 +54,10 @@ void rj_gaps_fill(struct rj_gaps *gaps, int64_t start, int64_t end, int64_t quie
                 gap[1].start = end;
                 gap[1].nak_ns = quiet_until_ns;
             }
-            return;
+            break;
         }
     }
+    return filling;
 }
 
 /* Truncated exponential timers: most members of a group wait nearly the whole time, so the repair

@@ -4,10 +4,11 @@
 #define PRESUMED_SOURCE UINT64_MAX /* of no family */
 
 bool rj_rx_connection_store_init(struct rj_rx_connection_store *store,
-                                 const struct rj_rx_context *context,
+                                 struct rj_rx_transports *transports,
                                  const struct rj_limits *limits)
 {
-    store->context = context;
+    store->context = transports->context;
+    store->transports = transports;
     store->most_further = FURTHER_PER_IMAGE * limits->images + limits->sockets;
     return rj_pool_init(&store->pool, sizeof(struct rj_rx_connection),
                         store->most_further + limits->images);
@@ -19,11 +20,14 @@ void rj_rx_connection_store_destroy(struct rj_rx_connection_store *store)
 }
 
 void rj_rx_connections_init(struct rj_rx_connections *connections,
-                            struct rj_rx_connection_store *store, int32_t *shown_count)
+                            struct rj_rx_connection_store *store, const struct rj_log *log,
+                            int64_t image_id)
 {
     rj_list_init(&connections->list);
     connections->store = store;
-    connections->shown_count = shown_count;
+    connections->shown_count = &log->metadata->active_transport_count;
+    connections->image_id = image_id;
+    rj_list_init(&connections->legs.list);
 }
 
 static void set_address(const struct rj_rx_context *context, struct rj_rx_connection *connection,
@@ -50,6 +54,11 @@ static struct rj_rx_connection *add(struct rj_rx_connections *connections,
 
 static void release(struct rj_rx_connections *connections, struct rj_rx_connection *connection)
 {
+    struct rj_rx_transports *transports = connections->store->transports;
+    if (connection->source != 0) {
+        rj_rx_leg_remove(&transports->legs, connection->leg);
+        rj_rx_transport_count_delivering(transports, connection->transport, -1);
+    }
     rj_list_remove(&connection->link);
     rj_pool_give(&connections->store->pool, connection);
 }
@@ -103,6 +112,24 @@ void rj_rx_connections_drop(struct rj_rx_connections *connections,
     }
 }
 
+static void set_source(struct rj_rx_connections *connections, struct rj_rx_connection *connection,
+                       const struct rj_address *source)
+{
+    struct rj_rx_transports *transports = connections->store->transports;
+    struct rj_rx_transport *transport = connection->transport;
+    if (connection->source == 0) {
+        rj_rx_transport_count_delivering(transports, transport, 1);
+        if (transport->endpoint->plan.is_multi_destination) {
+            connection->leg = rj_rx_leg_add(&transports->legs, &connections->legs,
+                                            rj_rx_transport_leg(transport, connections->image_id));
+        }
+    }
+    connection->source = rj_rx_source_of(source);
+    if (connection->leg != NULL) {
+        connection->leg->measure.leg.source = rj_address_share(*source);
+    }
+}
+
 struct rj_rx_connection *rj_rx_connection_wake(struct rj_rx_connections *connections,
                                                struct rj_rx_transport *transport,
                                                const struct rj_address *source, bool *is_new)
@@ -127,7 +154,7 @@ struct rj_rx_connection *rj_rx_connection_wake(struct rj_rx_connections *connect
         }
         set_address(context, connection, source);
     }
-    connection->source = rj_rx_source_of(source);
+    set_source(connections, connection, source);
     connection->active_ns = context->now.ns;
     if (*is_new) {
         rj_rx_connections_review(connections);

@@ -11,12 +11,14 @@ struct rj_rx_connection {
     uint64_t source;   /* see rj_rx_source_of(); 0 until it has had a frame */
     bool has_address;
     bool has_ended;
+    struct rj_rx_leg *leg; /* under MDS, from its first frame; or NULL */
     struct rj_udp_route route;
 };
 
 /* Where all images' connections come from. Each image can always have one. */
 struct rj_rx_connection_store {
     const struct rj_rx_context *context;
+    struct rj_rx_transports *transports;
     int32_t most_further; /* connections in use, beyond which an image gets no second */
     struct rj_pool pool;
 };
@@ -26,16 +28,19 @@ struct rj_rx_connections {
     struct rj_list list;
     struct rj_rx_connection_store *store;
     int32_t *shown_count; /* in the log's metadata */
+    int64_t image_id;
+    struct rj_rx_legs legs;
 };
 
 /* False if memory is short. Destroy it in any case. */
 bool rj_rx_connection_store_init(struct rj_rx_connection_store *store,
-                                 const struct rj_rx_context *context,
+                                 struct rj_rx_transports *transports,
                                  const struct rj_limits *limits);
 void rj_rx_connection_store_destroy(struct rj_rx_connection_store *store);
 
 void rj_rx_connections_init(struct rj_rx_connections *connections,
-                            struct rj_rx_connection_store *store, int32_t *shown_count);
+                            struct rj_rx_connection_store *store, const struct rj_log *log,
+                            int64_t image_id);
 void rj_rx_connections_clear(struct rj_rx_connections *connections);
 
 /* A transport is new. If there is room, the image waits for it to have its say before it ends. */

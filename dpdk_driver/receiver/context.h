@@ -2,7 +2,7 @@
  * resource. */
 #pragma once
 
-#include "dpdk_driver/base/limits.h"
+#include "dpdk_driver/base/measures.h"
 #include "dpdk_driver/base/random.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/receiver/config.h"
@@ -14,6 +14,7 @@ struct rj_rx_context {
     struct rj_net_agent *agent;
     struct rj_pipeline_queues *queues;
     struct rj_statistics statistics;
+    struct rj_measures *measures;
     struct rj_loss_filter *loss; /* or NULL */
     struct rj_net *net;
     struct rj_receiver_config config;

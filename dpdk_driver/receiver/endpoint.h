@@ -5,13 +5,14 @@
 #include "dpdk_driver/base/table.h"
 #include "dpdk_driver/messages/receiver_message.h"
 #include "dpdk_driver/protocol/wire.h"
-#include "dpdk_driver/receiver/context.h"
+#include "dpdk_driver/receiver/leg.h"
 #include "shm/list.h"
 
 struct rj_rx_endpoint {
     int64_t id;
     struct rj_endpoint_plan plan;
     bool stamps;
+    int64_t flowing_reviews; /* of its images, that found a leg to have been heard */
     /* The file of each kind keeps its list. */
     struct rj_list transports;
     struct rj_list images;

@@ -8,12 +8,12 @@
 #define NAKS_BEFORE_INSISTING 8
 
 bool rj_rx_images_init(struct rj_rx_images *images, struct rj_rx_context *context,
-                       const struct rj_limits *limits)
+                       struct rj_rx_transports *transports, const struct rj_limits *limits)
 {
     images->context = context;
     rj_poll_set_init(&images->poll_set);
     return rj_pool_init(&images->pool, sizeof(struct rj_rx_image), limits->images) &&
-           rj_rx_connection_store_init(&images->connections, context, limits);
+           rj_rx_connection_store_init(&images->connections, transports, limits);
 }
 
 void rj_rx_images_destroy(struct rj_rx_images *images)
@@ -50,12 +50,13 @@ struct rj_rx_image *rj_rx_image_add(struct rj_rx_images *images, struct rj_rx_en
     image->complete = plan->position;
     image->status_position = plan->position;
     image->end_position = -1;
+    image->review_ns = endpoint->plan.is_multi_destination ? 0 : RJ_NEVER;
     image->heard_ns = context->now.ns;
     image->nak_timing = nak_timing_of(&context->config, plan);
     rj_congestion_init(&image->congestion, plan->congestion, &context->config.cubic, plan->window,
                        plan->log.mtu, context->now.ns);
-    rj_rx_connections_init(&image->connections, &images->connections,
-                           &plan->log.metadata->active_transport_count);
+    rj_rx_connections_init(&image->connections, &images->connections, &plan->log,
+                           plan->counters.position->registration_id);
     rj_list_append(&endpoint->images, &image->link);
     rj_poll_set_add(&images->poll_set, &image->poll_set, context->now.ns);
     if (transport != NULL) {
@@ -264,6 +265,14 @@ static enum rj_image_ending find_ending(struct rj_rx_context *context, struct rj
     return is_silent ? RJ_IMAGE_TIMED_OUT : RJ_IMAGE_FLOWING;
 }
 
+static void review_legs(const struct rj_rx_context *context, struct rj_rx_image *image)
+{
+    struct rj_rx_connections *connections = &image->connections;
+    image->review_ns = context->now.ns + RJ_LEG_REVIEW_INTERVAL_NS;
+    image->endpoint->flowing_reviews +=
+        rj_rx_legs_review(&connections->store->transports->legs, &connections->legs);
+}
+
 static void run_timers(struct rj_rx_context *context, struct rj_rx_image *image)
 {
     int64_t now_ns = context->now.ns;
@@ -282,8 +291,11 @@ static void run_timers(struct rj_rx_context *context, struct rj_rx_image *image)
             send_response_setup(image);
         }
     }
-    image->timer_ns =
-        image->is_deaf ? image->status_ns : rj_min(image->status_ns, ask_for_gaps(context, image));
+    if (now_ns >= image->review_ns) {
+        review_legs(context, image);
+    }
+    image->timer_ns = rj_min(rj_min(image->status_ns, image->review_ns),
+                             image->is_deaf ? RJ_NEVER : ask_for_gaps(context, image));
 }
 
 static void run_congestion_control(struct rj_rx_context *context, struct rj_rx_image *image)

@@ -14,7 +14,7 @@ struct rj_rx_image {
     int64_t status_position; /* as last told to the senders */
     int64_t room;            /* as last read from the link */
     int64_t heard_ns;
-    int64_t timer_ns; /* no later than the next NAK or status message */
+    int64_t timer_ns; /* no later than the next NAK, status message or review */
     bool is_deaf;     /* it has ended or been rejected, and takes nothing more */
     bool has_ended;
     bool wants_status;
@@ -24,6 +24,7 @@ struct rj_rx_image {
     struct rj_image_plan plan;
 
     int64_t status_ns;
+    int64_t review_ns; /* of its legs */
     int32_t status_window;
     int64_t edges[RJ_RECENT_EDGES]; /* of the last windows advertised, newest first */
     int64_t end_position;           /* the furthest that a sender has ended at, or -1 */
@@ -45,7 +46,7 @@ struct rj_rx_images {
 
 /* False if memory is short. Destroy them in any case. */
 bool rj_rx_images_init(struct rj_rx_images *images, struct rj_rx_context *context,
-                       const struct rj_limits *limits);
+                       struct rj_rx_transports *transports, const struct rj_limits *limits);
 void rj_rx_images_destroy(struct rj_rx_images *images);
 
 /* Gives every image that is due its turn. Returns how many had moved on. */

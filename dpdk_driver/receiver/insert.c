@@ -25,12 +25,26 @@ static void open_gap(struct rj_rx_context *context, struct rj_rx_image *image, i
     if (image->plan.is_reliable) {
         int64_t nak_ns =
             rj_after(context->now.ns, rj_nak_delay(&image->nak_timing, 0, &context->random));
-        rj_gaps_add(&image->gaps, image->high_water, end, nak_ns);
+        rj_gaps_add(&image->gaps, image->high_water, end, context->now.ns, nak_ns);
         image->timer_ns = rj_min(image->timer_ns, nak_ns);
     } else {
         pad_gap(context, &image->plan.log, image->high_water, end);
     }
     rj_congestion_on_loss(&image->congestion, context->now.ns);
+}
+
+/* Returns how many of the bytes were missing. */
+static int64_t fill_gaps(struct rj_rx_context *context, struct rj_rx_image *image, int64_t start,
+                         int64_t end)
+{
+    int64_t quiet_until_ns =
+        rj_after(context->now.ns, rj_nak_delay(&image->nak_timing, 1, &context->random));
+    struct rj_gap_filling filling = rj_gaps_fill(&image->gaps, start, end, quiet_until_ns);
+    if (filling.opened_ns != RJ_NEVER) {
+        rj_time_histogram_add(&context->measures->repairs, context->now.ns - filling.opened_ns);
+    }
+    image->timer_ns = image->end_position >= 0 ? 0 : rj_min(image->timer_ns, quiet_until_ns);
+    return filling.bytes;
 }
 
 static void show_progress(struct rj_rx_images *images, struct rj_rx_image *image, int64_t reached)
@@ -82,11 +96,13 @@ static void on_heartbeat(struct rj_rx_images *images, struct rj_rx_image *image,
     image->wants_status |= is_at_an_edge(image, position);
 }
 
-static void store(struct rj_rx_images *images, struct rj_rx_image *image,
-                  const struct rj_datagram *datagram, int64_t position, int64_t end)
+/* Returns how many bytes of gaps it filled. */
+static int64_t store(struct rj_rx_images *images, struct rj_rx_image *image,
+                     const struct rj_datagram *datagram, int64_t position, int64_t end)
 {
     struct rj_rx_context *context = images->context;
     const struct rj_rx_endpoint *endpoint = image->endpoint;
+    int64_t filled = 0;
     struct rj_stamps stamps;
     if (rj_unlikely(endpoint->stamps)) {
         stamps = (struct rj_stamps){
@@ -105,12 +121,10 @@ static void store(struct rj_rx_images *images, struct rj_rx_image *image,
     if (rj_unlikely(position > image->high_water)) {
         open_gap(context, image, position);
     } else if (rj_unlikely(position < image->high_water)) {
-        int64_t quiet_until_ns =
-            rj_after(context->now.ns, rj_nak_delay(&image->nak_timing, 1, &context->random));
-        rj_gaps_fill(&image->gaps, position, end, quiet_until_ns);
-        image->timer_ns = image->end_position >= 0 ? 0 : rj_min(image->timer_ns, quiet_until_ns);
+        filled = fill_gaps(context, image, position, end);
     }
     show_progress(images, image, end);
+    return filled;
 }
 
 /* A sparse log is given pages as it fills. What comes too soon is dropped, and asked for later. */
@@ -156,13 +170,23 @@ void rj_rx_insert(struct rj_rx_images *images, struct rj_rx_image *image,
     }
     struct rj_rx_connection *connection =
         rj_rx_image_hear(images, image, transport, &datagram->source);
+    int64_t high_water = image->high_water;
+    int64_t filled = 0;
     if (rj_unlikely(is_heartbeat)) {
         on_heartbeat(images, image, connection, position, frame->flags);
     } else if (rj_likely(end > image->complete)) {
         image->heard_ns = context->now.ns;
-        store(images, image, datagram, position, end);
+        filled = store(images, image, datagram, position, end);
     } else if (position < image->status_position) {
         rj_rx_count(context, RJ_SYSTEM_UNDER_RUNS, 1);
+    }
+    /* Last, when subscribers can already read the data. A sender that has ended feeds nothing. */
+    if (rj_unlikely(connection != NULL && connection->leg != NULL) &&
+        !(is_heartbeat && (frame->flags & RJ_HEARTBEAT_FLAG_END) != 0)) {
+        int64_t fresh = filled + rj_max(end - rj_max(position, high_water), 0);
+        struct rj_rx_arrival arrival = {position, end, batch.length, rj_min(fresh, batch.length),
+                                        .leads = !is_heartbeat && end > high_water};
+        rj_rx_leg_note(&image->connections.legs, connection->leg, &arrival, context->now);
     }
 }
 

@@ -3,6 +3,7 @@ core_sources += files(
   'endpoint.c',
   'image.c',
   'insert.c',
+  'leg.c',
   'receiver.c',
   'session.c',
   'transport.c',

@@ -28,6 +28,7 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts)
         .agent = rj_net_agent_of(parts->net, RJ_NET_RECEIVER),
         .queues = parts->queues,
         .statistics = parts->statistics,
+        .measures = parts->measures,
         .loss = rj_loss_filter_create(&parts->loss),
         .net = parts->net,
         .config = parts->config,
@@ -36,7 +37,7 @@ struct rj_receiver *rj_receiver_create(const struct rj_receiver_parts *parts)
     if ((receiver->context.loss == NULL && rj_loss_is_on(&parts->loss)) ||
         !rj_rx_endpoints_init(&receiver->endpoints, limits) ||
         !rj_rx_transports_init(&receiver->transports, &receiver->context, limits) ||
-        !rj_rx_images_init(&receiver->images, &receiver->context, limits) ||
+        !rj_rx_images_init(&receiver->images, &receiver->context, &receiver->transports, limits) ||
         !rj_rx_sessions_init(&receiver->sessions, &receiver->endpoints, &receiver->images,
                              limits)) {
         rj_receiver_destroy(receiver);
@@ -60,8 +61,9 @@ void rj_receiver_destroy(struct rj_receiver *receiver)
 int32_t rj_receiver_resource_count(const struct rj_receiver *receiver)
 {
     return receiver->endpoints.pool.in_use + rj_table_count(receiver->endpoints.subscriptions) +
-           receiver->transports.pool.in_use + receiver->sessions.pool.in_use +
-           receiver->images.pool.in_use + receiver->images.connections.pool.in_use;
+           receiver->transports.pool.in_use + receiver->transports.legs.pool.in_use +
+           receiver->sessions.pool.in_use + receiver->images.pool.in_use +
+           receiver->images.connections.pool.in_use;
 }
 
 static void carry_out_for_session(struct rj_receiver *receiver, struct rj_rx_endpoint *endpoint,
@@ -227,6 +229,7 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
                   : rj_poll_set_is_due(&receiver->images.poll_set, now.ns)) {
         work += rj_rx_images_work(&receiver->images);
         rj_rx_transports_register(&receiver->transports);
+        rj_rx_transports_review(&receiver->transports);
         rj_rx_sessions_expire(&receiver->sessions);
     }
     if (count > 0) {

@@ -1,7 +1,8 @@
 /* The receiver: reads the ports, fills images' logs, and asks for what is missing.
  *
- * Each file of this folder includes only those before it: context, endpoint, transport, connection,
- * image, insert, session, receiver. Only the receiver's thread touches any of their state. */
+ * Each file of this folder includes only those before it: context, leg, endpoint, transport,
+ * connection, image, insert, session, receiver. Only the receiver's thread touches any of their
+ * state. */
 #pragma once
 
 #include "dpdk_driver/base/limits.h"
@@ -10,6 +11,7 @@
 #include "dpdk_driver/receiver/config.h"
 #include "shm/system_counters.h"
 
+struct rj_measures;
 struct rj_pipeline_queues;
 struct rj_net;
 struct rj_receiver;
@@ -22,6 +24,7 @@ struct rj_receiver_parts {
     struct rj_pipeline_queues *queues;
     struct rj_net *net;
     struct rj_statistics statistics;
+    struct rj_measures *measures;
     uint64_t seed;
 };
 

@@ -4,20 +4,23 @@
 
 /* Enough for every socket in each interval, on a driver that sleeps between its duty cycles. */
 #define MOST_REGISTRATIONS_AT_ONCE 16
+#define MOST_REVIEWS_AT_ONCE 64
 
 bool rj_rx_transports_init(struct rj_rx_transports *transports, const struct rj_rx_context *context,
                            const struct rj_limits *limits)
 {
     transports->context = context;
     rj_list_init(&transports->registering);
+    rj_list_init(&transports->idle);
     transports->by_id = rj_table_create(limits->sockets, 0);
-    return transports->by_id != NULL &&
+    return transports->by_id != NULL && rj_rx_leg_store_init(&transports->legs, context) &&
            rj_pool_init(&transports->pool, sizeof(struct rj_rx_transport), limits->sockets);
 }
 
 void rj_rx_transports_destroy(struct rj_rx_transports *transports)
 {
     rj_table_destroy(transports->by_id);
+    rj_rx_leg_store_destroy(&transports->legs);
     rj_pool_destroy(&transports->pool);
 }
 
@@ -61,6 +64,52 @@ static void send_registration(struct rj_rx_transports *transports,
     rj_list_move_to_end(&transports->registering, &transport->registering_link);
 }
 
+static void await_review(struct rj_rx_transports *transports, struct rj_rx_transport *transport)
+{
+    transport->review_ns = transports->context->now.ns + RJ_LEG_REVIEW_INTERVAL_NS;
+    transport->flowing_reviews = transport->endpoint->flowing_reviews;
+    rj_list_move_to_end(&transports->idle, &transport->idle_link);
+}
+
+static void end_idling(struct rj_rx_transports *transports, struct rj_rx_transport *transport)
+{
+    rj_rx_leg_remove(&transports->legs, transport->idle_leg);
+    transport->idle_leg = NULL;
+    rj_list_remove(&transport->idle_link);
+}
+
+void rj_rx_transport_count_delivering(struct rj_rx_transports *transports,
+                                      struct rj_rx_transport *transport, int change)
+{
+    transport->delivering_count += change;
+    if (transport->delivering_count > 0) {
+        end_idling(transports, transport);
+    } else if (transport->endpoint->plan.is_multi_destination) {
+        await_review(transports, transport);
+    }
+}
+
+void rj_rx_transports_review(struct rj_rx_transports *transports)
+{
+    for (int done = 0; done < MOST_REVIEWS_AT_ONCE; done++) {
+        struct rj_rx_transport *transport =
+            RJ_LIST_FIRST(&transports->idle, struct rj_rx_transport, idle_link);
+        if (transport == NULL || transports->context->now.ns < transport->review_ns) {
+            return;
+        }
+        if (transport->idle_leg == NULL) {
+            transport->idle_leg =
+                rj_rx_leg_add(&transports->legs, NULL, rj_rx_transport_leg(transport, 0));
+        }
+        if (transport->idle_leg != NULL) {
+            rj_rx_leg_review_idle(&transports->legs, transport->idle_leg,
+                                  transport->endpoint->flowing_reviews !=
+                                      transport->flowing_reviews);
+        }
+        await_review(transports, transport);
+    }
+}
+
 struct rj_rx_transport *rj_rx_transport_add(struct rj_rx_transports *transports,
                                             struct rj_rx_endpoint *endpoint,
                                             const struct rj_receiver_message *message)
@@ -75,6 +124,8 @@ struct rj_rx_transport *rj_rx_transport_add(struct rj_rx_transports *transports,
     transport->is_named = message->transport.is_named;
     transport->heard_ns = context->now.ns;
     rj_list_init(&transport->registering_link);
+    rj_list_init(&transport->idle_link);
+    rj_rx_transport_count_delivering(transports, transport, 0);
     rj_list_append(&endpoint->transports, &transport->link);
     rj_table_put(transports->by_id, rj_id_key(transport->id), transport);
     rj_net_attach(context->net, &transport->socket, (uintptr_t)transport, context->now);
@@ -99,6 +150,7 @@ void rj_rx_transport_remove(struct rj_rx_transports *transports, struct rj_rx_tr
     rj_table_remove(transports->by_id, rj_id_key(transport->id));
     rj_list_remove(&transport->link);
     rj_list_remove(&transport->registering_link);
+    end_idling(transports, transport);
     rj_pool_give(&transports->pool, transport);
 }
 

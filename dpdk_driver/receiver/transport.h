@@ -16,11 +16,19 @@ struct rj_rx_transport {
     int64_t look_up_ns;
     struct rj_list link; /* in the endpoint */
     struct rj_list registering_link;
+    /* Under MDS, one that delivers no image is shown to tools as a leg by itself. */
+    int32_t delivering_count; /* its connections that have had a frame */
+    struct rj_rx_leg *idle_leg;
+    int64_t review_ns;
+    int64_t flowing_reviews; /* the endpoint's, at the last review */
+    struct rj_list idle_link;
 };
 
 struct rj_rx_transports {
     const struct rj_rx_context *context;
     struct rj_list registering; /* in the order of register_ns */
+    struct rj_list idle;        /* in the order of review_ns */
+    struct rj_rx_leg_store legs;
     struct rj_table *by_id;
     struct rj_pool pool;
 };
@@ -33,6 +41,13 @@ void rj_rx_transports_destroy(struct rj_rx_transports *transports);
 /* Renews the registrations with dynamic MDC publishers that are due, and has the names of silent
  * ones looked up again. */
 void rj_rx_transports_register(struct rj_rx_transports *transports);
+
+/* Shows tools the MDS transports that deliver no image, as they fall due. */
+void rj_rx_transports_review(struct rj_rx_transports *transports);
+
+/* One of the transport's connections has had its first frame (1), or has gone since (-1). */
+void rj_rx_transport_count_delivering(struct rj_rx_transports *transports,
+                                      struct rj_rx_transport *transport, int change);
 
 /* Cannot fail: the conductor keeps within the limit. */
 struct rj_rx_transport *rj_rx_transport_add(struct rj_rx_transports *transports,
@@ -50,6 +65,13 @@ static inline struct rj_rx_transport *
 rj_rx_transport_find(const struct rj_rx_transports *transports, int64_t id)
 {
     return rj_table_get(transports->by_id, rj_id_key(id));
+}
+
+static inline struct rj_rx_leg_name rj_rx_transport_leg(const struct rj_rx_transport *transport,
+                                                        int64_t image_id)
+{
+    return (struct rj_rx_leg_name){transport->endpoint->id, transport->id, &transport->socket,
+                                   image_id};
 }
 
 /* Asks the sender of one stream for a SETUP: at the transport's control address, else at `source`.

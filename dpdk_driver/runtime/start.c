@@ -76,7 +76,7 @@ static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
         rj_inheritance_is_found(&driver->directory.inheritance)
             ? rj_control_files_inherit(&driver->files, &driver->storage, fault)
             : rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault);
-    if (!has_files || !rj_control_files_add_neighbours(&driver->files, &driver->directory,
+    if (!has_files || !rj_control_files_add_measures(&driver->files, &driver->directory, &driver->settings.limits, fault) || !rj_control_files_add_neighbours(&driver->files, &driver->directory,
                                                        &driver->settings, fault)) {
         return false;
     }
@@ -154,6 +154,7 @@ static bool create_core(struct rj_driver *driver, struct rj_fault *fault)
         .cnc = driver->files.cnc,
         .counters = &driver->counters,
         .loss_report = driver->files.loss_report,
+        .measures = driver->files.measures_file.memory,
         .neighbour_rows = driver->files.neighbours_file.memory,
         .system_buffers = {.send_default = buffers.default_send,
                            .send_most = buffers.most_send,

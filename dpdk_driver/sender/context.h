@@ -2,7 +2,7 @@
  * resource. */
 #pragma once
 
-#include "dpdk_driver/base/limits.h"
+#include "dpdk_driver/base/measures.h"
 #include "dpdk_driver/net/net.h"
 #include "dpdk_driver/sender/config.h"
 #include "shm/invariant.h"
@@ -14,6 +14,7 @@ struct rj_tx_context {
     int64_t bytes_sent; /* in this duty cycle */
     struct rj_pipeline_queues *queues;
     struct rj_statistics statistics;
+    struct rj_measures *measures;
     struct rj_loss_filter *loss; /* or NULL */
     struct rj_sender_config config;
 };

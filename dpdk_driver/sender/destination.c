@@ -22,6 +22,7 @@ bool rj_tx_destinations_init(struct rj_tx_destinations *destinations, struct rj_
     rj_list_init(&destinations->silent);
     return destinations->by_id != NULL && destinations->by_address != NULL &&
            destinations->by_receiver != NULL &&
+           rj_tx_meters_init(&destinations->meters, context, seed) &&
            rj_pool_init(&destinations->pool, sizeof(struct rj_tx_destination),
                         2 * limits->destinations);
 }
@@ -31,6 +32,7 @@ void rj_tx_destinations_destroy(struct rj_tx_destinations *destinations)
     rj_table_destroy(destinations->by_id);
     rj_table_destroy(destinations->by_address);
     rj_table_destroy(destinations->by_receiver);
+    rj_tx_meters_destroy(&destinations->meters);
     rj_pool_destroy(&destinations->pool);
 }
 
@@ -62,8 +64,8 @@ void rj_tx_group_point_at(const struct rj_tx_context *context, struct rj_tx_grou
 }
 
 /* An IPv6 address and a port do not fit in a word, so this is a seeded hash of them. */
-static struct rj_key address_key(const struct rj_tx_destinations *destinations,
-                                 const struct rj_tx_group *group, const struct rj_address *address)
+int64_t rj_tx_address_hash(const struct rj_tx_destinations *destinations,
+                           const struct rj_address *address)
 {
     uint64_t words[3] = {0};
     memcpy(words, address, sizeof(*address));
@@ -71,7 +73,13 @@ static struct rj_key address_key(const struct rj_tx_destinations *destinations,
     for (size_t index = 0; index < RJ_COUNT_OF(words); index++) {
         hash = rj_random_next(&(struct rj_random){hash ^ words[index]});
     }
-    return (struct rj_key){group->endpoint_id, (int64_t)hash};
+    return (int64_t)hash;
+}
+
+static struct rj_key address_key(const struct rj_tx_destinations *destinations,
+                                 const struct rj_tx_group *group, const struct rj_address *address)
+{
+    return (struct rj_key){group->endpoint_id, rj_tx_address_hash(destinations, address)};
 }
 
 static struct rj_key receiver_key(const struct rj_tx_group *group, uint16_t port,
@@ -104,6 +112,13 @@ static void set_address(struct rj_tx_destinations *destinations,
     } else {
         rj_table_put(destinations->by_address, key, destination);
     }
+    /* A twin's answers count for the first, and a multicast group's members answer for themselves.
+     */
+    const struct rj_counter *counter = destination->group->counter;
+    bool must_answer = counter != NULL && !destination->is_learnt && twin == NULL &&
+                       !rj_address_is_multicast(address);
+    rj_tx_meters_open_destination(&destinations->meters, &destination->meters, &destination->route,
+                                  must_answer ? counter->registration_id : 0);
 }
 
 static void clear_address(struct rj_tx_destinations *destinations,
@@ -113,6 +128,7 @@ static void clear_address(struct rj_tx_destinations *destinations,
         return;
     }
     destination->has_address = false;
+    rj_tx_meters_close_destination(&destinations->meters, &destination->meters);
     forget_receiver(destinations, destination);
     struct rj_key key = address_key(destinations, destination->group, &destination->route.remote);
     if (rj_list_is_empty(&destination->twins)) {
@@ -277,4 +293,5 @@ void rj_tx_destinations_run_timers(struct rj_tx_destinations *destinations)
     destinations->timer_ns = destinations->context->now.ns + TIMER_INTERVAL_NS;
     run_timers_of(destinations, &destinations->heard);
     run_timers_of(destinations, &destinations->silent);
+    rj_tx_meters_expire(&destinations->meters);
 }

@@ -4,11 +4,8 @@
  * and removing one take the same time however many there are. */
 #pragma once
 
-#include "dpdk_driver/base/pool.h"
-#include "dpdk_driver/base/table.h"
 #include "dpdk_driver/messages/sender_message.h"
-#include "dpdk_driver/sender/context.h"
-#include "shm/list.h"
+#include "dpdk_driver/sender/meter.h"
 
 /* The destinations that each get a copy of a publication's frames. */
 struct rj_tx_group {
@@ -33,6 +30,7 @@ struct rj_tx_destination {
     struct rj_list twins; /* a ring of those in its group that have the same address */
     struct rj_list timer_link;
     int64_t timer_ns;
+    struct rj_tx_destination_meters meters; /* while it has an address */
 };
 
 /* A place in a group. While `next` is set it is among the group's cursors, and the removal of that
@@ -56,6 +54,7 @@ struct rj_tx_destinations {
     struct rj_table *by_address;
     struct rj_table *by_receiver;
     struct rj_pool pool;
+    struct rj_tx_meters meters;
 };
 
 /* False if memory is short. Destroy them in any case. */
@@ -101,6 +100,10 @@ struct rj_tx_destination *rj_tx_destination_of(const struct rj_tx_destinations *
                                                const struct rj_tx_group *group,
                                                const struct rj_address *source,
                                                const int64_t *receiver_id);
+
+/* Tells the addresses that frames come from apart, in one word. */
+int64_t rj_tx_address_hash(const struct rj_tx_destinations *destinations,
+                           const struct rj_address *address);
 
 /* A status message has come from it. Any renews a learnt destination. A named one counts as alive
  * only if it `is_receiving` one of the endpoint's publications. */

@@ -35,6 +35,49 @@ static struct rj_flow_control_report report_of(const struct rj_tx_publication *p
     };
 }
 
+/* The meter of the receiver that sent the frame, or NULL if it is not measured. */
+static struct rj_tx_meter *meter_of(const struct feedback *feedback)
+{
+    struct rj_tx_publication *publication = feedback->publication;
+    struct rj_tx_destination *destination = feedback->destination;
+    if (!publication->plan.is_group) {
+        return NULL;
+    }
+    const struct rj_address *address =
+        destination != NULL ? &destination->route.remote : &feedback->datagram->source;
+    struct rj_tx_speaker speaker = {
+        .publication_id = publication->plan.id,
+        .publication_meters = &publication->meters,
+        .destination = destination != NULL ? &destination->meters : NULL,
+        .address = address,
+        .address_hash = rj_tx_address_hash(feedback->destinations, address),
+        .path = destination != NULL ? destination->route.path : feedback->socket->path,
+    };
+    return rj_tx_meter_hear(&feedback->destinations->meters, &speaker);
+}
+
+static void measure_progress(const struct feedback *feedback, int64_t position)
+{
+    struct rj_tx_meter *meter = meter_of(feedback);
+    if (meter != NULL) {
+        meter->measure.destination.position = position;
+        meter->measure.destination.lag_bytes =
+            rj_max(feedback->publication->position - position, 0);
+        rj_tx_meter_show(&feedback->destinations->meters, meter);
+    }
+}
+
+static void measure_nak(const struct feedback *feedback, int64_t repair_bytes)
+{
+    struct rj_tx_meter *meter = meter_of(feedback);
+    if (meter != NULL) {
+        meter->measure.destination.naks++;
+        meter->measure.destination.repairs += repair_bytes > 0;
+        meter->measure.destination.repair_bytes += repair_bytes;
+        rj_tx_meter_show(&feedback->destinations->meters, meter);
+    }
+}
+
 static void on_setup_request(const struct feedback *feedback,
                              const struct rj_flow_control_report *report)
 {
@@ -56,31 +99,34 @@ static void on_setup_request(const struct feedback *feedback,
     }
 }
 
-/* Has what was sent from `start` sent again, within its term and the bound on one request. */
-static void request_repair(const struct feedback *feedback, int64_t start, int64_t length)
+/* Has what was sent from `start` sent again, within its term and the bound on one request.
+ * Returns the length of the repair that this starts, or 0. */
+static int64_t request_repair(const struct feedback *feedback, int64_t start, int64_t length)
 {
     struct rj_tx_publication *publication = feedback->publication;
     const struct rj_log *log = &publication->plan.log;
     if (start < rj_tx_publication_history(publication)) {
-        return;
+        return 0;
     }
     int64_t most =
         publication->plan.flow.retransmit_windows * rj_min(REPAIR_WINDOW, log->term_length / 2);
     length = rj_min(length, rj_min(rj_max(most, log->mtu), rj_log_term_remainder(log, start)));
     int64_t end = rj_min(start + length, publication->position);
     if (start >= end) {
-        return;
+        return 0;
     }
     int32_t count = feedback->endpoint->group.count;
     struct rj_repair_request request = {start, end, RJ_REPAIR_TO_ALL, count};
     if (count > 1 && feedback->destination != NULL) {
         request.destination_id = feedback->destination->id;
     }
-    if (rj_repairs_request(&publication->repairs, request, feedback->context->now.ns) ==
-        RJ_REPAIR_NO_SLOT) {
+    enum rj_repair_outcome outcome =
+        rj_repairs_request(&publication->repairs, request, feedback->context->now.ns);
+    if (outcome == RJ_REPAIR_NO_SLOT) {
         rj_tx_count(feedback->context, RJ_SYSTEM_RETRANSMIT_OVERFLOWS, 1);
     }
     rj_tx_publication_wake(feedback->publications, publication);
+    return outcome == RJ_REPAIR_TAKEN ? end - start : 0;
 }
 
 /* A stock receiver ignores all that is over half a term ahead of it, so it never learns what it
@@ -165,6 +211,7 @@ static void on_status(struct feedback *feedback)
     }
     if (is_progress) {
         on_progress(feedback, &report);
+        measure_progress(feedback, report.position);
     } else if (publication != NULL) {
         on_setup_request(feedback, &report);
     }
@@ -180,7 +227,8 @@ static void on_nak(const struct feedback *feedback, const struct rj_nak_frame *n
     }
     rj_tx_count(feedback->context, RJ_SYSTEM_NAKS_RECEIVED, 1);
     rj_counter_add(publication->plan.counters.naks, 1);
-    request_repair(feedback, rj_log_position(log, nak->term_id, nak->term_offset), nak->length);
+    int64_t start = rj_log_position(log, nak->term_id, nak->term_offset);
+    measure_nak(feedback, request_repair(feedback, start, nak->length));
 }
 
 /* A probe that cannot be answered now is dropped: a late answer would mislead. */

@@ -3,6 +3,7 @@ core_sources += files(
   'destination.c',
   'endpoint.c',
   'feedback.c',
+  'meter.c',
   'publication.c',
   'schedule.c',
   'sender.c',

@@ -52,6 +52,7 @@ struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publi
     publication->padding_end = -1;
     publication->heartbeat_ns = RJ_NEVER;
     publication->last_setup_ns = -SETUP_SPACING_NS;
+    rj_list_init(&publication->meters);
     rj_tx_group_init(&publication->response_group, endpoint->id, NULL);
     rj_tx_cast_init(&publication->cast, endpoint->cast == RJ_CAST_RESPONSE
                                             ? &publication->response_group

@@ -39,6 +39,7 @@ struct rj_tx_publication {
     struct rj_pacer pacer;           /* for max-rate */
 
     struct rj_list link;               /* in the endpoint */
+    struct rj_list meters;             /* meter.c keeps it */
     struct rj_tx_group response_group; /* empty, or just the next */
     struct rj_tx_destination response;
 };

@@ -26,6 +26,7 @@ struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
         .agent = parts->agent,
         .queues = parts->queues,
         .statistics = parts->statistics,
+        .measures = parts->measures,
         .loss = rj_loss_filter_create(&parts->loss),
         .config = parts->config,
     };
@@ -58,9 +59,9 @@ int32_t rj_sender_resource_count(const struct rj_sender *sender)
 {
     const struct rj_tx_destinations *destinations = &sender->destinations;
     return sender->endpoints.pool.in_use + destinations->pool.in_use +
-           rj_table_count(destinations->by_address) + rj_table_count(destinations->by_receiver) +
-           sender->publications.pool.in_use + sender->publications.receivers.pool.in_use +
-           sender->publications.repairs.in_use;
+           destinations->meters.pool.in_use + rj_table_count(destinations->by_address) +
+           rj_table_count(destinations->by_receiver) + sender->publications.pool.in_use +
+           sender->publications.receivers.pool.in_use + sender->publications.repairs.in_use;
 }
 
 static struct rj_tx_publication *publication_of(const struct rj_sender *sender,
@@ -110,6 +111,8 @@ static void carry_out(struct rj_sender *sender, const struct rj_sender_message *
         break;
     case RJ_SEND_REMOVE_PUBLICATION:
         rj_tx_schedule_forget(&sender->schedule, publication_of(sender, message));
+        rj_tx_meters_close_publication(&sender->destinations.meters,
+                                       &publication_of(sender, message)->meters);
         rj_tx_publication_remove(&sender->publications, publication_of(sender, message));
         break;
     case RJ_SEND_SET_CLASS:

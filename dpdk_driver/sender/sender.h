@@ -1,7 +1,8 @@
 /* The sender: reads publications' logs, and sends what flow control allows.
  *
- * Each file of this folder includes only those before it: context, destination, cast, endpoint,
- * publication, schedule, feedback, sender. Only the sender's thread touches any of their state. */
+ * Each file of this folder includes only those before it: context, meter, destination, cast,
+ * endpoint, publication, schedule, feedback, sender. Only the sender's thread touches any of their
+ * state. */
 #pragma once
 
 #include "dpdk_driver/base/limits.h"
@@ -13,6 +14,7 @@
 #include "shm/system_counters.h"
 
 struct rj_net_agent;
+struct rj_measures;
 struct rj_pipeline_queues;
 struct rj_sender;
 
@@ -25,6 +27,7 @@ struct rj_sender_parts {
     struct rj_net_agent *agent;
     struct rj_statistics statistics;
     struct rj_state_file state; /* zeroed if none is kept */
+    struct rj_measures *measures;
     uint64_t seed;
 };
 

@@ -2,6 +2,8 @@
 
 #define PUBLISH_INTERVAL_NS (10 * RJ_MILLISECOND)
 
+_Static_assert(RJ_MEASURED_THREADS == RJ_AGENT_COUNT, "each agent may have a thread");
+
 static const struct {
     enum rj_system_counter longest;
     enum rj_system_counter slow;
@@ -21,6 +23,7 @@ void rj_duty_init(struct rj_duty *duty, unsigned agents, const struct rj_core *c
         .sender = (agents & RJ_AGENT_BIT(RJ_AGENT_SENDER)) != 0 ? core->sender : NULL,
         .conductor = (agents & RJ_AGENT_BIT(RJ_AGENT_CONDUCTOR)) != 0 ? core->conductor : NULL,
         .clock = clock,
+        .cycles = &core->measures->cycles[__builtin_ctz(agents)],
         .last_ns = rj_clock_read(clock).ns,
         .agents = agents,
         .thresholds_ns = {settings->receiver.cycle_threshold_ns,
@@ -28,6 +31,7 @@ void rj_duty_init(struct rj_duty *duty, unsigned agents, const struct rj_core *c
                           settings->conductor.cycle_threshold_ns},
         .statistics = statistics,
     };
+    rj_store_relaxed(&duty->cycles->agents, agents);
 }
 
 /* The clock is not read between agents, so those that had work in a cycle share it equally. */

@@ -27,6 +27,7 @@ struct rj_duty {
     struct rj_sender *sender;
     struct rj_conductor *conductor;
     const struct rj_clock *clock;
+    struct rj_time_histogram *cycles;
     int64_t last_ns;    /* when the last cycle began; any thread may read it */
     int64_t notable_ns; /* a cycle longer than this is a record, or over a threshold */
     int64_t publish_ns;
@@ -78,6 +79,7 @@ static inline int rj_duty_cycle(struct rj_duty *duty)
     duty->workers = (unsigned)(received > 0) << RJ_AGENT_RECEIVER |
                     (unsigned)(sent > 0) << RJ_AGENT_SENDER |
                     (unsigned)(conducted > 0) << RJ_AGENT_CONDUCTOR;
+    rj_time_histogram_add(duty->cycles, elapsed_ns);
     if (rj_unlikely(elapsed_ns > duty->notable_ns || now.ns >= duty->publish_ns)) {
         rj_duty_publish(duty, elapsed_ns);
     }

@@ -36,6 +36,7 @@ test(
     'test_life_cycles.c',
     'test_limits.c',
     'test_liveness.c',
+    'test_measures.c',
     'test_reconnection.c',
     'test_recovery.c',
     'test_reopening.c',

@@ -200,6 +200,16 @@ static void make_cnc(struct sim_node *node)
     node->audit = (struct sim_audit){.world = world, .name = node->name, .cnc = &node->cnc};
 }
 
+static struct rj_measures *make_measures(struct sim_node *node)
+{
+    int32_t legs = rj_measured_legs(&node->settings->limits);
+    int32_t destinations = rj_measured_destinations(&node->settings->limits);
+    int64_t alignment = _Alignof(struct rj_measures);
+    void *memory = sim_allocate(node->world,
+                                (size_t)(rj_measures_length(legs, destinations) + alignment), NULL);
+    return rj_measures_format((void *)rj_align((intptr_t)memory, alignment), legs, destinations);
+}
+
 static void create_core(struct sim_node *node)
 {
     struct sim_world *world = node->world;
@@ -210,6 +220,7 @@ static void create_core(struct sim_node *node)
         .cnc = node->cnc,
         .counters = &node->counters,
         .loss_report = node->loss_report,
+        .measures = make_measures(node),
         .system_buffers = {SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER, SOCKET_BUFFER},
         .host = sim_host_interface(&node->host),
         .conductor_journal = node->journal,

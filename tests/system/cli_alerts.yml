@@ -18,6 +18,11 @@ tests:
       - {series: 'ramjet_host_huge_pages_free{instance="sick",page_bytes="2097152"}', values: 5x5}
       - {series: 'ramjet_host_huge_pages{instance="sick",page_bytes="2097152"}', values: 100x5}
       - {series: 'ramjet_huge_page_fallbacks_total{instance="sick"}', values: 0+1x5}
+      - {series: 'ramjet_leg_down{instance="sick",leg="1"}', values: 0 0 0 0 0 1}
+      - {series: 'ramjet_leg_down{instance="gone",leg="1"}', values: 1x5}
+      - {series: 'ramjet_leg_down{instance="well",leg="1"}', values: 0x5}
+      - {series: 'ramjet_destination_naks_total{instance="sick"}', values: 0+30x5}
+      - {series: 'ramjet_destination_naks_total{instance="well"}', values: 900+1x5}
       - {series: 'ramjet_up{instance="well"}', values: 1x5}
       - {series: 'ramjet_heartbeat_age_seconds{instance="well"}', values: 0x5}
       - {series: 'ramjet_agent_slow_cycles_total{instance="well",agent="sender"}', values: 3x5}
@@ -35,4 +40,4 @@ tests:
         eval_time: 5m
         exp_samples:
           - {labels: '{instance="gone"}', value: 1}
-          - {labels: '{instance="sick"}', value: 9}
+          - {labels: '{instance="sick"}', value: 11}

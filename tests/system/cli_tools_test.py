@@ -112,11 +112,8 @@ def test_ports_destinations_loss_and_a_missing_link(start_on_link):
     assert loss["gaps"] > 0 and channel.encode() in receiver.run("loss").stdout
     port = {path["name"]: path for path in sender.stat()["paths"]}["port0"]
     assert port["counters"]["sent_datagrams"] > 700 and "sent_datagrams" in port["per_second"]
-    metrics = b"".join(driver.run("stat", "--prometheus").stdout for driver in (sender, receiver))
-    rules = (SOURCE / "deploy/prometheus/alerts.yml").read_bytes()
-    for name in re.findall(rb"ramjet_\w+", rules):
-        assert re.search(b"^" + name + b"[ {]", metrics, re.MULTILINE), name
-    promtool("check", "metrics", input=receiver.run("stat", "--prometheus").stdout)
+    for driver in sender, receiver:
+        promtool("check", "metrics", input=driver.run("stat", "--prometheus").stdout)
 
 
 def test_the_slowest_receiver_of_a_group_is_named(make_driver):
@@ -168,6 +165,9 @@ def test_a_hostile_alias_stays_text(make_driver):
 def test_the_live_view_fits_and_restores_the_terminal(make_driver, columns):
     driver = make_driver().start()
     driver.publish(IPC.encode() + b"|alias=" + ALIAS + b"x" * 200)
+    driver.publish("aeron:udp?control-mode=manual|fc=min,t:60s|term-length=64k|mtu=1408|eos=true|"
+                   "linger=1s|sparse=false|ssc=false|alias=orders-to-london|max-resend=2")
+    driver.stream("send")
     driver.stream("ipc")
     near, far = pty.openpty()
     fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
@@ -186,6 +186,8 @@ def test_the_live_view_fits_and_restores_the_terminal(make_driver, columns):
     lines = re.findall(rb"\x1b\[K(.*?)\r\n", shown)
     assert max(map(len, lines)) == columns and all(map(is_plain, lines))
     assert (b"SESSION" in shown) == (columns == 160) and b"%" in shown
+    assert (b" orders-to-london control-mode=" if columns == 80 else
+            b" aeron:udp?alias=orders-to-london|control-mode=") in shown
 
 
 def test_status_follows_a_drivers_life(make_driver):

@@ -24,6 +24,7 @@ ramjet_cli = executable(
     'text.c',
     'trace.c',
     'view/holder.c',
+    'view/measures.c',
     'view/members.c',
     'view/metrics.c',
     'view/page.c',

@@ -27,6 +27,7 @@ static const struct {
     {'e', "duration", "TIME", "end after this long, such as 10s"},
     {'t', "timeout", "TIME", "give up after waiting this long, such as 10s (never)"},
     {'a', "stall", "TIME", "the heartbeat age that is a stall (1s; stock driver, 2.5s)"},
+    {'g', "ignore-legs", NULL, "stay healthy though a leg of a subscription is down"},
     {'q', "quiet", NULL, "print nothing; the exit status tells"},
     {'l', "listen", "ADDRESS", "as IPV4:PORT or [IPV6]:PORT (127.0.0.1:19464)"},
     {'u', "user", "USER", "who will run the driver (you)"},
@@ -123,6 +124,7 @@ static bool take(struct rj_cli_options *options, int key, char *value)
         options->is_once |= key == 'o';
         options->is_strict |= key == 's';
         options->is_quiet |= key == 'q';
+        options->ignores_legs |= key == 'g';
     }
     return true;
 }

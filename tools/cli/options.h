@@ -19,6 +19,7 @@ struct rj_cli_options {
     bool is_once;
     bool is_strict;
     bool is_quiet;
+    bool ignores_legs;
     int64_t interval_ns;
     int64_t timeout_ns;  /* 0 if not given */
     int64_t duration_ns; /* 0 if not given */

@@ -6,6 +6,8 @@
 #include "tools/cli/text.h"
 #include "tools/cli/view/snapshot.h"
 
+#define MOST_LEGS_NAMED 8
+
 static void add_problem(json_t *problems, const char *format, ...) RJ_PRINTF(2);
 static void add_problem(json_t *problems, const char *format, ...)
 {
@@ -47,6 +49,31 @@ static void find_problems(json_t *problems, const json_t *snapshot)
     }
 }
 
+/* Those that are down are listed first. */
+static void find_legs_down(json_t *problems, const json_t *legs)
+{
+    size_t count = 0;
+    const json_t *leg;
+    while (json_is_true(json_object_get(leg = json_array_get(legs, count), "is_down"))) {
+        if (++count > MOST_LEGS_NAMED) {
+            continue;
+        }
+        char stream[32] = "";
+        if (json_is_integer(json_object_get(leg, "stream_id"))) {
+            snprintf(stream, sizeof(stream), " of stream %" PRId64,
+                     rj_cli_integer_in(leg, "stream_id"));
+        }
+        struct rj_text alias = rj_cli_parameter(rj_cli_text_in(leg, "channel"), "alias=");
+        add_problem(problems, "the leg %s on %s%s%s%.*s%s is %s", rj_cli_text_in(leg, "address"),
+                    rj_cli_text_in(leg, "path"), stream, alias.length > 0 ? " (" : "",
+                    RJ_TEXT_ARGUMENTS(alias), alias.length > 0 ? ")" : "",
+                    rj_cli_text_in(leg, "state"));
+    }
+    if (count > MOST_LEGS_NAMED) {
+        add_problem(problems, "%zu more legs are down", count - MOST_LEGS_NAMED);
+    }
+}
+
 static void print_line(const char *state, const json_t *driver, const json_t *problems)
 {
     printf("%s: %s", json_array_size(problems) == 0 ? "healthy" : "unhealthy", state);
@@ -69,6 +96,9 @@ static enum rj_cli_exit run(const struct rj_cli_options *options)
     json_t *problems = json_array();
     if (snapshot != NULL) {
         find_problems(problems, snapshot);
+        if (strcmp(state, "running") == 0 && !options->ignores_legs) {
+            find_legs_down(problems, json_object_get(snapshot, "legs"));
+        }
     } else {
         add_problem(problems, "%s", fault.text);
     }
@@ -88,9 +118,10 @@ static enum rj_cli_exit run(const struct rj_cli_options *options)
 const struct rj_cli_command rj_cli_status = {
     .name = "status",
     .summary = "Say whether a driver is healthy, for probes and scripts",
-    .options = "djqa",
+    .options = "djqag",
     .help = "A healthy driver has a fresh heartbeat, a command ring under three quarters\n"
-            "full, and a link on every port.\n\n"
+            "full, a link on every port, and no leg of a multi-destination subscription\n"
+            "that is silent or stalled while another flows.\n\n"
             "Examples:\n"
             "  ramjet status --dir /dev/shm/ramjet-feed\n"
             "  until ramjet status --quiet; do sleep 1; done\n\n"

@@ -3,11 +3,13 @@ import collections
 import contextlib
 import functools
 import itertools
+import pathlib
 import struct
+import subprocess
 
 from . import cnc
 from .peer import Peer
-from .process import Process, run, wait
+from .process import DEADLINE, Process, run, wait
 from .switch import DATA, MANAGEMENT, NETWORKS, SECOND, batch
 
 CURRENT = "1.49.3"
@@ -136,6 +138,12 @@ class Host:
     @functools.cached_property
     def libramjet(self):
         return self.peer("libramjet", [self.bed.options.peer])
+
+    def tool(self, *arguments):
+        """Runs the ramjet program on this host's driver."""
+        program = pathlib.Path(self.bed.options.ramjetd).parents[2] / "tools/cli/ramjet"
+        return subprocess.run([program, *arguments, "--dir", self.directory], text=True,
+                              capture_output=True, timeout=DEADLINE, check=False)
 
     def count(self, label):
         """The driver's own counter whose label starts so."""

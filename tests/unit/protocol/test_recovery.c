@@ -17,12 +17,14 @@ static void arrivals_trim_split_and_close_gaps(void **state)
 {
     (void)state;
     struct rj_gaps gaps = {0};
-    rj_gaps_add(&gaps, 100, 200, 1);
-    rj_gaps_add(&gaps, 300, 400, 2);
-    rj_gaps_fill(&gaps, 140, 160, 9);
+    rj_gaps_add(&gaps, 100, 200, 50, 1);
+    rj_gaps_add(&gaps, 300, 400, 60, 2);
+    struct rj_gap_filling filling = rj_gaps_fill(&gaps, 140, 160, 9);
+    assert_true(filling.bytes == 20 && filling.opened_ns == RJ_NEVER);
     assert_int_equal(gaps.count, 3);
     assert_int_equal(gaps.gaps[0].nak_ns, 1);
-    rj_gaps_fill(&gaps, 120, 320, 9);
+    filling = rj_gaps_fill(&gaps, 120, 320, 9);
+    assert_true(filling.bytes == 80 && filling.opened_ns == 50);
     assert_int_equal(gaps.count, 2);
     assert_int_equal(gaps.gaps[0].end, 120);
     assert_int_equal(gaps.gaps[1].start, 320);
@@ -48,7 +50,7 @@ static void every_missing_byte_stays_in_a_gap(void **state)
             int64_t position = (int64_t)(rj_random_next(&dice) % (uint64_t)(arrival + 1));
             has[position] = true;
             if (position > high_water) {
-                rj_gaps_add(&gaps, high_water, position, 0);
+                rj_gaps_add(&gaps, high_water, position, 0, 0);
             }
             rj_gaps_fill(&gaps, position, position + 1, 0);
             high_water = rj_max(high_water, position + 1);

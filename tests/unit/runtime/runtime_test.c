@@ -168,13 +168,14 @@ static void cycles_are_counted_against_each_agents_threshold(void **state)
     (void)state;
     static struct rj_counter system[RJ_SYSTEM_COUNTER_COUNT];
     static struct rj_counter driver[RJ_DRIVER_COUNTER_COUNT];
+    static struct rj_measures measures;
     read_settings("aeron.driver.sender.cycle.threshold=1ms\n"
                   "aeron.driver.receiver.cycle.threshold=3600s");
     struct rj_clock clock;
     rj_clock_init(&clock);
     struct rj_duty duty;
     unsigned agents = RJ_AGENT_BIT(RJ_AGENT_RECEIVER) | RJ_AGENT_BIT(RJ_AGENT_SENDER);
-    rj_duty_init(&duty, agents, &(struct rj_core){0}, &clock, &settings.threads,
+    rj_duty_init(&duty, agents, &(struct rj_core){.measures = &measures}, &clock, &settings.threads,
                  (struct rj_statistics){system, driver});
     const unsigned workers[] = {agents, RJ_AGENT_BIT(RJ_AGENT_SENDER), 0};
     for (size_t index = 0; index < RJ_COUNT_OF(workers); index++) {
@@ -188,6 +189,11 @@ static void cycles_are_counted_against_each_agents_threshold(void **state)
     assert_in_range(system[RJ_SYSTEM_RECEIVER_MAX_CYCLE].value / RJ_SECOND, 300, 330);
     assert_in_range(driver[RJ_DRIVER_RECEIVER_BUSY_NS].value / RJ_SECOND, 150, 180);
     assert_in_range(driver[RJ_DRIVER_SENDER_BUSY_NS].value / RJ_SECOND, 350, 380);
+    /* Cycles of 300, 200 and 100 s lie above 2^38, 2^37 and 2^36 ns. */
+    const struct rj_time_histogram *cycles = &measures.cycles[RJ_AGENT_RECEIVER];
+    assert_int_equal(cycles->agents, agents);
+    assert_true(cycles->counts[38] == 1 && cycles->counts[37] == 1 && cycles->counts[36] == 1);
+    assert_in_range(cycles->sum_ns / RJ_SECOND, 600, 660);
 }
 
 /* Plays a kernel in which only `free_port` can be bound. Returns the number of tries. */

@@ -9,6 +9,7 @@ int run_counter_tests(void);
 int run_file_tests(void);
 int run_layout_tests(void);
 int run_log_tests(void);
+int run_measures_tests(void);
 int run_report_tests(void);
 int run_ring_tests(void);
 

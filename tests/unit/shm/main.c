@@ -8,6 +8,7 @@ int main(void)
     failures += run_counter_tests();
     failures += run_report_tests();
     failures += run_capture_tests();
+    failures += run_measures_tests();
     failures += run_log_tests();
     failures += run_file_tests();
     return failures != 0;

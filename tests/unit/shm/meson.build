@@ -10,6 +10,7 @@ test(
       'test_files.c',
       'test_layouts.c',
       'test_log.c',
+      'test_measures.c',
       'test_reports.c',
       'test_ring.c',
     ),

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "shm/address.h"
 #include "shm/codec.h"
 
 static inline void rj_snapshot_set(json_t *object, const char *name, int64_t value)
@@ -16,6 +17,9 @@ struct rj_snapshot_key {
 };
 struct rj_snapshot_key rj_snapshot_key(int64_t id);
 struct rj_snapshot_key rj_snapshot_field(const char *constant);
+
+/* "a.b.c.d:port" or "[v6]:port". */
+json_t *rj_snapshot_address(const struct rj_shared_address *address);
 
 /* How far `ahead` is past `behind`, or 0; safe whatever shared memory holds. */
 static inline int64_t rj_snapshot_lead(int64_t ahead, int64_t behind)

@@ -7,6 +7,9 @@
 #include "tools/cli/text.h"
 #include "tools/cli/view/snapshot.h"
 
+/* Of legs, and of destinations. Each has several series, and a driver may have thousands. */
+#define MOST_ROWS 1000
+
 /* A name that ends in _total is a counter's, and any other a gauge's. */
 struct metric {
     const char *field;
@@ -98,6 +101,33 @@ static const struct metric stream_metrics[] = {
 static const char *const stream_labels[] = {"id",   "kind",    "stream_id", "session_id",
                                             "path", "channel", NULL};
 
+static const struct metric leg_metrics[] = {
+    {"is_down", "leg_down", "1 while a leg is silent or stalled, and another flows"},
+    {"heard_age_ns", "leg_heard_age_seconds", "Since a leg's last data or heartbeat", 1e-9},
+    {"bytes", "leg_bytes_total", "Bytes of data that a leg has brought"},
+    {"first_bytes", "leg_first_bytes_total", "Bytes that a leg brought before any other"},
+    {"gaps", "leg_gaps_total", "Gaps in what a leg has brought"},
+    {"gap_bytes", "leg_gap_bytes_total", "Bytes in those gaps"},
+    {"lag_bytes", "leg_lag_bytes", "How far a leg is behind the leader"},
+    {"lag_ns", "leg_lag_seconds", "How long after the first copy a leg's came", 1e-9},
+};
+static const struct metric destination_metrics[] = {
+    {"is_silent", "destination_silent", "1 if a receiver has not answered for a second"},
+    {"naks", "destination_naks_total", "NAKs from one receiver"},
+    {"repairs", "destination_repairs_total", "Repairs that its NAKs started"},
+    {"repair_bytes", "destination_repair_bytes_total", "Bytes in those repairs"},
+    {"lag_bytes", "destination_lag_bytes", "How far its subscribers are behind the sender"},
+};
+static const struct metric unmeasured_metrics[] = {
+    {"legs", "legs_unmeasured_total", "Times that a leg found no free row"},
+    {"destinations", "destinations_unmeasured_total", "Times that a receiver found no free row"},
+};
+
+static const char *const leg_labels[] = {"id",  "stream_id", "session_id", "channel",
+                                         "leg", "path",      "address",    NULL};
+static const char *const destination_labels[] = {"id",   "stream_id", "session_id", "channel",
+                                                 "path", "address",   NULL};
+
 /* Control characters become the text \xNN, since metrics are read in terminals too. */
 static void write_label_text(FILE *output, const char *text)
 {
@@ -137,12 +167,16 @@ static void begin_sample(FILE *output, const char *name, const json_t *item,
     }
 }
 
+static void write_typed_header(FILE *output, const char *name, const char *help, const char *type)
+{
+    fprintf(output, "# HELP ramjet_%s %s\n# TYPE ramjet_%s %s\n", name, help, name, type);
+}
+
 static void write_header(FILE *output, const char *name, const char *help)
 {
     size_t length = strlen(name);
     bool is_total = length > 6 && strcmp(name + length - 6, "_total") == 0;
-    fprintf(output, "# HELP ramjet_%s %s\n# TYPE ramjet_%s %s\n", name, help, name,
-            is_total ? "counter" : "gauge");
+    write_typed_header(output, name, help, is_total ? "counter" : "gauge");
 }
 
 /* Where a family's samples come from. */
@@ -151,17 +185,19 @@ struct samples {
     const char *inner;         /* the member of each that holds the fields, or NULL for itself */
     const char *const *labels; /* fields that become labels; or else */
     const char *named;         /* the one label, which takes the field "name" */
+    size_t most;               /* items; 0 for all */
 };
 
 static void write_family(FILE *output, const struct metric *metric, struct samples from)
 {
     bool is_array = json_is_array(from.items);
     bool has_header = false;
-    for (size_t index = 0; index < (is_array ? json_array_size(from.items) : 1); index++) {
+    size_t count = is_array ? json_array_size(from.items) : 1;
+    for (size_t index = 0; index < count && (from.most == 0 || index < from.most); index++) {
         const json_t *item = is_array ? json_array_get(from.items, index) : from.items;
         const json_t *value = json_object_get(
             from.inner != NULL ? json_object_get(item, from.inner) : item, metric->field);
-        if (!json_is_integer(value)) {
+        if (!json_is_integer(value) && !json_is_boolean(value)) {
             continue;
         }
         if (!has_header) {
@@ -170,7 +206,9 @@ static void write_family(FILE *output, const struct metric *metric, struct sampl
         }
         begin_sample(output, metric->name, item, from.labels, from.named);
         fputs(from.labels != NULL || from.named != NULL ? "} " : " ", output);
-        if (metric->scale != 0) {
+        if (json_is_boolean(value)) {
+            fputs(json_is_true(value) ? "1\n" : "0\n", output);
+        } else if (metric->scale != 0) {
             fprintf(output, "%.15g\n", json_number_value(value) * metric->scale);
         } else {
             fprintf(output, "%" PRId64 "\n", (int64_t)json_integer_value(value));
@@ -234,30 +272,70 @@ static void write_holders(FILE *output, const json_t *streams)
     }
 }
 
-#define LATENCY "ramjet_command_latency_seconds"
-
-static void write_command_latency(FILE *output, const json_t *latency)
+/* `label` is empty, or one label and its value. */
+static void write_histogram(FILE *output, const char *name, const char *label,
+                            const json_t *histogram)
 {
-    if (!json_is_object(latency)) {
-        return;
-    }
-    fputs("# HELP " LATENCY " From taking a command out of the ring to answering it\n"
-          "# TYPE " LATENCY " histogram\n",
-          output);
+    bool has_label = label[0] != '\0';
     uint64_t count = 0;
     size_t index;
     const json_t *bucket;
-    json_array_foreach (json_object_get(latency, "buckets"), index, bucket) {
+    json_array_foreach (json_object_get(histogram, "buckets"), index, bucket) {
         char bound[32] = "+Inf";
         if (json_is_integer(json_object_get(bucket, "up_to_ns"))) {
-            snprintf(bound, sizeof(bound), "%g",
+            snprintf(bound, sizeof(bound), "%.10g",
                      (double)rj_cli_integer_in(bucket, "up_to_ns") / RJ_SECOND);
         }
         count += (uint64_t)rj_cli_integer_in(bucket, "count");
-        fprintf(output, LATENCY "_bucket{le=\"%s\"} %" PRIu64 "\n", bound, count);
+        fprintf(output, "ramjet_%s_bucket{%s%sle=\"%s\"} %" PRIu64 "\n", name, label,
+                has_label ? "," : "", bound, count);
     }
-    fprintf(output, LATENCY "_sum %.15g\n" LATENCY "_count %" PRIu64 "\n",
-            (double)rj_cli_integer_in(latency, "sum_ns") / RJ_SECOND, count);
+    char labels[64];
+    snprintf(labels, sizeof(labels), has_label ? "{%s}" : "%s", label);
+    fprintf(output, "ramjet_%s_sum%s %.15g\nramjet_%s_count%s %" PRIu64 "\n", name, labels,
+            (double)rj_cli_integer_in(histogram, "sum_ns") / RJ_SECOND, name, labels, count);
+}
+
+static const struct metric histograms[] = {
+    {"command_latency", "command_latency_seconds",
+     "From taking a command out of the ring to answering it"},
+    {"repair_time", "repair_time_seconds", "From seeing a gap in a received stream to filling it"},
+};
+
+static void write_histograms(FILE *output, const json_t *snapshot)
+{
+    for (size_t index = 0; index < RJ_COUNT_OF(histograms); index++) {
+        const json_t *histogram = json_object_get(snapshot, histograms[index].field);
+        if (json_is_object(histogram)) {
+            write_typed_header(output, histograms[index].name, histograms[index].help, "histogram");
+            write_histogram(output, histograms[index].name, "", histogram);
+        }
+    }
+    bool has_header = false;
+    size_t index;
+    const json_t *agent;
+    json_array_foreach (json_object_get(snapshot, "agents"), index, agent) {
+        const json_t *cycles = json_object_get(agent, "cycle_time");
+        if (cycles == NULL) {
+            continue;
+        }
+        if (!has_header) {
+            write_typed_header(output, "agent_cycle_seconds",
+                               "From the start of one duty cycle to the next", "histogram");
+            has_header = true;
+        }
+        char label[32];
+        snprintf(label, sizeof(label), "agent=\"%s\"", rj_cli_text_in(agent, "name"));
+        write_histogram(output, "agent_cycle_seconds", label, cycles);
+    }
+}
+
+static void write_row_count(FILE *output, const char *name, const char *help, const json_t *rows)
+{
+    if (rows != NULL) {
+        write_header(output, name, help);
+        fprintf(output, "ramjet_%s %zu\n", name, json_array_size(rows));
+    }
 }
 
 #define WRITE(metrics, ...) \
@@ -287,7 +365,7 @@ void rj_metrics_write(FILE *output, const json_t *snapshot)
     WRITE(driver_metrics, .items = driver);
     WRITE(ring_metrics, .items = json_object_get(snapshot, "ring"));
     WRITE(client_metrics, .items = json_object_get(snapshot, "clients"), .labels = client_labels);
-    write_command_latency(output, json_object_get(snapshot, "command_latency"));
+    write_histograms(output, snapshot);
     WRITE(agent_metrics, .items = json_object_get(snapshot, "agents"), .named = "agent");
     WRITE(page_metrics, .items = json_object_get(snapshot, "huge_pages"), .labels = page_labels);
     write_totals(output, totals, RJ_COUNT_OF(totals), "",
@@ -297,4 +375,14 @@ void rj_metrics_write(FILE *output, const json_t *snapshot)
                  (struct samples){.items = paths, .inner = "counters", .named = "path"});
     WRITE(stream_metrics, .items = streams, .labels = stream_labels);
     write_holders(output, streams);
+
+    const json_t *legs = json_object_get(snapshot, "legs");
+    const json_t *destinations = json_object_get(snapshot, "destinations");
+    write_row_count(output, "legs", "Legs that are measured, shown here or not", legs);
+    WRITE(leg_metrics, .items = legs, .labels = leg_labels, .most = MOST_ROWS);
+    write_row_count(output, "destinations", "Receivers that are measured, shown here or not",
+                    destinations);
+    WRITE(destination_metrics, .items = destinations, .labels = destination_labels,
+          .most = MOST_ROWS);
+    WRITE(unmeasured_metrics, .items = json_object_get(snapshot, "unmeasured"));
 }

@@ -5,6 +5,8 @@
 #include "tools/cli/view/snapshot.h"
 #include "tools/cli/view/table.h"
 
+#define MOST_ROWS 20 /* of legs, and of destinations */
+
 static struct rj_cli_word percent(double share)
 {
     struct rj_cli_word word;
@@ -59,6 +61,14 @@ static void write_summary(FILE *output, const json_t *snapshot)
     write_figure(output, "retransmits ", counters, "retransmits_sent", rj_cli_count, "");
     write_figure(output, " (", rates, "retransmits_sent", rj_cli_count, "/s)");
     write_figure(output, ", errors ", counters, "errors", rj_cli_count, "");
+    const json_t *legs = json_object_get(snapshot, "legs");
+    size_t down = 0;
+    while (json_is_true(json_object_get(json_array_get(legs, down), "is_down"))) {
+        down++;
+    }
+    if (down > 0) {
+        fprintf(output, "\nLegs      %zu of %zu DOWN", down, json_array_size(legs));
+    }
     fputs("\n\n", output);
 }
 
@@ -183,12 +193,39 @@ static void add_holder_note(struct rj_cli_table *table, const json_t *stream)
     }
 }
 
+/* A long line is cut at the edge of the screen, so the alias goes first. Where there is little room
+ * it stands alone, and the scheme is left out. */
+static void add_channel(struct rj_cli_table *table, const char *channel, bool is_narrow)
+{
+    const char *query = strchr(channel, '?');
+    struct rj_text alias = rj_cli_parameter(channel, "alias=");
+    if (query == NULL || alias.length == 0) {
+        bool is_udp = strncmp(channel, "aeron:udp?", strlen("aeron:udp?")) == 0;
+        rj_cli_table_cell(table, "%s", is_narrow && is_udp && query != NULL ? query + 1 : channel);
+        return;
+    }
+    alias.length = (int32_t)strcspn(alias.bytes, "|");
+    struct rj_text before = {query + 1, (int32_t)(alias.bytes - strlen("alias=") - (query + 1))};
+    const char *after = alias.bytes + alias.length;
+    if (after[0] != '\0') {
+        after++;
+    } else if (before.length > 0) {
+        before.length--;
+    }
+    bool has_others = before.length > 0 || after[0] != '\0';
+    if (is_narrow) {
+        rj_cli_table_cell(table, "%.*s%s%.*s%s", RJ_TEXT_ARGUMENTS(alias), has_others ? " " : "",
+                          RJ_TEXT_ARGUMENTS(before), after);
+    } else {
+        rj_cli_table_cell(table, "%.*s?alias=%.*s%s%.*s%s", (int)(query - channel), channel,
+                          RJ_TEXT_ARGUMENTS(alias), has_others ? "|" : "",
+                          RJ_TEXT_ARGUMENTS(before), after);
+    }
+}
+
 static void add_stream(struct rj_cli_table *table, const json_t *stream, bool is_narrow)
 {
-    static const char scheme[] = "aeron:udp?";
     const char *path = rj_cli_text_in(stream, "path");
-    const char *channel = rj_cli_text_in(stream, "channel");
-    bool is_abridged = is_narrow && strncmp(channel, scheme, strlen(scheme)) == 0;
     rj_cli_table_row(table);
     rj_cli_table_cell(table, "%s", rj_cli_text_in(stream, "kind"));
     rj_cli_table_cell(table, "%" PRId64, rj_cli_integer_in(stream, "stream_id"));
@@ -201,7 +238,7 @@ static void add_stream(struct rj_cli_table *table, const json_t *stream, bool is
     rj_cli_table_number(table, stream, "gap_bytes", rj_cli_bytes);
     rj_cli_table_number(table, stream, "destinations", rj_cli_count);
     rj_cli_table_cell(table, "%zu", json_array_size(json_object_get(stream, "subscribers")));
-    rj_cli_table_cell(table, "%s", channel + (is_abridged ? strlen(scheme) : 0));
+    add_channel(table, rj_cli_text_in(stream, "channel"), is_narrow);
     if (json_is_object(json_object_get(stream, "held_back_by"))) {
         add_holder_note(table, stream);
     }
@@ -229,6 +266,54 @@ static void write_streams(FILE *output, const json_t *streams, bool is_narrow)
     rj_cli_table_finish(&table, output);
 }
 
+static void add_leg(struct rj_cli_table *table, const json_t *leg)
+{
+    const char *source = rj_cli_text_in(leg, "source");
+    rj_cli_table_cell(table, "%s", source[0] != '\0' ? source : "-");
+    rj_cli_table_cell(table, "%s", rj_cli_text_in(leg, "state"));
+    rj_cli_table_number(table, leg, "heard_age_ns", rj_cli_duration);
+    rj_cli_table_number(table, leg, "bytes", rj_cli_bytes);
+    rj_cli_table_number(table, leg, "first_share", percent);
+    rj_cli_table_number(table, leg, "gaps", rj_cli_count);
+    rj_cli_table_number(table, leg, "lag_bytes", rj_cli_bytes);
+    rj_cli_table_number(table, leg, "lag_ns", rj_cli_duration);
+}
+
+static void add_destination(struct rj_cli_table *table, const json_t *destination)
+{
+    rj_cli_table_number(table, destination, "heard_age_ns", rj_cli_duration);
+    rj_cli_table_number(table, destination, "naks", rj_cli_count);
+    rj_cli_table_number(table, destination, "repairs", rj_cli_count);
+    rj_cli_table_number(table, destination, "repair_bytes", rj_cli_bytes);
+    rj_cli_table_number(table, destination, "lag_bytes", rj_cli_bytes);
+}
+
+/* The table starts with the columns that legs and destinations share. */
+static void write_rows(FILE *output, const json_t *rows, const char *alignments,
+                       const char *headings, void (*add)(struct rj_cli_table *, const json_t *))
+{
+    size_t count = json_array_size(rows);
+    if (count == 0) {
+        return;
+    }
+    struct rj_cli_table table = rj_cli_table_create(alignments, headings);
+    for (size_t index = 0; index < count && index < MOST_ROWS; index++) {
+        const json_t *row = json_array_get(rows, index);
+        rj_cli_table_row(&table);
+        rj_cli_table_cell(&table, "%s", rj_cli_text_in(row, "address"));
+        rj_cli_table_number(&table, row, "stream_id", in_full);
+        rj_cli_table_number(&table, row, "session_id", in_full);
+        rj_cli_table_cell(&table, "%s", rj_cli_text_in(row, "path"));
+        add(&table, row);
+    }
+    if (count > MOST_ROWS) {
+        rj_cli_table_row(&table);
+        rj_cli_table_cell(&table, "  and %zu more, which --json lists", count - MOST_ROWS);
+    }
+    fputc('\n', output);
+    rj_cli_table_finish(&table, output);
+}
+
 void rj_page_write(FILE *output, const json_t *snapshot, bool is_narrow)
 {
     write_driver(output, snapshot);
@@ -247,6 +332,12 @@ void rj_page_write(FILE *output, const json_t *snapshot, bool is_narrow)
     } else {
         fputs("No streams.\n", output);
     }
+    write_rows(output, json_object_get(snapshot, "legs"),
+               is_narrow ? "lr---lrrrr-r" : "lrrlllrrrrrr",
+               "LEG STREAM SESSION PATH SOURCE STATE HEARD BYTES FIRST GAPS BEHIND LAG", add_leg);
+    write_rows(output, json_object_get(snapshot, "destinations"),
+               is_narrow ? "lr-lrrrrr" : "lrrlrrrrr",
+               "DESTINATION STREAM SESSION PATH HEARD NAKS REPAIRS RESENT LAG", add_destination);
     if (json_array_size(json_object_get(snapshot, "clients")) > 0) {
         write_clients(output, json_object_get(snapshot, "clients"));
     }

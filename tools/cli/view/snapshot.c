@@ -8,6 +8,7 @@
 #include "tools/cli/host.h"
 #include "tools/cli/process.h"
 #include "tools/cli/text.h"
+#include "tools/cli/view/measures.h"
 #include "tools/cli/view/streams.h"
 
 #define NAME(name, label) #name,
@@ -210,6 +211,7 @@ json_t *rj_snapshot_take(const char *directory, int64_t stall_ns, struct rj_faul
                         command_latency_of(json_object_get(snapshot, "counters")));
     json_object_set_new(snapshot, "agents", agents_of(json_object_get(snapshot, "counters")));
     json_object_set_new(snapshot, "streams", rj_streams_read(&source, clients));
+    rj_measures_add(snapshot, &source);
     rj_source_close(&source);
     return snapshot;
 }
@@ -275,6 +277,7 @@ void rj_snapshot_add_rates(json_t *snapshot, const json_t *earlier, int64_t ns)
         add_counter_rates(item, json_array_get(json_object_get(earlier, "paths"), index), traffic,
                           seconds);
     }
+    rj_measures_add_rates(snapshot, earlier);
     add_stream_rates(json_object_get(snapshot, "streams"), json_object_get(earlier, "streams"),
                      seconds);
 }

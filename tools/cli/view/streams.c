@@ -1,6 +1,5 @@
 #include "tools/cli/view/streams.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 
 #include "tools/cli/text.h"
@@ -84,12 +83,16 @@ static struct name identity(const char *kind, const char *channel, bool by_tag)
     return name;
 }
 
-static void take_endpoint(struct tables *tables, int32_t id, const struct rj_reading *reading)
+json_t *rj_streams_endpoint_channel(const struct rj_reading *reading)
 {
     const struct rj_channel_counter_key *key = &reading->metadata.key.channel;
+    return channel_of(reading, key->channel, key->channel_length, sizeof(key->channel), ':');
+}
+
+static void take_endpoint(struct tables *tables, int32_t id, const struct rj_reading *reading)
+{
     const char *kind = reading->metadata.type == RJ_COUNTER_TYPE_SEND_CHANNEL ? "send" : "receive";
-    json_t *channel =
-        channel_of(reading, key->channel, key->channel_length, sizeof(key->channel), ':');
+    json_t *channel = rj_streams_endpoint_channel(reading);
     json_t *endpoint = json_pack("{s[]}", "sockets");
     const struct name names[] = {
         name_of("status", id, 0),
@@ -118,14 +121,6 @@ static void take_socket(struct tables *tables, const struct rj_reading *reading)
                   rj_cli_string(rj_text_of(path != NULL ? path + strlen(" path=") : "kernel"))));
 }
 
-static json_t *address_text(const struct rj_shared_address *address)
-{
-    char host[INET6_ADDRSTRLEN];
-    bool is_ipv6 = address->ip_version == 6;
-    inet_ntop(is_ipv6 ? AF_INET6 : AF_INET, address->bytes, host, sizeof(host));
-    return json_sprintf(is_ipv6 ? "[%s]:%d" : "%s:%d", host, address->port);
-}
-
 static void take_extras(json_t *stream, const struct rj_reading *reading)
 {
     const struct rj_counter *counter = &reading->counter;
@@ -133,7 +128,7 @@ static void take_extras(json_t *stream, const struct rj_reading *reading)
         rj_snapshot_set(stream, "retransmitted_bytes", counter->retransmitted_bytes);
     } else if (reading->metadata.type == RJ_COUNTER_TYPE_SENDER_LIMIT &&
                counter->receiver.ip_version != 0) {
-        json_object_set_new(stream, "limiting_receiver", address_text(&counter->receiver));
+        json_object_set_new(stream, "limiting_receiver", rj_snapshot_address(&counter->receiver));
     } else if (reading->metadata.type == RJ_COUNTER_TYPE_SENDER_POSITION &&
                counter->traffic_class[0] != '\0') {
         size_t length = strnlen(counter->traffic_class, sizeof(counter->traffic_class));

@@ -6,3 +6,6 @@
 
 /* The "streams" of a snapshot, given its "clients". */
 json_t *rj_streams_read(const struct rj_source *source, const json_t *clients);
+
+/* The channel of an endpoint's counter: its status, or its number of destinations. */
+json_t *rj_streams_endpoint_channel(const struct rj_reading *reading);
