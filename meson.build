@@ -74,6 +74,7 @@ root_include = include_directories('.')
 threads = dependency('threads')
 maths = compiler.find_library('m')
 numa = dependency('numa')
+pcap = dependency('libpcap', include_type: 'system')
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 
 subdir('include')

@@ -2,7 +2,7 @@
 # The Debian packages that Ramjet needs, and their installation. Source it.
 
 build_packages=(gcc libc6-dev meson ninja-build pkgconf libdpdk-dev libjansson-dev libnuma-dev
-    libmicrohttpd-dev)
+    libmicrohttpd-dev libpcap-dev)
 test_packages=(libcmocka-dev python3 python3-pytest default-jdk-headless maven iproute2 nftables
     ethtool util-linux mount procps tshark dpdk-dev dpdk kmod qemu-system-x86 g++ cmake valgrind)
 # For tests/packages/run.

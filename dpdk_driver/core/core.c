@@ -196,7 +196,8 @@ bool rj_core_create(struct rj_core *core, const struct rj_core_parts *parts, str
 {
     struct rj_random random = {parts->seed};
     *core =
-        (struct rj_core){.measures = parts->measures, .agent_queues = rj_agent_queues_create(
+        (struct rj_core){.measures = parts->measures,
+                         .agent_queues = rj_agent_queues_create(
                              parts->queue_capacity != 0 ? parts->queue_capacity : QUEUE_CAPACITY)};
     if (core->agent_queues == NULL) {
         return rj_fail_memory(fault);

@@ -117,6 +117,19 @@ bool rj_directory_claim(struct rj_directory *directory,
     return false;
 }
 
+/* Each driver has these of its own. */
+static const char *const own_files[] = {RJ_MEASURES_FILE, RJ_NEIGHBOURS_FILE};
+
+static bool is_own_file(const char *name)
+{
+    for (size_t index = 0; index < RJ_COUNT_OF(own_files); index++) {
+        if (strcmp(name, own_files[index]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool rj_directory_make_file(const struct rj_directory *directory, const char *name, int64_t length,
                             struct rj_mapping *mapping, struct rj_fault *fault)
 {
@@ -126,15 +139,12 @@ bool rj_directory_make_file(const struct rj_directory *directory, const char *na
         .group = directory->access.group,
         .numa_node = RJ_ANY_NODE,
     };
-    struct rj_file_path path = rj_inheritance_is_found(&directory->inheritance)
+    struct rj_file_path path = rj_inheritance_is_found(&directory->inheritance) && is_own_file(name)
                                    ? rj_file_path_new(directory->path, name)
                                    : rj_file_path_join(directory->path, name);
     unlink(path.text);
     return rj_mapping_create(mapping, path.text, &plan, fault);
 }
-
-/* Each driver has these of its own. */
-static const char *const own_files[] = {RJ_MEASURES_FILE, RJ_NEIGHBOURS_FILE};
 
 void rj_directory_publish_files(const struct rj_directory *directory)
 {

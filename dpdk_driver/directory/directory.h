@@ -32,7 +32,8 @@ bool rj_directory_claim(struct rj_directory *directory,
                         struct rj_fault *fault);
 
 /* Makes and maps a file of at least `length` bytes in it, for clients too, with all its pages. A
- * successor's has its own name only after rj_directory_publish_files(). */
+ * successor's neighbours.dat and measures.dat have their names only after
+ * rj_directory_publish_files(). */
 bool rj_directory_make_file(const struct rj_directory *directory, const char *name, int64_t length,
                             struct rj_mapping *mapping, struct rj_fault *fault);
 

@@ -27,8 +27,9 @@
 #define LOCK_RETRY_NS (2 * RJ_MILLISECOND)
 
 static const char *const log_folders[] = {RJ_PUBLICATIONS_FOLDER, RJ_IMAGES_FOLDER, RJ_POOL_FOLDER};
-static const char *const files[] = {RJ_CNC_FILE,        RJ_STATE_FILE,   RJ_LOSS_REPORT_FILE,
-                                    RJ_NEIGHBOURS_FILE, RJ_MEASURES_FILE, RJ_CAPTURE_FILE, RJ_CONTROL_SOCKET};
+static const char *const files[] = {RJ_CNC_FILE,        RJ_STATE_FILE,    RJ_LOSS_REPORT_FILE,
+                                    RJ_NEIGHBOURS_FILE, RJ_MEASURES_FILE, RJ_CAPTURE_FILE,
+                                    RJ_CONTROL_SOCKET};
 
 struct rj_file_path rj_file_path_join(const char *folder, const char *name)
 {

@@ -229,7 +229,9 @@ int rj_receiver_work(struct rj_receiver *receiver, struct rj_now now)
                   : rj_poll_set_is_due(&receiver->images.poll_set, now.ns)) {
         work += rj_rx_images_work(&receiver->images);
         rj_rx_transports_register(&receiver->transports);
-        rj_rx_transports_review(&receiver->transports);
+        if (rj_unlikely(!rj_list_is_empty(&receiver->transports.idle))) {
+            rj_rx_transports_review(&receiver->transports);
+        }
         rj_rx_sessions_expire(&receiver->sessions);
     }
     if (count > 0) {

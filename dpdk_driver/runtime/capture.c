@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_bpf.h>
 #include <rte_mbuf.h>
 
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/port/guard.h"
+#include "dpdk_driver/runtime/capture_filter.h"
 #include "shm/capture.h"
 #include "shm/mapping.h"
 
@@ -19,6 +21,9 @@ struct rj_capture {
     struct rj_capture_parts parts;
     struct rj_mapping file; /* the agents use it only inside the guard */
     int64_t request;        /* the last one seen */
+    bool awaits_choice;
+    struct rte_bpf *filter; /* or NULL; this and the next change only while the guard is shut */
+    uint32_t snap_length;
     struct rj_port_guard guard;
 };
 
@@ -37,13 +42,18 @@ static void copy_burst(struct rj_tap *tap, const struct rj_tap_burst *burst)
     };
     for (int index = 0; index < burst->count; index++) {
         struct rte_mbuf *packet = burst->packets[index];
+        record.length = packet->data_len;
         if (burst->path == RJ_PATH_KERNEL) {
             const struct rj_packet_note *note = rte_mbuf_to_priv(packet);
             record.local = rj_address_share(
                 rj_kernel_local_address(capture->parts.kernel, note, burst->is_sent));
             record.peer = rj_address_share(note->peer);
+        } else if (capture->filter != NULL && rte_bpf_exec(capture->filter, packet) == 0) {
+            continue;
+        } else {
+            record.length = (uint16_t)rj_min(packet->data_len, capture->snap_length);
+            record.cut_bytes = (uint32_t)(packet->data_len - record.length);
         }
-        record.length = packet->data_len;
         rj_capture_write(&file->rings[burst->agent], &record, rte_pktmbuf_mtod(packet, void *));
     }
     rj_port_guard_leave(&capture->guard, (int)burst->agent);
@@ -59,6 +69,31 @@ struct rj_capture *rj_capture_create(const struct rj_capture_parts *parts)
     return capture;
 }
 
+static void start_copying(struct rj_capture *capture)
+{
+    rj_port_guard_open(&capture->guard);
+    rj_net_set_tap(*capture->parts.net, &capture->tap);
+    rj_logger_write(capture->parts.logger, RJ_SEVERITY_INFO, "capture started");
+}
+
+static void take_choice(struct rj_capture *capture)
+{
+    struct rj_capture_choice *shared = &((struct rj_capture_file *)capture->file.memory)->choice;
+    if (rj_load_acquire(&shared->is_made) == 0) {
+        return;
+    }
+    struct rj_capture_choice choice = *shared;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* only the copy is read from here on */
+    capture->awaits_choice = false;
+    capture->filter = rj_capture_filter_load(choice.instructions, choice.instruction_count);
+    bool is_applied = capture->filter != NULL || choice.instruction_count == 0;
+    if (is_applied) {
+        capture->snap_length = choice.snap_length;
+    }
+    start_copying(capture);
+    rj_store_release(&shared->answer, is_applied ? RJ_CAPTURE_APPLIED : RJ_CAPTURE_DECLINED);
+}
+
 static void begin(struct rj_capture *capture)
 {
     const struct rj_capture_parts *parts = &capture->parts;
@@ -68,11 +103,15 @@ static void begin(struct rj_capture *capture)
         rj_logger_write(parts->logger, RJ_SEVERITY_ERROR, "cannot capture: %s", fault.text);
         return;
     }
-    rj_port_guard_open(&capture->guard);
-    rj_net_set_tap(*parts->net, &capture->tap);
+    capture->snap_length = UINT16_MAX;
+    capture->awaits_choice =
+        rj_presence_is_held(&parts->directory->presence, RJ_PRESENCE_CAPTURE_CHOICE);
+    if (!capture->awaits_choice) {
+        start_copying(capture);
+    }
     struct rj_capture_file *file = capture->file.memory;
+    file->takes_choice = capture->awaits_choice;
     rj_store_release(&file->request, capture->request);
-    rj_logger_write(parts->logger, RJ_SEVERITY_INFO, "capture started");
 }
 
 static void end(struct rj_capture *capture)
@@ -82,6 +121,9 @@ static void end(struct rj_capture *capture)
     }
     rj_net_set_tap(*capture->parts.net, NULL);
     rj_port_guard_shut(&capture->guard);
+    rte_bpf_destroy(capture->filter);
+    capture->filter = NULL;
+    capture->awaits_choice = false;
     rj_mapping_close(&capture->file);
     unlink(rj_file_path_join(capture->parts.directory->path, RJ_CAPTURE_FILE).text);
     rj_logger_write(capture->parts.logger, RJ_SEVERITY_INFO, "capture ended");
@@ -101,6 +143,9 @@ int64_t rj_capture_tend(struct rj_capture *capture)
     }
     if (is_new && has_reader) {
         begin(capture);
+    }
+    if (capture->awaits_choice) {
+        take_choice(capture);
     }
     return READER_CHECK_INTERVAL_NS;
 }

@@ -1,6 +1,7 @@
 runtime_sources += files(
   'capture.c',
   'control.c',
+  'capture_filter.c',
   'driver.c',
   'host.c',
   'housekeeper.c',
@@ -16,7 +17,7 @@ runtime_sources += files(
 runtime_library = static_library(
   'rj_runtime',
   runtime_sources,
-  dependencies: core,
+  dependencies: [core, pcap.partial_dependency(compile_args: true)],
   gnu_symbol_visibility: 'hidden',
 )
 runtime = declare_dependency(link_with: runtime_library, dependencies: core)

@@ -76,8 +76,11 @@ static bool make_control_files(struct rj_driver *driver, struct rj_fault *fault)
         rj_inheritance_is_found(&driver->directory.inheritance)
             ? rj_control_files_inherit(&driver->files, &driver->storage, fault)
             : rj_control_files_make(&driver->files, &driver->storage, numa_node, is_sparse, fault);
-    if (!has_files || !rj_control_files_add_measures(&driver->files, &driver->directory, &driver->settings.limits, fault) || !rj_control_files_add_neighbours(&driver->files, &driver->directory,
-                                                       &driver->settings, fault)) {
+    if (!has_files ||
+        !rj_control_files_add_measures(&driver->files, &driver->directory, &driver->settings.limits,
+                                       fault) ||
+        !rj_control_files_add_neighbours(&driver->files, &driver->directory, &driver->settings,
+                                         fault)) {
         return false;
     }
     if (!rj_core_counters_init(&driver->counters, &driver->files.cnc, &driver->settings)) {

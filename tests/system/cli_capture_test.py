@@ -1,6 +1,8 @@
 """ramjet capture, as Wireshark reads it."""
+import re
 import signal
 import socket
+import struct
 import subprocess
 import time
 
@@ -129,6 +131,72 @@ def test_a_stuck_reader_costs_only_its_own_packets(make_driver):
     capture.send_signal(signal.SIGCONT)
     totals = capture.communicate(timeout=PATIENCE)[1].split()
     assert capture.returncode == 0 and int(totals[0]) > 0 and int(totals[3]) > 0
+
+
+def packets_of(capture):
+    """The frame and the original length of each packet."""
+    while capture:
+        kind, length = struct.unpack_from("<II", capture)
+        if kind == 6:
+            kept, original = struct.unpack_from("<II", capture, 20)
+            yield capture[28:28 + kept], original
+        capture = capture[length:]
+
+
+@pytest.mark.parametrize("vlan, extra", [(0, ""), (7, ""), (0, " and udp[udp[4] & 0] != 255")])
+def test_a_filter_and_a_snap_length(start_on_link, vlan, extra):
+    """The last filter has an offset that the packet gives, which the driver declines."""
+    settings = [f"ramjet.port.0.vlan={vlan}"] * bool(vlan)
+    near, far = start_on_link(1, *settings), start_on_link(2, *settings)
+    file = near.directory.with_suffix(".pcapng")
+    capture = near.spawn(RAMJET, "capture", "--snap-length", "60", "--filter",
+                         "(dst port 4001 or dst host 127.0.0.2) and greater 100" + extra, file,
+                         stderr=subprocess.PIPE)
+    assert (b"cannot run this filter" in capture.stderr.readline()) == bool(extra)
+    for channel in "127.0.0.2:0", "10.9.0.2:4001", "10.9.0.2:4002":
+        carry(near, far, "aeron:udp?endpoint=" + channel)
+    with open(near.directory / "capture.dat", "rb") as shared:
+        rings = shared.read()
+    # Only a driver that filters keeps the datagrams for 10.9.0.2:4002 out of its rings.
+    assert bool(re.search(rb"\x0a\x09\x00\x02..\x0f\xa2", rings, re.DOTALL)) == bool(extra)
+    packets = list(packets_of(finish(capture)))
+    assert all(len(frame) == 60 and 100 <= original <= 1500 for frame, original in packets)
+    untagged = [frame[4:] if frame[12:14] == b"\x81\x00" else frame for frame, _ in packets]
+    seen = {(socket.inet_ntoa(frame[30:34]), frame[36:38] == b"\x0f\xa1") for frame in untagged}
+    assert seen == {("10.9.0.2", True), ("127.0.0.2", False)}
+
+
+def test_rotation_loses_nothing_and_keeps_the_newest(make_driver, tmp_path):
+    driver = make_driver().start()
+    capture = begin(driver, "--rotate-size", "32k", file=tmp_path / "all.pcapng")
+    channel, lines = carry(driver, driver, "aeron:udp?endpoint=127.0.0.1:0")
+    capture.send_signal(signal.SIGINT)
+    assert capture.wait(PATIENCE) == 0
+    files = [path.read_bytes() for path in sorted(tmp_path.glob("all_0*_*.pcapng"))]
+    assert len(files) > 4 and all(30000 < len(file) <= 32768 for file in files[:-1])
+    assert set(lines_in(dissect(*files))) == lines and dissect(files[1])
+
+    driver.subscribe(channel)
+    driver.publish(channel, 10 * COUNT)
+    stranger = tmp_path / "last_00001_20200101000000.pcapng"
+    stranger.touch()
+    capture = begin(driver, "--rotate-time", "1ms", "--keep", "2", file=tmp_path / "last.pcapng")
+    eventually(lambda: any(int(path.name[5:10]) > 3 for path in tmp_path.glob("last_*")))
+    capture.send_signal(signal.SIGINT)
+    assert capture.wait(PATIENCE) == 0
+    first, older, newer = sorted(int(path.name[5:10]) for path in tmp_path.glob("last_*"))
+    assert (first, older + 1) == (1, newer) and stranger.exists()
+
+
+def test_a_successor_can_be_captured_and_has_measures_of_its_own(make_driver):
+    driver = make_driver().start("ramjet.resume=on")
+    driver.process.kill()
+    driver.process.wait()
+    inode = (driver.directory / "measures.dat").stat().st_ino
+    driver.start("ramjet.resume=on")
+    driver.run("capture", "--duration", "1ms", "--filter", "udp", "-")
+    assert (driver.directory / "measures.dat").stat().st_ino != inode
+    assert driver.stat()["agents"][0]["cycle_time"]["sum_ns"] > 0
 
 
 def test_how_captures_end(make_driver):

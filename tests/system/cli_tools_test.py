@@ -344,6 +344,8 @@ def test_help_manual_and_completion_agree(make_driver):
     "", "top", "stat extra", "stat --listen x", "stat --dir", "stat --interval 0",
     "stat --interval nan", "stat --count 1x", "stat --json --prometheus", "pub aeron:ipc",
     "trace maybe", "capture", "capture a b", "capture --duration 0 a", "neighbours all",
+    "capture --filter prot a", "capture --keep 2 a", "capture --rotate-size 1m -",
+    "capture --rotate-size 1x a", "capture --snap-length 0 a", "capture --snap-length 262145 a",
     "sub aeron:ipc 4294967296", "exporter --listen 80", "exporter --listen 127.0.0.1:65536"])
 def test_a_bad_command_line(make_driver, line):
     done = make_driver().run(*line.split(), status=2)

@@ -5,6 +5,7 @@ ramjet_cli = executable(
   'ramjet',
   files(
     'capture.c',
+    'capture_files.c',
     'doctor/access.c',
     'doctor/cores.c',
     'doctor/devices.c',
@@ -34,6 +35,6 @@ ramjet_cli = executable(
     'view/streams.c',
     'view/table.c',
   ),
-  dependencies: [settings, client_internal, jansson, microhttpd],
+  dependencies: [settings, client_internal, jansson, microhttpd, pcap],
   install: true,
 )

@@ -25,6 +25,11 @@ static const struct {
     {'i', "interval", "TIME", "between reports, such as 500ms (1s)"},
     {'c', "count", "N", "end after this many"},
     {'e', "duration", "TIME", "end after this long, such as 10s"},
+    {'f', "filter", "TEXT", "keep only the packets that match; see pcap-filter(7)"},
+    {'n', "snap-length", "N", "keep only the first N bytes of each packet"},
+    {'b', "rotate-size", "SIZE", "begin a new file at this size, such as 100m"},
+    {'m', "rotate-time", "TIME", "begin a new file after this long, such as 10m"},
+    {'k', "keep", "N", "when rotating, keep only the newest N files (all)"},
     {'t', "timeout", "TIME", "give up after waiting this long, such as 10s (never)"},
     {'a', "stall", "TIME", "the heartbeat age that is a stall (1s; stock driver, 2.5s)"},
     {'g', "ignore-legs", NULL, "stay healthy though a leg of a subscription is down"},
@@ -52,7 +57,7 @@ static void print_help(const struct rj_cli_command *command)
             char left[32];
             snprintf(left, sizeof(left), "%s %s", known[index].name,
                      known[index].value != NULL ? known[index].value : "");
-            printf("  --%-16s%s\n", left, known[index].help);
+            printf("  --%-17s%s\n", left, known[index].help);
         }
     }
     printf("\n%s", command->help);
@@ -78,16 +83,31 @@ static bool read_time(const char *name, const char *text, int64_t *ns)
     return false;
 }
 
-static bool read_count(const char *text, int64_t *count)
+static bool read_count(const char *name, const char *text, int64_t *count)
 {
     char *end;
     errno = 0;
     *count = strtoll(text, &end, 10);
     if (errno != 0 || *end != '\0' || *count < 1) {
-        rj_cli_complain("--count takes a whole number from 1, not '%s'", text);
+        rj_cli_complain("--%s takes a whole number from 1, not '%s'", name, text);
         return false;
     }
     return true;
+}
+
+static bool read_size(const char *name, const char *text, int64_t *bytes)
+{
+    static const char *const units[] = {"", "k", "m", "g"};
+    char *unit;
+    int64_t number = strtoll(text, &unit, 10);
+    for (size_t index = 0; index < RJ_COUNT_OF(units); index++) {
+        if (strcasecmp(unit, units[index]) == 0 && number < INT64_MAX &&
+            !__builtin_mul_overflow(number, INT64_C(1) << (10 * index), bytes) && *bytes >= 1024) {
+            return true;
+        }
+    }
+    rj_cli_complain("--%s takes a size from 1k, such as 100m or 2g, not '%s'", name, text);
+    return false;
 }
 
 static bool take(struct rj_cli_options *options, int key, char *value)
@@ -117,7 +137,18 @@ static bool take(struct rj_cli_options *options, int key, char *value)
     case 'a':
         return read_time("stall", value, &options->stall_ns);
     case 'c':
-        return read_count(value, &options->count);
+        return read_count("count", value, &options->count);
+    case 'f':
+        options->filter = value;
+        break;
+    case 'n':
+        return read_count("snap-length", value, &options->snap_length);
+    case 'b':
+        return read_size("rotate-size", value, &options->rotation_bytes);
+    case 'm':
+        return read_time("rotate-time", value, &options->rotation_ns);
+    case 'k':
+        return read_count("keep", value, &options->kept_count);
     default:
         options->wants_json |= key == 'j';
         options->wants_prometheus |= key == 'p';

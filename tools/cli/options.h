@@ -14,6 +14,7 @@ struct rj_cli_options {
     const char *root;
     const char *user; /* or NULL */
     const char *listen;
+    const char *filter; /* or NULL */
     bool wants_json;
     bool wants_prometheus;
     bool is_once;
@@ -25,6 +26,11 @@ struct rj_cli_options {
     int64_t duration_ns; /* 0 if not given */
     int64_t stall_ns;    /* 0 if not given */
     int64_t count;       /* 0 if not given */
+    /* A capture's; each is 0 if not given. */
+    int64_t snap_length;
+    int64_t rotation_bytes;
+    int64_t rotation_ns;
+    int64_t kept_count;
     int operand_count;
     char **operands; /* with each -Dname=value, in order */
 };

@@ -63,13 +63,14 @@ static void open_block(struct block *block, uint32_t type)
     put_32(block, 0); /* its length */
 }
 
-static void write_block(struct block *block, FILE *output)
+static void write_block(struct block *block, struct rj_pcapng *pcapng)
 {
     put_32(block, 0); /* the end of the options */
     uint32_t length = (uint32_t)(block->length + sizeof(length));
     memcpy(block->bytes + sizeof(length), &length, sizeof(length));
     put_32(block, length);
-    fwrite(block->bytes, 1, block->length, output);
+    fwrite(block->bytes, 1, block->length, pcapng->output);
+    pcapng->length += length;
 }
 
 static uint32_t interface_of(struct rj_pcapng *pcapng, uint8_t port)
@@ -84,18 +85,18 @@ static uint32_t interface_of(struct rj_pcapng *pcapng, uint8_t port)
         open_block(&block, INTERFACE_BLOCK);
         put_16(&block, LINK_ETHERNET);
         put_16(&block, 0);
-        put_32(&block, 0); /* packets are never cut */
+        put_32(&block, pcapng->snap_length);
         put_option(&block, INTERFACE_NAME, name, strlen(name));
         put_option(&block, INTERFACE_RESOLUTION, &(uint8_t){NANOSECONDS}, 1);
-        write_block(&block, pcapng->output);
+        write_block(&block, pcapng);
     }
     return pcapng->interfaces[port] - 1;
 }
 
-void rj_pcapng_begin(struct rj_pcapng *pcapng, FILE *output)
+void rj_pcapng_begin(struct rj_pcapng *pcapng, FILE *output, uint32_t snap_length)
 {
     static const char application[] = "ramjet " RJ_RELEASE;
-    *pcapng = (struct rj_pcapng){.output = output};
+    *pcapng = (struct rj_pcapng){.output = output, .snap_length = snap_length};
     struct block block;
     open_block(&block, SECTION_BLOCK);
     put_32(&block, BYTE_ORDER_MARK);
@@ -103,7 +104,7 @@ void rj_pcapng_begin(struct rj_pcapng *pcapng, FILE *output)
     put_16(&block, 0);
     put(&block, &(int64_t){-1}, sizeof(int64_t)); /* the section's length is not known */
     put_option(&block, SECTION_APPLICATION, application, strlen(application));
-    write_block(&block, output);
+    write_block(&block, pcapng);
     interface_of(pcapng, RJ_CAPTURE_KERNEL); /* libpcap refuses a file that has none */
 }
 
@@ -180,26 +181,34 @@ static void put_headers(struct block *block, const struct rj_capture_record *rec
     put(block, &udp, sizeof(udp));
 }
 
+void rj_pcapng_make_frame(struct rj_pcapng_frame *frame, const struct rj_capture_record *record,
+                          const uint8_t *packet)
+{
+    struct block headers;
+    headers.length = 0;
+    if (record->port == RJ_CAPTURE_KERNEL) {
+        put_headers(&headers, record, packet);
+        memcpy(frame->bytes, headers.bytes, headers.length);
+    }
+    memcpy(frame->bytes + headers.length, packet, record->length);
+    frame->captured_length = (uint32_t)headers.length + record->length;
+    frame->length = frame->captured_length + (uint16_t)record->cut_bytes;
+}
+
 void rj_pcapng_write(struct rj_pcapng *pcapng, const struct rj_capture_record *record,
-                     const uint8_t *packet)
+                     const struct rj_pcapng_frame *frame)
 {
     uint32_t interface = interface_of(pcapng, record->port);
-    uint32_t lengths[2] = {0}; /* as captured, and as it was */
     struct block block;
     open_block(&block, PACKET_BLOCK);
     put_32(&block, interface);
     put_32(&block, (uint32_t)((uint64_t)record->epoch_ns >> 32));
     put_32(&block, (uint32_t)record->epoch_ns);
-    put(&block, lengths, sizeof(lengths));
-    size_t start = block.length;
-    if (record->port == RJ_CAPTURE_KERNEL) {
-        put_headers(&block, record, packet);
-    }
-    put(&block, packet, record->length);
-    lengths[0] = lengths[1] = (uint32_t)(block.length - start);
-    memcpy(block.bytes + start - sizeof(lengths), lengths, sizeof(lengths));
+    put_32(&block, frame->captured_length);
+    put_32(&block, frame->length);
+    put(&block, frame->bytes, frame->captured_length);
     pad(&block);
     uint32_t flags = record->is_sent ? OUTBOUND : INBOUND;
     put_option(&block, PACKET_FLAGS, &flags, sizeof(flags));
-    write_block(&block, pcapng->output);
+    write_block(&block, pcapng);
 }

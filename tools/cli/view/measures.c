@@ -33,7 +33,7 @@ static json_t *histogram_of(const struct rj_time_histogram *histogram, int first
         if (is_last || (power >= first_power && power <= LONGEST_POWER)) {
             json_array_append_new(
                 buckets, json_pack("{so sI}", "up_to_ns",
-                                   is_last ? json_null() : json_integer(INT64_C(1) << power),
+                                   is_last ? json_null() : json_integer((json_int_t)1 << power),
                                    "count", (json_int_t)count));
             count = 0;
         }
