@@ -26,7 +26,7 @@ core_library = static_library(
 core = declare_dependency(link_with: core_library, dependencies: [shm, dpdk, dpdk_bond, maths])
 
 # For tools that read a driver's settings: this much of the core needs no DPDK.
-settings_sources += plain_sources + value_sources + device_plan_sources
+settings_sources += plain_sources + value_sources + interface_sources + device_plan_sources
 settings = declare_dependency(
   link_with: static_library('rj_settings', objects: core_library.extract_objects(settings_sources)),
   dependencies: shm,

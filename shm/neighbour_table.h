@@ -21,9 +21,13 @@ enum rj_neighbour_state {
 union rj_neighbour_row {
     struct {
         uint32_t address; /* IPv4, in network order */
-        uint32_t port;    /* the DPDK port's number in the settings */
+        uint16_t port;    /* the DPDK port's number in the settings */
+        uint16_t vlan;    /* in the file, the V of ramjet.port.N.vlan.V; 0 for the port's own */
         uint8_t mac[6];
-        uint16_t state;
+        uint8_t state;
+        /* 1 in the file if `vlan` is not 0. Release 0.1.0 reads it as part of `state`, and so
+         * passes over a row whose `port` it would get wrong. */
+        uint8_t has_vlan;
     };
     uint64_t words[2];
 };

@@ -25,6 +25,24 @@ struct rj_address_text {
     char text[56];
 };
 
+#define RJ_MAX_SOURCES 8
+
+/* The hosts that a multicast group is taken from: IPv4, in network order, ascending and without
+ * repeats. None means any. */
+struct rj_sources {
+    int32_t count;
+    uint32_t addresses[RJ_MAX_SOURCES];
+};
+
+static inline bool rj_sources_allow(const struct rj_sources *sources, uint32_t address)
+{
+    bool is_allowed = sources->count == 0;
+    for (int32_t index = 0; index < sources->count; index++) {
+        is_allowed |= sources->addresses[index] == address;
+    }
+    return is_allowed;
+}
+
 static inline void rj_address_set_ipv4(struct rj_address *address, uint32_t network_order,
                                        uint16_t port)
 {

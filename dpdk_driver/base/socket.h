@@ -8,6 +8,10 @@
 #define RJ_PATH_KERNEL RJ_MAX_PORTS
 #define RJ_PATH_COUNT (RJ_MAX_PORTS + 1)
 
+/* An interface is one VLAN of a DPDK port, or its untagged traffic; see net/interface.h. */
+#define RJ_MAX_INTERFACES 64 /* of all ports together */
+#define RJ_MAX_ADDRESSES 8   /* of one interface */
+
 /* The agents that use the network; see net/net.h. */
 enum rj_net_agent_id {
     RJ_NET_RECEIVER,
@@ -22,9 +26,10 @@ struct rj_socket_request {
     /* The address may be a wildcard and the port 0. For multicast: the interface, and the port to
      * send from. A receiver gives the group's port. */
     struct rj_address local;
-    struct rj_address group; /* the multicast group and port to listen to; unset for unicast */
-    struct rj_address peer;  /* for a sender to one unicast address, that address; else unset */
-    bool uses_port_range;    /* a port of 0 comes from this agent's wildcard range, if one is set */
+    struct rj_address group;   /* the multicast group and port to listen to; unset for unicast */
+    struct rj_address peer;    /* for a sender to one unicast address, that address; else unset */
+    struct rj_sources sources; /* of the group */
+    bool uses_port_range; /* a port of 0 comes from this agent's wildcard range, if one is set */
     bool has_control; /* for a receiver: it hears from one control address, and so on one path */
     bool wants_timestamps;
     uint8_t ttl;         /* for multicast; 0 means 1 */
@@ -40,6 +45,11 @@ struct rj_socket {
     struct rj_address local;  /* with the real port; the address is a wildcard if that was asked */
     struct rj_address source; /* what the request's peer sees in place of a wildcard; or unset */
     struct rj_address group;
+    struct rj_sources sources;
+    /* On a DPDK port: the address that it sends from and listens to, and that address's VLAN. With
+     * 0, a unicast socket has all of the port's addresses, and each peer's route chooses one. */
+    uint32_t interface;
+    uint16_t vlan;
     uint8_t ttl;
     /* A wildcard address that waits for unknown peers listens beyond its `path`: on every DPDK
      * port where no other socket has its UDP port, and in the kernel if that could bind it too. */

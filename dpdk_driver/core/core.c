@@ -114,6 +114,7 @@ static bool create_net(struct rj_core *core, const struct rj_core_parts *parts,
 {
     const struct rj_settings *settings = parts->settings;
     struct rj_net_config config = {
+        .interfaces = &settings->network.interfaces,
         .socket_limit = settings->limits.sockets,
         .neighbour_limit = settings->network.neighbour_limit,
         .neighbour_rows = parts->neighbour_rows,
@@ -129,9 +130,6 @@ static bool create_net(struct rj_core *core, const struct rj_core_parts *parts,
     for (int32_t path = 0; path < RJ_PATH_COUNT; path++) {
         config.paths[path].port = parts->ports[path];
         config.paths[path].counters = parts->counters->paths[path];
-        if (path != RJ_PATH_KERNEL) {
-            config.paths[path].interface = settings->network.ports[path].interface;
-        }
     }
     core->net = rj_net_create(&config, fault);
     return core->net != NULL;

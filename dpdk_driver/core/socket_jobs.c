@@ -13,6 +13,7 @@ bool rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *
 {
     const struct rj_network_settings *network = &settings->network;
     struct rj_binder_config config = {
+        .interfaces = &network->interfaces,
         .default_path = network->default_path,
         .allows_kernel_path = network->has_kernel_path,
         .sender_range = {network->sender_ports.low, network->sender_ports.high},
@@ -21,13 +22,7 @@ bool rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *
         .seed = seed,
     };
     for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        if (ports[path] != NULL) {
-            config.ports[path] = (struct rj_binder_port){
-                .is_present = true,
-                .interface = network->ports[path].interface,
-                .receive_packets = ports[path]->receive_ring,
-            };
-        }
+        config.receive_packets[path] = ports[path] != NULL ? ports[path]->receive_ring : 0;
     }
     size_t tried_size = (size_t)config.socket_limit * sizeof(*jobs->ports_tried);
     *jobs = (struct rj_socket_jobs){
@@ -41,9 +36,7 @@ bool rj_socket_jobs_init(struct rj_socket_jobs *jobs, const struct rj_settings *
 
 void rj_socket_jobs_destroy(struct rj_socket_jobs *jobs)
 {
-    if (jobs->binder != NULL) {
-        rj_binder_destroy(jobs->binder);
-    }
+    rj_binder_destroy(jobs->binder);
     free(jobs->ports_tried);
     *jobs = (struct rj_socket_jobs){0};
 }

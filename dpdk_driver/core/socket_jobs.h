@@ -40,6 +40,5 @@ enum rj_socket_step rj_socket_jobs_start(struct rj_socket_jobs *jobs, struct rj_
 enum rj_socket_step rj_socket_jobs_resume(struct rj_socket_jobs *jobs, struct rj_job *job);
 
 /* For RJ_JOB_FIND_INTERFACE: whether a DPDK port matches, in which case the job has succeeded.
- * A pattern with a host name matches once the host has put its address in `where.address`. This
- * one only reads what never changes, so any thread may call it. */
+ * A pattern with a host name matches once the host has put its address in `where.address`. */
 bool rj_socket_jobs_find_interface(const struct rj_socket_jobs *jobs, struct rj_job *job);

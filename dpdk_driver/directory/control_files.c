@@ -11,6 +11,7 @@
 
 #define COUNTERS_AT_ONCE 1024
 #define FIRST_RECORDS_LENGTH (INT64_C(64) * 1024)
+#define STATIC_ROWS ((int64_t)RJ_MAX_INTERFACES * RJ_MAX_STATIC_NEIGHBOURS)
 #define SMALL_PAGE 4096
 
 static bool touch_more_counters(struct rj_control_files *files)
@@ -194,31 +195,51 @@ bool rj_control_files_add_state(struct rj_control_files *files,
     return true;
 }
 
+/* The static ones follow the rows of the agents. */
+static int64_t first_static_row(const struct rj_settings *settings)
+{
+    return (int64_t)RJ_NET_AGENT_COUNT * settings->network.neighbour_limit;
+}
+
+void rj_control_files_show_static_neighbours(const struct rj_control_files *files,
+                                             const struct rj_settings *settings)
+{
+    if (files->neighbours_file.memory == NULL) {
+        return;
+    }
+    union rj_neighbour_row *row = files->neighbours_file.memory;
+    row += first_static_row(settings);
+    for (int index = 0; index < STATIC_ROWS; index++) {
+        rj_neighbour_row_write(&row[index], (union rj_neighbour_row){0});
+    }
+    RJ_EACH_INTERFACE (interface, &settings->network.interfaces) {
+        for (int32_t index = 0; index < interface->neighbour_count; index++) {
+            const struct rj_static_neighbour *entry = &interface->neighbours[index];
+            union rj_neighbour_row shown = {{
+                .address = entry->address,
+                .port = interface->path,
+                .vlan = interface->is_named_by_vlan ? interface->vlan : 0,
+                .state = RJ_NEIGHBOUR_STATIC,
+                .has_vlan = interface->is_named_by_vlan,
+            }};
+            memcpy(shown.mac, entry->mac, sizeof(shown.mac));
+            rj_neighbour_row_write(row++, shown);
+        }
+    }
+}
+
 bool rj_control_files_add_neighbours(struct rj_control_files *files,
                                      const struct rj_directory *directory,
                                      const struct rj_settings *settings, struct rj_fault *fault)
 {
-    const struct rj_network_settings *network = &settings->network;
-    int64_t used = (int64_t)RJ_NET_AGENT_COUNT * network->neighbour_limit;
-    int64_t count = used + (int64_t)RJ_MAX_PORTS * RJ_MAX_STATIC_NEIGHBOURS;
-    if (!rj_settings_have_port(settings)) {
-        return true;
-    }
-    if (!rj_directory_make_file(directory, RJ_NEIGHBOURS_FILE,
+    int64_t count = first_static_row(settings) + STATIC_ROWS;
+    if (rj_settings_have_port(settings) &&
+        !rj_directory_make_file(directory, RJ_NEIGHBOURS_FILE,
                                 count * (int64_t)sizeof(union rj_neighbour_row),
                                 &files->neighbours_file, fault)) {
         return false;
     }
-    union rj_neighbour_row *rows = files->neighbours_file.memory;
-    for (uint32_t port = 0; port < RJ_MAX_PORTS; port++) {
-        const struct rj_interface *interface = &network->ports[port].interface;
-        for (int32_t index = 0; index < interface->neighbour_count; index++) {
-            const struct rj_static_neighbour *entry = &interface->neighbours[index];
-            union rj_neighbour_row row = {{entry->address, port, .state = RJ_NEIGHBOUR_STATIC}};
-            memcpy(row.mac, entry->mac, sizeof(row.mac));
-            rj_neighbour_row_write(&rows[used++], row);
-        }
-    }
+    rj_control_files_show_static_neighbours(files, settings);
     return true;
 }
 

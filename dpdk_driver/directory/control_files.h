@@ -47,6 +47,10 @@ bool rj_control_files_add_measures(struct rj_control_files *files,
                                    const struct rj_directory *directory,
                                    const struct rj_limits *limits, struct rj_fault *fault);
 
+/* Replaces the static entries in that file. */
+void rj_control_files_show_static_neighbours(const struct rj_control_files *files,
+                                             const struct rj_settings *settings);
+
 /* Whether rj_control_files_tend() has work. Any thread may ask. */
 bool rj_control_files_need_pages(const struct rj_control_files *files);
 

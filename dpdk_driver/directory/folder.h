@@ -1,8 +1,7 @@
 /* The folders that hold a driver's files: the driver directory, and its twin on hugetlbfs.
  *
  *   ramjet.lock  cnc.dat  loss-report.dat  neighbours.dat  measures.dat  capture.dat
- *   publications/  images/
- * pool/
+ *   resume.dat  control.sock  publications/  images/  pool/
  *
  * Nothing here follows a link that another user made, or deletes a name that is not a driver's. */
 #pragma once

@@ -38,6 +38,7 @@ struct rj_device {
     struct rj_wakeup wakeup;
     struct rj_thread thread;
     bool must_stop;
+    pthread_mutex_t working; /* held by whoever works `life` */
 
     /* The thread's own. */
     struct rj_counter *counters;
@@ -206,7 +207,8 @@ static void tell_of_filter(struct rj_device *device, int index, enum rj_filter_r
 }
 
 /* Each filter is filled before all multicast is turned off, so no group goes without both. */
-static void update_filters(struct rj_device *device, const uint32_t *groups, size_t count)
+static void update_filters(struct rj_device *device, const struct rj_vlan_address *groups,
+                           size_t count)
 {
     struct rj_lifecycle *life = &device->life;
     enum rj_filter_result results[RJ_DEVICE_MOST_MEMBERS] = {0};
@@ -216,8 +218,7 @@ static void update_filters(struct rj_device *device, const uint32_t *groups, siz
     for (int index = 0; index < life->leaf_count; index++) {
         struct rj_leaf *leaf = &life->leaves[index];
         if (takes_commands(leaf)) {
-            results[index] = rj_filter_update(&leaf->filter, &leaf->ethdev, life->setup.config.vlan,
-                                              groups, count, &fault);
+            results[index] = rj_filter_update(&leaf->filter, &leaf->ethdev, groups, count, &fault);
             needs_all |= results[index] == RJ_FILTER_FULL;
         } else if (leaf->is_running) {
             device->next_filter_ns = 0;
@@ -240,7 +241,7 @@ static void follow_groups(struct rj_device *device, int64_t now_ns)
         return;
     }
     size_t count;
-    uint32_t *groups = rj_groups_copy(&device->groups, &count);
+    struct rj_vlan_address *groups = rj_groups_copy(&device->groups, &count);
     device->next_filter_ns = groups != NULL ? INT64_MAX : 0;
     if (groups != NULL) {
         update_filters(device, groups, count);
@@ -344,7 +345,9 @@ static void *run(void *argument)
     struct rj_device *device = argument;
     rj_lcore_act_as(device->life.timer_lcore);
     while (!rj_load_acquire(&device->must_stop)) {
+        pthread_mutex_lock(&device->working);
         tend(device, rj_port_monotonic_ns());
+        pthread_mutex_unlock(&device->working);
         rj_wakeup_wait(&device->wakeup,
                        polls_link(device) ? LINK_INTERVAL_NS : STATISTICS_INTERVAL_NS);
     }
@@ -369,6 +372,7 @@ struct rj_device *rj_device_open(const struct rj_device_config *config, struct r
         return NULL;
     }
     rj_wakeup_init(&device->wakeup);
+    pthread_mutex_init(&device->working, NULL);
     struct rj_fault cause;
     if (!rj_lifecycle_open(&device->life, config, journal, &device->wakeup, &cause)) {
         rj_fault_set(fault, cause.code, 0, "ramjet.port.%d.device: %s", config->number, cause.text);
@@ -422,9 +426,9 @@ void rj_device_stop_tending(struct rj_device *device)
     }
 }
 
-void rj_device_join(struct rj_device *device, uint32_t group)
+void rj_device_join(struct rj_device *device, uint16_t vlan, uint32_t group)
 {
-    if (!rj_groups_join(&device->groups, group)) {
+    if (!rj_groups_join(&device->groups, (struct rj_vlan_address){group, vlan})) {
         struct rj_address address = rj_address_ipv4(group, 0);
         TELL(device, ERROR, "the group %s is not received, as the driver is out of memory",
              rj_address_format_host(&address).text);
@@ -432,10 +436,31 @@ void rj_device_join(struct rj_device *device, uint32_t group)
     rj_wakeup_signal(&device->wakeup);
 }
 
-void rj_device_leave(struct rj_device *device, uint32_t group)
+void rj_device_leave(struct rj_device *device, uint16_t vlan, uint32_t group)
 {
-    rj_groups_leave(&device->groups, group);
+    rj_groups_leave(&device->groups, (struct rj_vlan_address){group, vlan});
     rj_wakeup_signal(&device->wakeup);
+}
+
+bool rj_device_add_addresses(struct rj_device *device, const struct rj_device_addresses *addresses,
+                             struct rj_fault *fault)
+{
+    struct rj_lifecycle *life = &device->life;
+    pthread_mutex_lock(&device->working);
+    struct rj_serving serving = rj_lifecycle_serving(life);
+    bool is_added =
+        rj_addresses_add(&life->setup, &serving, &life->address_rules, addresses, fault);
+    pthread_mutex_unlock(&device->working);
+    return is_added;
+}
+
+void rj_device_keep_addresses(struct rj_device *device, const struct rj_device_addresses *addresses)
+{
+    struct rj_lifecycle *life = &device->life;
+    pthread_mutex_lock(&device->working);
+    struct rj_serving serving = rj_lifecycle_serving(life);
+    rj_addresses_keep_only(&life->setup, &serving, &life->address_rules, addresses);
+    pthread_mutex_unlock(&device->working);
 }
 
 void rj_device_request_reset(struct rj_device *device)

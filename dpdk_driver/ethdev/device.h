@@ -37,10 +37,18 @@ bool rj_device_start_tending(struct rj_device *device, struct rj_counter *counte
 void rj_device_stop_tending(struct rj_device *device);
 
 /* Has an IPv4 group (network order) let through the device's filter soon, or no longer. Calls are
- * counted for each group. Any thread but a polling one may call these; they do not wait for the
- * device. Other groups are not interrupted, and a group that may not arrive is reported. */
-void rj_device_join(struct rj_device *device, uint32_t group);
-void rj_device_leave(struct rj_device *device, uint32_t group);
+ * counted for each group and VLAN. Any thread but a polling one may call these; they do not wait
+ * for the device. Other groups are not interrupted, and a group that may not arrive is reported. */
+void rj_device_join(struct rj_device *device, uint16_t vlan, uint32_t group);
+void rj_device_leave(struct rj_device *device, uint16_t vlan, uint32_t group);
+
+/* The two halves of a change of addresses, between which the device takes both the old and the new.
+ * They wait for the device, and for a reset that is under way, and interrupt no other address. A
+ * device that is away gets them when it is back. False if the device refuses one. */
+bool rj_device_add_addresses(struct rj_device *device, const struct rj_device_addresses *addresses,
+                             struct rj_fault *fault);
+void rj_device_keep_addresses(struct rj_device *device,
+                              const struct rj_device_addresses *addresses);
 
 /* Has the device, or a bond's members one after another, reset soon. Any thread may call it. */
 void rj_device_request_reset(struct rj_device *device);

@@ -1,10 +1,21 @@
 /* What the settings say of one port's device. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "dpdk_driver/base/socket.h"
 
 #define RJ_DEVICE_TEXT_SIZE 512
+
+/* One of a port's addresses, or a group that it has joined. */
+struct rj_vlan_address {
+    uint32_t address; /* IPv4, in network order */
+    uint32_t vlan;    /* 0 for untagged */
+};
+
+struct rj_device_addresses {
+    int32_t count;
+    /* While they change, a device has both the old and the new. */
+    struct rj_vlan_address entries[2 * RJ_MAX_INTERFACES * RJ_MAX_ADDRESSES];
+};
 
 /* Zero is the default of every field but `device`. */
 struct rj_device_config {
@@ -25,13 +36,21 @@ struct rj_device_config {
     int32_t mbufs;           /* 0 for enough to fill every ring, and a margin */
     int32_t window_packets;  /* how many packets the default receiver window holds */
     uint8_t mac[6];          /* all zeros for the device's own */
-    /* As in the port's struct rj_interface. A device that is shared with the kernel (mlx5) takes
-     * only what is sent to this address, and to the groups that were joined. */
-    uint32_t address;
-    int32_t vlan;
     bool disables_checksum_offload;
     bool disables_latency_arguments;
     bool wants_timestamps; /* from the device's clock; draws a warning if it has none */
     bool is_promiscuous;
     bool allows_pause_frames;
+    /* The device lets in their VLANs. One that is shared with the kernel (mlx5) takes only what is
+     * sent to them, and to the groups that were joined. */
+    struct rj_device_addresses addresses;
 };
+
+static inline bool rj_device_is_tagged(const struct rj_device_config *config)
+{
+    bool is_tagged = false;
+    for (int32_t index = 0; index < config->addresses.count; index++) {
+        is_tagged |= config->addresses.entries[index].vlan != 0;
+    }
+    return is_tagged;
+}

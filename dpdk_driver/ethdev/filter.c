@@ -12,23 +12,22 @@
 #define BITS_IN_MAC RTE_BE32(0x007fffff)
 
 struct rj_filter_entry {
-    /* A group. In a NIC's own filter only the bits that make its MAC address, which 32 groups
-     * share: some PMDs refuse a repeat. */
-    uint32_t key;
+    /* A group. In a NIC's own filter it has no VLAN, and only the bits that make its MAC address,
+     * which 32 groups share: some PMDs refuse a repeat. */
+    struct rj_vlan_address key;
     struct rte_flow *rule; /* if the device is isolated */
 };
 
-static struct rte_ether_addr mac_of(uint32_t group)
+static struct rte_ether_addr mac_of(struct rj_vlan_address group)
 {
-    const uint8_t *bytes = (const uint8_t *)&group;
+    const uint8_t *bytes = (const uint8_t *)&group.address;
     return (struct rte_ether_addr){{0x01, 0x00, 0x5e, bytes[1] & 0x7f, bytes[2], bytes[3]}};
 }
 
 static int compare(const void *first, const void *second)
 {
-    uint32_t a = ((const struct rj_filter_entry *)first)->key;
-    uint32_t b = ((const struct rj_filter_entry *)second)->key;
-    return (a > b) - (a < b);
+    return memcmp(&((const struct rj_filter_entry *)first)->key,
+                  &((const struct rj_filter_entry *)second)->key, sizeof(struct rj_vlan_address));
 }
 
 static bool holds(const struct rj_filter *filter, const struct rj_filter_entry *entry)
@@ -42,7 +41,7 @@ static bool is_in_kernel(const struct rj_ethdev *ethdev)
     return ethdev->netdev.index != 0;
 }
 
-static bool add(const struct rj_ethdev *ethdev, int32_t vlan, struct rj_filter_entry *entry,
+static bool add(const struct rj_ethdev *ethdev, struct rj_filter_entry *entry,
                 struct rj_fault *fault)
 {
     struct rte_ether_addr mac = mac_of(entry->key);
@@ -55,7 +54,7 @@ static bool add(const struct rj_ethdev *ethdev, int32_t vlan, struct rj_filter_e
                           ethdev->netdev.name);
     }
     if ((ethdev->pmd->quirks & RJ_PMD_ISOLATED) != 0) {
-        entry->rule = rj_isolation_claim(ethdev->id, vlan, entry->key, fault);
+        entry->rule = rj_isolation_claim(ethdev->id, entry->key, fault);
         if (entry->rule == NULL) {
             rj_netdev_filter(&ethdev->netdev, RJ_NETDEV_MULTICAST, mac.addr_bytes, false);
             return false;
@@ -91,18 +90,20 @@ static bool set_list(const struct rj_ethdev *ethdev, const struct rj_filter *fil
 
 /* `wanted` has room for one more than `count`. */
 static void list_wanted(struct rj_filter *wanted, const struct rj_ethdev *ethdev,
-                        const uint32_t *groups, size_t count)
+                        const struct rj_vlan_address *groups, size_t count)
 {
     struct rj_filter_entry *entries = wanted->entries;
     for (size_t index = 0; index < count; index++) {
-        entries[index].key = is_in_kernel(ethdev) ? groups[index] : groups[index] & BITS_IN_MAC;
+        entries[index].key = is_in_kernel(ethdev)
+                                 ? groups[index]
+                                 : (struct rj_vlan_address){groups[index].address & BITS_IN_MAC};
     }
     if (!is_in_kernel(ethdev)) {
-        entries[count++].key = ALL_HOSTS & BITS_IN_MAC;
+        entries[count++].key = (struct rj_vlan_address){ALL_HOSTS & BITS_IN_MAC};
     }
     qsort(entries, count, sizeof(*entries), compare);
     for (size_t index = 0; index < count; index++) {
-        if (index == 0 || entries[index].key != entries[wanted->count - 1].key) {
+        if (index == 0 || compare(&entries[index], &entries[wanted->count - 1]) != 0) {
             entries[wanted->count++] = entries[index];
         }
     }
@@ -110,7 +111,7 @@ static void list_wanted(struct rj_filter *wanted, const struct rj_ethdev *ethdev
 
 /* Fills `next` with the entries that stay, and then with as many new ones as the device takes. */
 static void change(struct rj_filter *next, const struct rj_filter *old,
-                   const struct rj_filter *wanted, const struct rj_ethdev *ethdev, int32_t vlan,
+                   const struct rj_filter *wanted, const struct rj_ethdev *ethdev,
                    struct rj_fault *fault)
 {
     for (size_t index = 0; index < old->count; index++) {
@@ -126,7 +127,7 @@ static void change(struct rj_filter *next, const struct rj_filter *old,
         if (holds(old, &entry)) {
             continue;
         }
-        if (add(ethdev, vlan, &entry, fault)) {
+        if (add(ethdev, &entry, fault)) {
             next->entries[next->count++] = entry;
         } else if (!is_in_kernel(ethdev)) {
             break; /* its table is smaller than the row says, as an untrusted function's is */
@@ -136,7 +137,7 @@ static void change(struct rj_filter *next, const struct rj_filter *old,
 }
 
 enum rj_filter_result rj_filter_update(struct rj_filter *filter, const struct rj_ethdev *ethdev,
-                                       int32_t vlan, const uint32_t *groups, size_t count,
+                                       const struct rj_vlan_address *groups, size_t count,
                                        struct rj_fault *fault)
 {
     enum rj_pmd_filter manner = ethdev->pmd->filter;
@@ -153,7 +154,7 @@ enum rj_filter_result rj_filter_update(struct rj_filter *filter, const struct rj
         return RJ_FILTER_FAILED;
     }
     list_wanted(&wanted, ethdev, groups, count);
-    change(&next, filter, &wanted, ethdev, vlan, fault);
+    change(&next, filter, &wanted, ethdev, fault);
     free(wanted.entries);
     free(filter->entries);
     *filter = next;

@@ -2,6 +2,7 @@
  * filter stays there until it is left, whatever else is joined. */
 #pragma once
 
+#include "dpdk_driver/ethdev/device_config.h"
 #include "dpdk_driver/ethdev/ethdev.h"
 
 /* Starts as all zeros. */
@@ -18,7 +19,7 @@ enum rj_filter_result {
 
 /* Brings a started ethdev's filter to `groups`, which may have repeats. */
 enum rj_filter_result rj_filter_update(struct rj_filter *filter, const struct rj_ethdev *ethdev,
-                                       int32_t vlan, const uint32_t *groups, size_t count,
+                                       const struct rj_vlan_address *groups, size_t count,
                                        struct rj_fault *fault);
 
 /* Before the ethdev is stopped. It asks nothing of the device, which may be dead; the flow rules of

@@ -4,10 +4,11 @@
 
 #include "dpdk_driver/base/allocate.h"
 
-bool rj_groups_join(struct rj_groups *groups, uint32_t address)
+bool rj_groups_join(struct rj_groups *groups, struct rj_vlan_address address)
 {
     pthread_mutex_lock(&groups->lock);
-    uint32_t *addresses = reallocarray(groups->addresses, groups->count + 1, sizeof(address));
+    struct rj_vlan_address *addresses =
+        reallocarray(groups->addresses, groups->count + 1, sizeof(address));
     if (addresses != NULL) {
         addresses[groups->count++] = address;
         groups->addresses = addresses;
@@ -17,11 +18,11 @@ bool rj_groups_join(struct rj_groups *groups, uint32_t address)
     return addresses != NULL;
 }
 
-void rj_groups_leave(struct rj_groups *groups, uint32_t address)
+void rj_groups_leave(struct rj_groups *groups, struct rj_vlan_address address)
 {
     pthread_mutex_lock(&groups->lock);
     for (size_t index = 0; index < groups->count; index++) {
-        if (groups->addresses[index] == address) {
+        if (memcmp(&groups->addresses[index], &address, sizeof(address)) == 0) {
             groups->addresses[index] = groups->addresses[--groups->count];
             groups->has_changed = true;
             break;
@@ -39,11 +40,11 @@ bool rj_groups_take_change(struct rj_groups *groups)
     return has_changed;
 }
 
-uint32_t *rj_groups_copy(struct rj_groups *groups, size_t *count)
+struct rj_vlan_address *rj_groups_copy(struct rj_groups *groups, size_t *count)
 {
     pthread_mutex_lock(&groups->lock);
     *count = groups->count;
-    uint32_t *copy = rj_allocate((*count + 1) * sizeof(*copy));
+    struct rj_vlan_address *copy = rj_allocate((*count + 1) * sizeof(*copy));
     if (copy != NULL && *count > 0) {
         memcpy(copy, groups->addresses, *count * sizeof(*copy));
     }

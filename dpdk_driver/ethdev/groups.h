@@ -3,25 +3,25 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "dpdk_driver/ethdev/device_config.h"
 
 /* Starts as all zeros. Each join has an entry, so a group may be there several times. */
 struct rj_groups {
     pthread_mutex_t lock;
-    uint32_t *addresses;
+    struct rj_vlan_address *addresses;
     size_t count;
     bool has_changed;
 };
 
 /* False if memory is short. */
-bool rj_groups_join(struct rj_groups *groups, uint32_t address);
-void rj_groups_leave(struct rj_groups *groups, uint32_t address);
+bool rj_groups_join(struct rj_groups *groups, struct rj_vlan_address address);
+void rj_groups_leave(struct rj_groups *groups, struct rj_vlan_address address);
 
 /* Whether there has been a join or a leave since the last call. */
 bool rj_groups_take_change(struct rj_groups *groups);
 
 /* A copy, to be released with free(). NULL if memory is short. */
-uint32_t *rj_groups_copy(struct rj_groups *groups, size_t *count);
+struct rj_vlan_address *rj_groups_copy(struct rj_groups *groups, size_t *count);
 
 void rj_groups_free(struct rj_groups *groups);

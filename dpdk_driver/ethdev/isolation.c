@@ -66,13 +66,13 @@ bool rj_isolation_begin(struct rj_ethdev *ethdev, int32_t port, int mtu, struct 
     return rj_netdev_copy_control(netdev, fault);
 }
 
-struct rte_flow *rj_isolation_claim(uint16_t id, int32_t tag, uint32_t address,
+struct rte_flow *rj_isolation_claim(uint16_t id, struct rj_vlan_address wanted,
                                     struct rj_fault *fault)
 {
-    struct rj_address destination = rj_address_ipv4(address, 0);
-    struct rte_flow_item_vlan vlan = {.hdr.vlan_tci = rte_cpu_to_be_16((uint16_t)tag)};
+    struct rj_address destination = rj_address_ipv4(wanted.address, 0);
+    struct rte_flow_item_vlan vlan = {.hdr.vlan_tci = rte_cpu_to_be_16((uint16_t)wanted.vlan)};
     struct rte_flow_item_vlan vlan_mask = {.hdr.vlan_tci = RTE_BE16(RTE_ETHER_MAX_VLAN_ID)};
-    struct rte_flow_item_ipv4 ip = {.hdr.dst_addr = address};
+    struct rte_flow_item_ipv4 ip = {.hdr.dst_addr = wanted.address};
     struct rte_flow_item_ipv4 ip_mask = {.hdr.dst_addr = UINT32_MAX};
     if (rj_address_is_multicast(&destination)) {
         /* By the protocol's number, since a UDP item would miss later fragments. */
@@ -85,7 +85,7 @@ struct rte_flow *rj_isolation_claim(uint16_t id, int32_t tag, uint32_t address,
         {.type = RTE_FLOW_ITEM_TYPE_IPV4, .spec = &ip, .mask = &ip_mask},
         {.type = RTE_FLOW_ITEM_TYPE_END},
     };
-    if (tag != 0) {
+    if (wanted.vlan != 0) {
         pattern[1] = (struct rte_flow_item){
             .type = RTE_FLOW_ITEM_TYPE_VLAN, .spec = &vlan, .mask = &vlan_mask};
     }

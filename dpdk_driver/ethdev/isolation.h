@@ -1,10 +1,10 @@
 /* NVIDIA's NICs stay with the kernel, and DPDK gets only what a flow rule claims: here, IPv4 to the
- * port's address and UDP to its groups. No rule can pick ARP or IGMP by the address asked about,
+ * port's addresses and UDP to its groups. No rule can pick ARP or IGMP by the address asked about,
  * and the kernel needs its own, so those go to the kernel and we read copies from a socket. */
 #pragma once
 
-#include "dpdk_driver/base/address.h"
 #include "dpdk_driver/base/queue.h"
+#include "dpdk_driver/ethdev/device_config.h"
 #include "dpdk_driver/ethdev/ethdev.h"
 #include "dpdk_driver/port/thread.h"
 
@@ -15,9 +15,9 @@ struct rte_mempool;
  * interface is out of reach, or has another MTU. `port` is for messages. */
 bool rj_isolation_begin(struct rj_ethdev *ethdev, int32_t port, int mtu, struct rj_fault *fault);
 
-/* Takes from the kernel what is sent to `address` in the VLAN `tag`, which is 0 for none. The rule
+/* Takes from the kernel what is sent to an address in its VLAN. The rule
  * lasts until rte_flow_destroy() or rte_flow_flush(). NULL if the device refuses. */
-struct rte_flow *rj_isolation_claim(uint16_t id, int32_t tag, uint32_t address,
+struct rte_flow *rj_isolation_claim(uint16_t id, struct rj_vlan_address wanted,
                                     struct rj_fault *fault);
 
 /* A thread that sleeps until ARP or IGMP comes, and queues it as mbufs. It does nothing else, since

@@ -170,6 +170,7 @@ static bool start_ethdev(const struct rj_lifecycle *device, struct rj_fault *fau
 static void run_leaf(struct rj_lifecycle *device, struct rj_leaf *leaf)
 {
     rj_setup_modes(&device->setup, &leaf->ethdev);
+    rj_addresses_admit_vlans(&device->setup, &leaf->ethdev);
     if (device->bond.is_lacp) {
         rj_setup_share_mac(&device->setup, &leaf->ethdev, device->bursts.port.mac);
     }
@@ -179,16 +180,16 @@ static void run_leaf(struct rj_lifecycle *device, struct rj_leaf *leaf)
 /* From a started ethdev to one that is polled. */
 static bool enter_service(struct rj_lifecycle *device, struct rj_fault *fault)
 {
-    const struct rj_device_config *config = &device->setup.config;
     struct rj_bursts *bursts = &device->bursts;
     if (is_isolated(device) &&
-        (rj_isolation_claim(bursts->id, config->vlan, config->address, fault) == NULL ||
+        (!rj_addresses_claim(&device->setup, bursts->id, &device->address_rules, fault) ||
          !rj_copier_start(&device->copier, &device->top->netdev, bursts->port.pool,
                           bursts->kernel_copies, fault))) {
         return false;
     }
     if (rj_lifecycle_is_bond(device)) {
         rj_setup_modes(&device->setup, device->top);
+        rj_addresses_admit_vlans(&device->setup, device->top);
     }
     for (int index = 0; index < device->leaf_count; index++) {
         run_leaf(device, &device->leaves[index]);
@@ -332,6 +333,20 @@ void rj_lifecycle_close(struct rj_lifecycle *device)
     rj_lcore_return(device->timer_lcore);
     rj_queue_destroy(device->bursts.kernel_copies);
     rte_mempool_free(device->bursts.port.pool);
+}
+
+struct rj_serving rj_lifecycle_serving(const struct rj_lifecycle *device)
+{
+    struct rj_serving serving = {0};
+    if (rj_lifecycle_is_bond(device)) {
+        serving.ethdevs[serving.count++] = device->top;
+    }
+    for (int index = 0; device->memif == NULL && index < device->leaf_count; index++) {
+        if (device->leaves[index].is_running) {
+            serving.ethdevs[serving.count++] = &device->leaves[index].ethdev;
+        }
+    }
+    return serving;
 }
 
 void rj_lifecycle_take_down(struct rj_lifecycle *device, struct rj_leaf *leaf)

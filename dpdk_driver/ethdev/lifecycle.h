@@ -3,10 +3,10 @@
  * others poll the port. */
 #pragma once
 
+#include "dpdk_driver/ethdev/addresses.h"
 #include "dpdk_driver/ethdev/bond.h"
 #include "dpdk_driver/ethdev/filter.h"
 #include "dpdk_driver/ethdev/isolation.h"
-#include "dpdk_driver/ethdev/setup.h"
 
 /* An ethdev that carries packets: a bond's member, or else the device itself. */
 struct rj_leaf {
@@ -29,6 +29,7 @@ struct rj_lifecycle {
     struct rj_bond bond;
     struct rj_memif_link *memif;
     struct rj_copier copier;
+    struct rj_address_rules address_rules;
 };
 
 /* `device` is all zeros. Events signal `wakeup`. Call rj_lifecycle_close() even after a failure. */
@@ -41,6 +42,9 @@ static inline bool rj_lifecycle_is_bond(const struct rj_lifecycle *device)
 {
     return device->top == &device->bond_ethdev;
 }
+
+/* A memif has none, as it filters nothing. */
+struct rj_serving rj_lifecycle_serving(const struct rj_lifecycle *device);
 
 /* The calls below are for a thread that acts as `timer_lcore`, and not for a memif. */
 

@@ -2,6 +2,7 @@
 device_plan_sources = files('device_string.c', 'plan.c')
 core_sources += device_plan_sources
 core_sources += files(
+  'addresses.c',
   'arguments.c',
   'bond.c',
   'burst.c',

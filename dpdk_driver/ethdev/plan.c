@@ -158,7 +158,7 @@ static void choose_offloads(struct rj_device_plan *plan, const struct rj_device_
             transmit |= RTE_ETH_TX_OFFLOAD_TCP_CKSUM;
         }
     }
-    if (config->vlan != 0 && !(quirks & RJ_PMD_ISOLATED)) {
+    if (rj_device_is_tagged(config) && !(quirks & RJ_PMD_ISOLATED)) {
         receive |= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
     }
     if (config->wants_timestamps && !(quirks & RJ_PMD_FALSE_CLOCK)) {

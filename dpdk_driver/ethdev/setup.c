@@ -43,7 +43,7 @@ static bool prepare_af_xdp(struct rj_setup *setup, struct rj_ethdev *ethdev, str
     if (netdev->is_veth) {
         /* Busy polling drives a NIC's queue; on veth it only adds a system call. */
         rj_device_string_default(&ethdev->string, "busy_budget", 0);
-    } else if (setup->config.vlan != 0 && rj_netdev_strips_vlans(netdev)) {
+    } else if (rj_device_is_tagged(&setup->config) && rj_netdev_strips_vlans(netdev)) {
         rj_journal_write(setup->journal, RJ_SEVERITY_WARNING,
                          "port %d: %s takes VLAN tags off before XDP sees them, so the port's VLAN "
                          "may not arrive. Run `ethtool --features %s rxvlan off`",
@@ -91,9 +91,9 @@ void rj_setup_memif(struct rj_setup *setup, struct rj_device_string *string)
     rj_device_string_default(string, "bsize", rj_min(plan->frame_size, UINT16_MAX));
     rj_device_string_default(string, "rsize", rj_min(rte_log2_u32(plan->receive_ring), 14));
     plan->receive_ring = (uint16_t)(1U << (rj_device_string_number(string, "rsize", 0) & 15));
-    if (rj_device_string_get(string, "mac") == NULL && setup->config.address != 0) {
+    if (rj_device_string_get(string, "mac") == NULL && setup->config.addresses.count > 0) {
         /* The same after a restart, so that the peer's ARP entry stays true. */
-        const uint8_t *address = (const uint8_t *)&setup->config.address;
+        const uint8_t *address = (const uint8_t *)&setup->config.addresses.entries[0].address;
         rj_device_string_add(string, "mac", "02:52:%02x:%02x:%02x:%02x", address[0], address[1],
                              address[2], address[3]);
     }
@@ -176,39 +176,21 @@ static void warn_unless_absent(const struct rj_setup *setup, int result, const c
     }
 }
 
-/* The interface's own settings are its owner's business, and these end with our socket. A NIC lets
- * in only the VLANs that the kernel has an interface for, unless it is promiscuous. */
-static void set_kernel_modes(const struct rj_setup *setup, const struct rj_netdev *netdev)
-{
-    const struct rj_device_config *config = &setup->config;
-    bool lacks_vlan = config->vlan != 0 && !rj_netdev_has_vlan(netdev, config->vlan);
-    if (lacks_vlan) {
-        rj_journal_write(setup->journal, RJ_SEVERITY_INFO,
-                         "port %d: %s is made promiscuous, so that VLAN %d gets in. To avoid that, "
-                         "run `ip link add link %s up type vlan id %d`",
-                         config->number, netdev->name, config->vlan, netdev->name, config->vlan);
-    }
-    if ((lacks_vlan || config->is_promiscuous) &&
-        !rj_netdev_filter(netdev, RJ_NETDEV_PROMISCUOUS, config->mac, true)) {
-        warn_unless_absent(setup, -errno, "set promiscuous mode");
-    }
-}
-
 void rj_setup_modes(const struct rj_setup *setup, const struct rj_ethdev *ethdev)
 {
     const struct rj_device_config *config = &setup->config;
     if (ethdev->netdev.index != 0) {
-        set_kernel_modes(setup, &ethdev->netdev);
+        /* The interface's own settings are its owner's business, and this ends with our socket. */
+        if (config->is_promiscuous &&
+            !rj_netdev_filter(&ethdev->netdev, RJ_NETDEV_PROMISCUOUS, config->mac, true)) {
+            warn_unless_absent(setup, -errno, "set promiscuous mode");
+        }
         return;
     }
     warn_unless_absent(setup,
                        config->is_promiscuous ? rte_eth_promiscuous_enable(ethdev->id)
                                               : rte_eth_promiscuous_disable(ethdev->id),
                        "set promiscuous mode");
-    if (setup->plan.receive_offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER) {
-        warn_unless_absent(setup, rte_eth_dev_vlan_filter(ethdev->id, (uint16_t)config->vlan, 1),
-                           "add the VLAN to the filter");
-    }
     enum rte_eth_fc_mode wanted = config->allows_pause_frames ? RTE_ETH_FC_FULL : RTE_ETH_FC_NONE;
     struct rte_eth_fc_conf control = {0};
     if (rte_eth_dev_flow_ctrl_get(ethdev->id, &control) == 0 && control.mode != wanted) {

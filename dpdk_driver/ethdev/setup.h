@@ -31,7 +31,7 @@ bool rj_setup_configure(const struct rj_setup *setup, const struct rj_ethdev *et
 /* Has the ethdev receive for `mac`. A virtual function may come back from a reset with another. */
 bool rj_setup_mac(const struct rj_ethdev *ethdev, const uint8_t mac[6], struct rj_fault *fault);
 
-/* After a start: promiscuous mode, the VLAN and pause frames. A refusal draws a warning. */
+/* After a start: promiscuous mode and pause frames. A refusal draws a warning. */
 void rj_setup_modes(const struct rj_setup *setup, const struct rj_ethdev *ethdev);
 
 /* An LACP bond leaves each member its own address, while the switch may send by any of them. */

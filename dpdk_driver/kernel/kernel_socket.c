@@ -87,11 +87,29 @@ static bool open_bound(struct rj_kernel_socket *socket_pair, int which,
     return bind(descriptor, &name.any, length) == 0 || fail_to_bind(address, fault);
 }
 
+static bool join_sources(int listener, const struct rj_socket_request *request)
+{
+    bool is_joined = true;
+    for (int32_t index = 0; is_joined && index < request->sources.count; index++) {
+        struct ip_mreq_source membership = {
+            .imr_multiaddr = {request->group.ipv4},
+            .imr_interface = {request->local.ipv4},
+            .imr_sourceaddr = {request->sources.addresses[index]},
+        };
+        is_joined = setsockopt(listener, IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP, &membership,
+                               sizeof(membership)) == 0;
+    }
+    return is_joined;
+}
+
 static bool join_ipv4(int sender, int listener, const struct rj_socket_request *request, int ttl)
 {
     struct ip_mreqn membership = {{request->group.ipv4}, {request->local.ipv4}, 0};
-    return setsockopt(listener, IPPROTO_IP, IP_ADD_MEMBERSHIP, &membership, sizeof(membership)) ==
-               0 &&
+    bool is_joined = request->sources.count > 0
+                         ? join_sources(listener, request)
+                         : setsockopt(listener, IPPROTO_IP, IP_ADD_MEMBERSHIP, &membership,
+                                      sizeof(membership)) == 0;
+    return is_joined &&
            setsockopt(sender, IPPROTO_IP, IP_MULTICAST_IF, &membership, sizeof(membership)) == 0 &&
            set_option(sender, IPPROTO_IP, IP_MULTICAST_TTL, ttl);
 }
@@ -126,7 +144,10 @@ static bool open_multicast(struct rj_kernel_socket *socket, const struct rj_sock
     }
     rj_fault_set(fault, RJ_FAULT_GENERIC, errno, "cannot join the group %s on %s",
                  rj_address_format_host(&request->group).text, rj_address_format_host(local).text);
-    rj_fault_append(fault, ". Name an interface that can multicast, with the channel's interface=");
+    rj_fault_append(fault, "%s",
+                    fault->os_error == ENOBUFS
+                        ? ". Raise net.ipv4.igmp_max_msf, or net.core.optmem_max"
+                        : ". Name an interface that can multicast, with the channel's interface=");
     return false;
 }
 

@@ -12,6 +12,19 @@ void rj_net_show_tap(const struct rj_net_agent *agent, int32_t path, bool is_sen
     }
 }
 
+void rj_net_follow_trunks(struct rj_net_agent *agent)
+{
+    const struct rj_trunks_edition *latest = rj_load_acquire(&agent->trunks->latest);
+    if (rj_likely(latest == agent->edition)) {
+        return;
+    }
+    if (agent->id == RJ_NET_RECEIVER) {
+        agent->has_new_edition = true;
+        agent->grown_ports |= rj_trunks_grown_ports(latest, agent->edition);
+    }
+    rj_store_release(&agent->edition, latest); /* pairs with rj_net_has_settled() */
+}
+
 bool rj_net_may_warn(struct rj_net_agent *agent, enum rj_net_warning kind)
 {
     int64_t overdue_ns = agent->now_ns - agent->silences[kind].until_ns;

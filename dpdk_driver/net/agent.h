@@ -11,6 +11,7 @@
 #include "dpdk_driver/net/line.h"
 #include "dpdk_driver/net/listeners.h"
 #include "dpdk_driver/net/tap.h"
+#include "dpdk_driver/net/trunks.h"
 #include "shm/invariant.h"
 
 #define RJ_NET_BURST 32
@@ -87,6 +88,7 @@ struct rj_net_agent {
     struct rj_listeners *listeners;
     struct rj_neighbours *neighbours;
     struct rj_net_agent *agents;
+    const struct rj_trunks_edition *edition; /* the one of `trunks` that this agent reads */
 
     struct rj_checksummer checksummer;
     int64_t now_ns;
@@ -111,6 +113,10 @@ struct rj_net_agent {
 
     struct rj_input *input; /* the receiver's; NULL on the others */
     struct rj_arp_queue *arp_queue;
+    const struct rj_trunks *trunks;
+    /* What a move to a new edition leaves for the receiver's next tick. */
+    bool has_new_edition;
+    uint16_t grown_ports;
     struct rj_journal *journal;
     int64_t kernel_send_errors; /* as last warned of */
     struct {
@@ -144,6 +150,9 @@ static inline bool rj_net_is_tapped(const struct rj_net_agent *agent)
 __attribute__((cold)) void rj_net_show_tap(const struct rj_net_agent *agent, int32_t path,
                                            bool is_sent, struct rte_mbuf *const *packets,
                                            int count);
+
+/* Moves the agent to the latest edition of the interfaces. */
+void rj_net_follow_trunks(struct rj_net_agent *agent);
 
 /* Whether to write a warning of this kind to the agent's journal now. While the cause lasts, the
  * silence between two doubles from a second to a minute, so the network cannot flood the log. */

@@ -37,9 +37,11 @@ void rj_arp_queue_release(struct rj_net_agent *agent)
     for (int32_t index = 0; index < queue->count; index++) {
         struct rj_waiting_packet waiting = queue->packets[index];
         const struct rj_path *path = &agent->paths[waiting.packet->port];
-        union rj_neighbour_row row = rj_neighbours_look_up(agent, path->id, waiting.next_hop);
+        struct rj_headers *headers = rj_packet_headers(waiting.packet);
+        union rj_neighbour_row row = rj_neighbours_look_up(
+            agent, rj_link_of(path->id, rj_headers_vlan(headers)), waiting.next_hop);
         if (rj_neighbour_has_mac(row)) {
-            rj_headers_set_mac(rj_packet_headers(waiting.packet), path, row.mac);
+            rj_headers_set_mac(headers, row.mac);
             rj_tx_queue_add_or_drop(agent, &agent->tx_queues[path->id], waiting.packet);
         } else if (row.state == RJ_NEIGHBOUR_FAILED || agent->now_ns >= waiting.deadline_ns) {
             rj_path_count_shared(path, RJ_PORT_UNRESOLVED_DROPS, 1);

@@ -18,7 +18,8 @@ struct rj_binder_range {
 };
 
 struct rj_binder_config {
-    struct rj_binder_port ports[RJ_MAX_PORTS];
+    const struct rj_interfaces *interfaces; /* it is copied */
+    int32_t receive_packets[RJ_MAX_PORTS];  /* rj_port.receive_ring */
     /* For channels that name no address. A port that is not present stands for the first one that
      * is, and with no ports for the kernel. RJ_PATH_KERNEL is allowed. */
     int32_t default_path;
@@ -38,6 +39,15 @@ void rj_binder_destroy(struct rj_binder *binder);
 void rj_binder_set_kernel_subnets(struct rj_binder *binder, const struct rj_kernel_subnet *subnets,
                                   int32_t count);
 
+/* False, with a fault that names a socket, if an open one has an address that `interfaces` lacks,
+ * or has on another port or VLAN. */
+bool rj_binder_can_take(const struct rj_binder *binder, const struct rj_interfaces *interfaces,
+                        struct rj_fault *fault);
+
+/* Replaces those two of its configuration, once it can take them. Open sockets keep their paths. */
+void rj_binder_set_interfaces(struct rj_binder *binder, const struct rj_interfaces *interfaces,
+                              int32_t default_path);
+
 /* As rj_host.route. */
 int32_t rj_binder_route(const struct rj_binder *binder, const struct rj_address *local,
                         const struct rj_address *peer, struct rj_fault *fault);
@@ -49,8 +59,9 @@ int32_t rj_binder_reach(const struct rj_binder *binder, const struct rj_socket *
 /* The DPDK part of RJ_JOB_FIND_INTERFACE. Each sets `address` to a port's, with a UDP port of 0.
  * False means that no DPDK port matches, and that the kernel's interfaces are to be searched.
  *
- * The names are "port0", "port1" and so on. A `prefix` of -1 means the whole address. Where several
- * ports match, the longest netmask wins; a prefix of 0 matches the default path alone. */
+ * "port0.200" names a VLAN of a port, and "port0" the port's first interface. Either gives its
+ * first address. A `prefix` of -1 means the whole address. Where several match, the longest netmask
+ * wins; a prefix of 0 matches the default path alone. */
 bool rj_binder_find_named(const struct rj_binder *binder, const char *name, uint16_t family,
                           struct rj_address *address);
 bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_address *subnet,

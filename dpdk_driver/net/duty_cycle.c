@@ -93,9 +93,23 @@ static void tick_kernel(struct rj_net_agent *agent)
     }
 }
 
+static void take_up_edition(struct rj_net_agent *agent)
+{
+    EACH_BIT (id, agent->grown_ports) {
+        rj_neighbours_announce(agent, &agent->paths[id]);
+    }
+    rj_neighbours_outdate_routes(agent);
+    agent->has_new_edition = false;
+    agent->grown_ports = 0;
+}
+
 static __attribute__((noinline)) void tick(struct rj_net_agent *agent)
 {
     agent->tick_ns = agent->now_ns + TICK_NS;
+    rj_net_follow_trunks(agent);
+    if (agent->has_new_edition) {
+        take_up_edition(agent);
+    }
     if (agent->id == RJ_NET_RECEIVER) {
         agent->watched_inboxes |= 1U << RJ_NET_NAMES;
     }
@@ -151,6 +165,7 @@ int rj_net_receive(struct rj_net_agent *agent, struct rj_now now,
     uint64_t generation = rj_load_acquire(&agent->neighbours->generation);
     if (rj_unlikely(generation != agent->generation)) {
         agent->generation = generation;
+        rj_net_follow_trunks(agent); /* which the receiver did before it raised the generation */
         rj_arp_queue_release(agent);
     }
     return agent->datagram_count;

@@ -9,7 +9,6 @@
 #include "dpdk_driver/net/reassembly.h"
 #include "dpdk_driver/net/tx_queue.h"
 
-#define VLAN_ID_MASK 0xfff
 #define FRAGMENT_FIELDS RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
 #define ECHO_REPLY 0
 #define ECHO_REQUEST 8
@@ -21,6 +20,7 @@
 struct arrival {
     struct rj_net_agent *agent;
     const struct rj_path *path;
+    const struct rj_interface *interface;
     struct rte_mbuf *packet;
     const uint8_t *bytes;
     size_t length;
@@ -100,19 +100,43 @@ RJ_INLINE bool has_sound_checksum(const struct arrival *in, const struct rte_udp
                              in->agent->checksummer.sum(in->bytes + sizeof(*udp), length));
 }
 
-COLD const struct rj_listener *find_wildcard(struct rj_net_agent *agent, const struct rj_path *path,
-                                             const struct rte_ipv4_hdr *ip, struct rte_udp_hdr udp)
+/* A socket that listens on every port is to answer by the way that its peer came. */
+COLD const struct rj_listener *find_wildcard(struct rj_net_agent *agent, struct rj_link link,
+                                             const struct rte_ipv4_hdr *ip, struct rte_udp_hdr udp,
+                                             const struct rj_listener *of_this_port)
 {
     const struct rj_listener *listener =
-        rj_ipv4_is_multicast(ip->dst_addr)
-            ? NULL
-            : rj_listeners_find_wildcard(agent->listeners, agent->paths,
-                                         rte_be_to_cpu_16(udp.dst_port));
+        of_this_port != NULL
+            ? of_this_port
+            : rj_listeners_find_wildcard(agent->listeners, rte_be_to_cpu_16(udp.dst_port));
     if (listener != NULL) {
         rj_listeners_set_return_path(agent->listeners, ip->src_addr, rte_be_to_cpu_16(udp.src_port),
-                                     path->id);
+                                     link);
     }
     return listener;
+}
+
+/* The first, or NULL. */
+RJ_INLINE const struct rj_listener *find_listener(const struct arrival *in, struct rte_udp_hdr udp)
+{
+    const struct rj_listeners *listeners = in->agent->listeners;
+    uint32_t destination = in->ip->dst_addr;
+    uint16_t port = rte_be_to_cpu_16(udp.dst_port);
+    struct rj_link link = rj_link_of(in->path->id, in->interface->vlan);
+    struct rj_link whole_port = rj_link_of(in->path->id, 0);
+    if (rj_ipv4_is_multicast(destination)) {
+        return rj_listeners_taking(
+            rj_listeners_find(listeners, rj_path_key(link, destination, port)), in->ip->src_addr);
+    }
+    const struct rj_listener *listener =
+        rj_listeners_find(listeners, rj_path_key(whole_port, destination, port));
+    if (rj_likely(listener != NULL)) {
+        return listener;
+    }
+    listener = rj_listeners_find(listeners, rj_path_key(whole_port, 0, port));
+    bool needs_no_note = listener != NULL && (!listener->is_on_every_port ||
+                                              in->agent->edition->counts[in->path->id] == 1);
+    return needs_no_note ? listener : find_wildcard(in->agent, link, in->ip, udp, listener);
 }
 
 RJ_INLINE void input_udp(const struct arrival *in)
@@ -128,10 +152,8 @@ RJ_INLINE void input_udp(const struct arrival *in)
         return;
     }
     length -= sizeof(udp);
-    uint64_t key = rj_path_key(path->id, in->ip->dst_addr, rte_be_to_cpu_16(udp.dst_port));
-    const struct rj_listener *listener = rj_listeners_find(in->agent->listeners, key);
-    if (rj_unlikely(listener == NULL) &&
-        (listener = find_wildcard(in->agent, path, in->ip, udp)) == NULL) {
+    const struct rj_listener *listener = find_listener(in, udp);
+    if (rj_unlikely(listener == NULL)) {
         bool is_group = rj_ipv4_is_multicast(in->ip->dst_addr);
         discard(path, in->packet, is_group ? RJ_PORT_IGNORED_PACKETS : RJ_PORT_NO_SOCKET_DROPS);
         return;
@@ -146,7 +168,10 @@ RJ_INLINE void input_udp(const struct arrival *in)
     }
     do {
         const struct rj_listener *next =
-            listener->group != 0 ? rj_listeners_match(listener->next, key) : NULL;
+            listener->group != 0
+                ? rj_listeners_taking(rj_listeners_match(listener->next, listener->key),
+                                      in->ip->src_addr)
+                : NULL;
         if (next != NULL) {
             /* Before delivering, since another agent may free its reference at once. */
             rte_mbuf_refcnt_update(in->packet, 1);
@@ -181,8 +206,10 @@ static void answer_echo(const struct arrival *in)
     echo.icmp_cksum = rj_checksum_finish(rj_checksum_header(&echo, sizeof(echo)) +
                                          agent->checksummer.sum(body, length));
     struct rj_headers headers;
-    rj_headers_init(&headers, in->path, in->ip->src_addr, IPPROTO_ICMP, RJ_UNICAST_TTL);
-    rj_headers_set_mac(&headers, in->path, in->source_mac);
+    rj_headers_init(&headers, in->path, in->interface, in->ip->src_addr, IPPROTO_ICMP,
+                    RJ_UNICAST_TTL);
+    rj_headers_set_mac(&headers, in->source_mac);
+    headers.ip.src_addr = in->ip->dst_addr;
     headers.ip.packet_id = rj_net_next_ip_id(agent);
     memcpy(&headers.udp, &echo, sizeof(echo));
     rj_packet_write_all(packets, in->path, &headers, body, length);
@@ -201,10 +228,11 @@ static void input_control(const struct arrival *in)
     } else if (!rj_checksum_holds(in->agent->checksummer.sum(in->bytes, in->length))) {
         rj_path_count(path, RJ_PORT_BAD_CHECKSUMS);
     } else if (protocol == IPPROTO_IGMP) {
-        rj_igmp_input(&in->agent->input[path->id].igmp, in->agent, in->bytes, in->length);
+        rj_igmp_input(&in->agent->input[path->id].igmp, in->agent, in->interface->vlan, in->bytes,
+                      in->length);
     } else if (in->bytes[0] == ECHO_REQUEST && in->source_mac != NULL &&
                (in->source_mac[0] & RTE_ETHER_GROUP_ADDR) == 0 &&
-               in->ip->dst_addr == path->interface.address) {
+               !rj_ipv4_is_multicast(in->ip->dst_addr)) {
         answer_echo(in);
     } else {
         rj_path_count(path, RJ_PORT_IGNORED_PACKETS);
@@ -225,13 +253,14 @@ static void input_fragment(const struct arrival *in)
 {
     struct rj_input *input = &in->agent->input[in->path->id];
     uint32_t destination = in->ip->dst_addr;
-    if (rj_ipv4_is_multicast(destination) && !rj_igmp_is_member(&input->igmp, destination)) {
+    if (rj_ipv4_is_multicast(destination) &&
+        !rj_igmp_is_member(&input->igmp, in->interface->vlan, destination, in->ip->src_addr)) {
         discard(in->path, in->packet, RJ_PORT_IGNORED_PACKETS);
         return;
     }
     struct arrival whole = *in;
-    whole.packet =
-        rj_reassembly_add(input->reassembly, in->ip, in->bytes, in->length, in->agent->now_ns);
+    whole.packet = rj_reassembly_add(input->reassembly, in->interface->vlan, in->ip, in->bytes,
+                                     in->length, in->agent->now_ns);
     if (whole.packet != NULL) {
         whole.bytes = rte_pktmbuf_mtod(whole.packet, const uint8_t *);
         whole.length = whole.packet->data_len;
@@ -264,7 +293,7 @@ RJ_INLINE bool is_martian(const struct arrival *in)
         return in->ip->next_proto_id != IPPROTO_IGMP;
     }
     return first_byte == IN_LOOPBACKNET || rj_ipv4_is_multicast(source) || source == UINT32_MAX ||
-           (source == in->path->interface.address && in->source_mac != NULL);
+           (rj_interface_has(in->interface, source) && in->source_mac != NULL);
 }
 
 RJ_INLINE void input_ipv4(struct arrival *in)
@@ -299,7 +328,8 @@ RJ_INLINE void input_ipv4(struct arrival *in)
     in->ip = ip;
     in->bytes += header_length;
     in->length = length - header_length;
-    bool is_ours = ip->dst_addr == path->interface.address || rj_ipv4_is_multicast(ip->dst_addr);
+    bool is_ours =
+        rj_interface_has(in->interface, ip->dst_addr) || rj_ipv4_is_multicast(ip->dst_addr);
     if (rj_unlikely(!is_ours || is_martian(in))) {
         discard(path, in->packet, RJ_PORT_IGNORED_PACKETS);
     } else if (rj_likely(ip->next_proto_id == IPPROTO_UDP &&
@@ -310,12 +340,12 @@ RJ_INLINE void input_ipv4(struct arrival *in)
     }
 }
 
-COLD void input_arp(struct rj_net_agent *agent, const struct rj_path *path, const uint8_t *bytes,
-                    size_t length)
+COLD void input_arp(struct rj_net_agent *agent, const struct rj_interface *interface,
+                    const uint8_t *bytes, size_t length)
 {
     struct rj_static_neighbour heard;
-    if (rj_arp_input(agent, path, bytes, length, &heard)) {
-        rj_neighbours_learn(agent, path, &heard);
+    if (rj_arp_input(agent, interface, bytes, length, &heard)) {
+        rj_neighbours_learn(agent, interface, &heard);
     }
 }
 
@@ -348,13 +378,15 @@ RJ_INLINE void input_frame(struct rj_net_agent *agent, const struct rj_path *pat
         header_length += RTE_VLAN_HLEN;
         type = read_16(frame + header_length - RTE_ETHER_TYPE_LEN);
     }
-    bool is_ours = (tag & VLAN_ID_MASK) == path->interface.vlan &&
-                   (memcmp(frame, path->port->mac, RJ_MAC_LENGTH) == 0 ||
-                    (frame[0] & RTE_ETHER_GROUP_ADDR) != 0);
+    const struct rj_interface *interface =
+        rj_trunks_find(agent->edition, path->id, tag & RJ_VLAN_ID_MASK);
+    bool is_ours = interface != NULL && (memcmp(frame, path->port->mac, RJ_MAC_LENGTH) == 0 ||
+                                         (frame[0] & RTE_ETHER_GROUP_ADDR) != 0);
     if (rj_likely(is_ours && type == RTE_ETHER_TYPE_IPV4)) {
         input_ipv4(&(struct arrival){
             .agent = agent,
             .path = path,
+            .interface = interface,
             .packet = packet,
             .bytes = frame + header_length,
             .length = length - header_length,
@@ -363,7 +395,7 @@ RJ_INLINE void input_frame(struct rj_net_agent *agent, const struct rj_path *pat
             .epoch_ns = timestamp_of(path, packet),
         });
     } else if (is_ours && type == RTE_ETHER_TYPE_ARP) {
-        input_arp(agent, path, frame + header_length, length - header_length);
+        input_arp(agent, interface, frame + header_length, length - header_length);
         rte_pktmbuf_free(packet);
     } else {
         discard(path, packet, RJ_PORT_IGNORED_PACKETS);
@@ -380,7 +412,8 @@ static void input_from_kernel(struct rj_net_agent *agent, const struct rj_path *
         return;
     }
     if (listener->path != RJ_PATH_KERNEL) {
-        rj_listeners_set_return_path(agent->listeners, note->peer.ipv4, note->peer.port, path->id);
+        rj_listeners_set_return_path(agent->listeners, note->peer.ipv4, note->peer.port,
+                                     rj_link_of(path->id, 0));
     }
     *rj_net_next_datagram(agent) = (struct rj_datagram){
         .payload = rte_pktmbuf_mtod(packet, const uint8_t *),
@@ -411,9 +444,17 @@ void rj_input_burst(struct rj_net_agent *agent, const struct rj_path *path,
 
 void rj_input_local(struct rj_net_agent *agent, const struct rj_path *path, struct rte_mbuf *packet)
 {
+    rj_net_follow_trunks(agent); /* its sender may know of a newer address */
+    const struct rj_interface *interface =
+        rj_trunks_find(agent->edition, path->id, rj_headers_vlan(rj_packet_headers(packet)));
+    if (rj_unlikely(interface == NULL)) {
+        discard(path, packet, RJ_PORT_IGNORED_PACKETS);
+        return;
+    }
     input_ipv4(&(struct arrival){
         .agent = agent,
         .path = path,
+        .interface = interface,
         .packet = packet,
         .bytes = rte_pktmbuf_mtod_offset(packet, const uint8_t *, packet->l2_len),
         .length = (size_t)(packet->data_len - packet->l2_len),

@@ -14,6 +14,7 @@ struct rj_input {
 void rj_input_burst(struct rj_net_agent *agent, const struct rj_path *path,
                     struct rte_mbuf **packets, int count);
 
-/* Takes over a frame that this driver made, for its own address or group on `path`. */
+/* Takes over a frame that this driver made, for its own address or group on `path`. Its link
+ * header has the VLAN. */
 void rj_input_local(struct rj_net_agent *agent, const struct rj_path *path,
                     struct rte_mbuf *packet);

@@ -6,7 +6,6 @@
 #include "shm/invariant.h"
 
 #define RETURN_PATH_WAYS 4
-#define PATH_SHIFT 48 /* in a path key */
 
 bool rj_listeners_init(struct rj_listeners *listeners, int32_t socket_limit)
 {
@@ -20,8 +19,7 @@ void rj_listeners_destroy(struct rj_listeners *listeners)
     free(listeners->by_socket);
 }
 
-void rj_listeners_add(struct rj_listeners *listeners, const struct rj_path *path,
-                      const struct rj_socket *socket, uint64_t tag)
+void rj_listeners_add(struct rj_listeners *listeners, const struct rj_socket *socket, uint64_t tag)
 {
     struct rj_listener *listener = &listeners->by_socket[socket->index];
     RJ_ASSERT(socket->index < listeners->socket_limit && !listener->is_attached);
@@ -29,17 +27,19 @@ void rj_listeners_add(struct rj_listeners *listeners, const struct rj_path *path
         .tag = tag,
         .generation = socket->generation,
         .agent = socket->agent,
-        .path = path->id,
+        .path = (uint8_t)socket->path,
         .is_attached = true,
         .is_on_every_port = socket->is_on_every_port,
+        .sources = socket->sources,
     };
-    if (path->id == RJ_PATH_KERNEL && !socket->is_on_every_port) {
+    if (socket->path == RJ_PATH_KERNEL && !socket->is_on_every_port) {
         return;
     }
     listener->group = socket->group.ipv4;
-    listener->key = listener->group != 0
-                        ? rj_path_key(path->id, listener->group, socket->group.port)
-                        : rj_path_key(path->id, path->interface.address, socket->local.port);
+    listener->key = listener->group != 0 ? rj_path_key(rj_link_of(socket->path, socket->vlan),
+                                                       listener->group, socket->group.port)
+                                         : rj_path_key(rj_link_of(socket->path, 0),
+                                                       socket->interface, socket->local.port);
     uint32_t bucket = rj_listeners_bucket(listener->key);
     listener->next = listeners->buckets[bucket];
     listeners->buckets[bucket] = listener;
@@ -67,11 +67,11 @@ void rj_listeners_remove(struct rj_listeners *listeners, struct rj_listener *lis
 }
 
 const struct rj_listener *rj_listeners_find_wildcard(const struct rj_listeners *listeners,
-                                                     const struct rj_path *paths, uint16_t port)
+                                                     uint16_t port)
 {
-    for (const struct rj_path *path = paths; path < paths + RJ_PATH_COUNT; path++) {
+    for (int32_t path = 0; path < RJ_PATH_COUNT; path++) {
         const struct rj_listener *listener =
-            rj_listeners_find(listeners, rj_path_key(path->id, path->interface.address, port));
+            rj_listeners_find(listeners, rj_path_key(rj_link_of(path, 0), 0, port));
         if (listener != NULL && listener->is_on_every_port) {
             return listener;
         }
@@ -81,28 +81,43 @@ const struct rj_listener *rj_listeners_find_wildcard(const struct rj_listeners *
 
 static uint32_t first_way(uint32_t peer, uint16_t port)
 {
-    return rj_path_key_index(rj_path_key(0, peer, port), RJ_RETURN_PATH_BITS) &
+    return rj_path_key_index(rj_path_key((struct rj_link){0}, peer, port), RJ_RETURN_PATH_BITS) &
            ~(RETURN_PATH_WAYS - 1U);
 }
 
-int32_t rj_listeners_return_path(const struct rj_listeners *listeners, uint32_t peer, uint16_t port)
+/* The index of the peer's entry, with its `key`; or -1. */
+static int32_t find_return_path(const struct rj_listeners *listeners, uint32_t peer, uint16_t port,
+                                uint64_t *key)
 {
-    for (uint32_t way = 0; way < RETURN_PATH_WAYS; way++) {
-        uint64_t key = rj_load_relaxed(&listeners->return_paths[first_way(peer, port) + way]);
-        int32_t path = (int32_t)(key >> PATH_SHIFT);
-        if (key != 0 && key == rj_path_key(path, peer, port)) {
-            return path;
+    uint32_t first = first_way(peer, port);
+    for (uint32_t index = first; index < first + RETURN_PATH_WAYS; index++) {
+        *key = rj_load_relaxed(&listeners->return_paths[index]);
+        if (*key != 0 && *key == rj_path_key(rj_link_of_key(*key), peer, port)) {
+            return (int32_t)index;
         }
     }
     return -1;
 }
 
-void rj_listeners_set_return_path(struct rj_listeners *listeners, uint32_t peer, uint16_t port,
-                                  int32_t path)
+bool rj_listeners_return_path(const struct rj_listeners *listeners, uint32_t peer, uint16_t port,
+                              struct rj_link *link)
 {
-    if (rj_listeners_return_path(listeners, peer, port) < 0) {
-        uint32_t way = listeners->return_path_turn++ % RETURN_PATH_WAYS;
-        rj_store_relaxed(&listeners->return_paths[first_way(peer, port) + way],
-                         rj_path_key(path, peer, port));
+    uint64_t key = 0;
+    bool is_noted = find_return_path(listeners, peer, port, &key) >= 0;
+    *link = rj_link_of_key(key);
+    return is_noted;
+}
+
+void rj_listeners_set_return_path(struct rj_listeners *listeners, uint32_t peer, uint16_t port,
+                                  struct rj_link link)
+{
+    uint64_t noted = 0;
+    uint64_t key = rj_path_key(link, peer, port);
+    int32_t index = find_return_path(listeners, peer, port, &noted);
+    if (index < 0) {
+        index = (int32_t)(first_way(peer, port) + listeners->return_path_turn++ % RETURN_PATH_WAYS);
+    }
+    if (noted != key) {
+        rj_store_relaxed(&listeners->return_paths[index], key);
     }
 }

@@ -1,4 +1,5 @@
-core_sources += files(
+interface_sources = files('interface.c')
+core_sources += interface_sources + files(
   'agent.c',
   'arp.c',
   'arp_queue.c',
@@ -7,8 +8,8 @@ core_sources += files(
   'classes.c',
   'duty_cycle.c',
   'igmp.c',
+  'igmp_report.c',
   'input.c',
-  'interface.c',
   'line.c',
   'listeners.c',
   'neighbours.c',
@@ -16,6 +17,7 @@ core_sources += files(
   'packet.c',
   'reassembly.c',
   'routing.c',
+  'trunks.c',
   'tx_queue.c',
   'udp_send.c',
 )

@@ -38,11 +38,12 @@ struct entry {
     struct rj_list link; /* in its port's entries, or its share's free ones */
     int64_t since_ns;    /* when the asking began */
     int64_t due_ns;
-    int32_t unanswered; /* requests in a row */
+    int32_t unanswered;    /* requests in a row */
+    bool is_named_by_vlan; /* as its interface */
 };
 
 struct request {
-    uint32_t path;
+    struct rj_link link;
     uint32_t address;
 };
 
@@ -62,9 +63,10 @@ struct share {
 struct port {
     struct rj_list entries; /* the next to be visited is first */
     int32_t count;
-    int32_t visits_left; /* in this pass */
-    int64_t due_ns;      /* of the next pass */
-    int announcements_left;
+    int32_t visits_left;    /* in this pass */
+    int64_t due_ns;         /* of the next pass */
+    int announcements_left; /* of every address */
+    int32_t announced;      /* addresses, in this round */
     int64_t announcement_ns;
     int64_t paid_ns;   /* when the broadcasts so far would end, at the port's rate */
     int64_t waited_ns; /* when a request last had to wait for that rate */
@@ -137,32 +139,44 @@ void rj_neighbours_destroy(struct rj_neighbours *neighbours)
     free(table);
 }
 
-static struct entry **bucket_of(const struct table *table, uint32_t path, uint32_t address)
+static struct rj_link link_of(const struct entry *entry)
 {
-    uint64_t key = rj_path_key((int32_t)path, rte_be_to_cpu_32(address), 0);
+    return rj_link_of(entry->row.port, entry->row.vlan);
+}
+
+/* NULL once its VLAN has been removed. */
+static const struct rj_interface *interface_of(const struct rj_net_agent *agent,
+                                               const struct entry *entry)
+{
+    return rj_trunks_find(agent->edition, entry->row.port, entry->row.vlan);
+}
+
+static struct entry **bucket_of(const struct table *table, struct rj_link link, uint32_t address)
+{
+    uint64_t key = rj_path_key(link, rte_be_to_cpu_32(address), 0);
     return &table->buckets[rj_path_key_index(key, table->index_bits)];
 }
 
 /* An entry that is used again may lead another agent into the wrong bucket, where it finds nothing.
  * The acquires pair with the releases in add() and forget(). */
-static struct entry *find(const struct table *table, uint32_t path, uint32_t address,
+static struct entry *find(const struct table *table, struct rj_link link, uint32_t address,
                           union rj_neighbour_row *row)
 {
-    struct entry *entry = rj_load_acquire(bucket_of(table, path, address));
+    struct entry *entry = rj_load_acquire(bucket_of(table, link, address));
     for (; entry != NULL; entry = rj_load_acquire(&entry->next)) {
         if (rj_neighbour_row_read(&entry->row, row) && row->address == address &&
-            row->port == path) {
+            row->port == link.path && row->vlan == link.vlan) {
             break;
         }
     }
     return entry;
 }
 
-union rj_neighbour_row rj_neighbours_look_up(const struct rj_net_agent *agent, uint8_t path,
+union rj_neighbour_row rj_neighbours_look_up(const struct rj_net_agent *agent, struct rj_link link,
                                              uint32_t address)
 {
     union rj_neighbour_row row;
-    struct entry *entry = find(table_of(agent), path, address, &row);
+    struct entry *entry = find(table_of(agent), link, address, &row);
     if (entry == NULL) {
         return (union rj_neighbour_row){.state = RJ_NEIGHBOUR_UNUSED};
     }
@@ -170,14 +184,14 @@ union rj_neighbour_row rj_neighbours_look_up(const struct rj_net_agent *agent, u
     return row;
 }
 
-void rj_neighbours_request(const struct rj_net_agent *agent, uint8_t path, uint32_t address)
+void rj_neighbours_request(const struct rj_net_agent *agent, struct rj_link link, uint32_t address)
 {
     struct share *share = &table_of(agent)->shares[agent->id];
-    uint64_t key = rj_path_key(path, address, 0);
+    uint64_t key = rj_path_key(link, address, 0);
     if (key != share->last_key || agent->now_ns != share->last_request_ns) {
         share->last_key = key;
         share->last_request_ns = agent->now_ns;
-        rj_queue_push(share->requests, &(struct request){path, address});
+        rj_queue_push(share->requests, &(struct request){link, address});
         /* Pairs with the exchange in rj_neighbours_serve_requests(). */
         rj_store_release(&agent->neighbours->has_requests, true);
     }
@@ -189,10 +203,17 @@ static void raise_generation(struct table *table)
     rj_store_release(&table->shared.generation, table->shared.generation + 1);
 }
 
+void rj_neighbours_outdate_routes(struct rj_net_agent *agent)
+{
+    raise_generation(table_of(agent));
+}
+
 static void write_row(struct table *table, struct entry *entry, union rj_neighbour_row row)
 {
     rj_neighbour_row_write(&entry->row, row);
     if (table->rows != NULL) {
+        row.vlan = entry->is_named_by_vlan ? row.vlan : 0;
+        row.has_vlan = entry->is_named_by_vlan;
         rj_neighbour_row_write(&table->rows[entry - table->entries], row);
     }
 }
@@ -200,7 +221,7 @@ static void write_row(struct table *table, struct entry *entry, union rj_neighbo
 static void set_state(struct table *table, struct entry *entry, enum rj_neighbour_state state)
 {
     union rj_neighbour_row row = entry->row;
-    row.state = (uint16_t)state;
+    row.state = (uint8_t)state;
     write_row(table, entry, row);
 }
 
@@ -219,7 +240,7 @@ static int64_t idle_ns(const struct rj_net_agent *agent, const struct entry *ent
 /* A route that has its MAC looks again in the next generation. */
 static void forget(struct table *table, struct entry *entry)
 {
-    struct entry **link = bucket_of(table, entry->row.port, entry->row.address);
+    struct entry **link = bucket_of(table, link_of(entry), entry->row.address);
     while (*link != entry) {
         RJ_ASSERT(*link != NULL);
         link = &(*link)->next;
@@ -231,15 +252,16 @@ static void forget(struct table *table, struct entry *entry)
 }
 
 /* False if the port is more than `burst_ns` ahead of its rate. */
-static bool broadcast(struct rj_net_agent *agent, const struct rj_path *path, uint32_t address,
-                      int64_t burst_ns)
+static bool broadcast(struct rj_net_agent *agent, const struct rj_interface *interface,
+                      uint32_t address, int64_t burst_ns)
 {
-    struct port *port = &table_of(agent)->ports[path->id];
+    struct port *port = &table_of(agent)->ports[interface->path];
     if (port->paid_ns - agent->now_ns >= burst_ns) {
         return false;
     }
-    port->paid_ns = rj_max(port->paid_ns, agent->now_ns) + RJ_SECOND / path->interface.arp_rate;
-    rj_arp_request(agent, path, address, NULL);
+    port->paid_ns = rj_max(port->paid_ns, agent->now_ns) +
+                    RJ_SECOND / agent->edition->interfaces.arp_rates[interface->path];
+    rj_arp_request(agent, interface, address, NULL);
     return true;
 }
 
@@ -247,11 +269,11 @@ static bool broadcast(struct rj_net_agent *agent, const struct rj_path *path, ui
 static bool ask(struct rj_net_agent *agent, struct entry *entry, int64_t burst_ns)
 {
     struct table *table = table_of(agent);
-    const struct rj_path *path = &agent->paths[entry->row.port];
+    const struct rj_interface *interface = interface_of(agent, entry);
     /* The first refresh troubles only the neighbour. The rest would find one with a new MAC. */
     if (rj_neighbour_has_mac(entry->row) && entry->unanswered == 0) {
-        rj_arp_request(agent, path, entry->row.address, entry->row.mac);
-    } else if (!broadcast(agent, path, entry->row.address, burst_ns)) {
+        rj_arp_request(agent, interface, entry->row.address, entry->row.mac);
+    } else if (!broadcast(agent, interface, entry->row.address, burst_ns)) {
         return false;
     }
     int64_t wait_ns = RETRY_NS;
@@ -298,26 +320,32 @@ static void make_room(struct rj_net_agent *agent, struct share *share, const str
 static void add(struct rj_net_agent *agent, struct share *share, struct request request)
 {
     struct table *table = table_of(agent);
+    const struct rj_interface *interface =
+        rj_trunks_find(agent->edition, request.link.path, request.link.vlan);
+    if (interface == NULL) {
+        return;
+    }
     if (rj_list_is_empty(&share->free) && share->never_used < table->limit) {
         rj_list_append(&share->free, &share->entries[share->never_used++].link);
     } else if (rj_list_is_empty(&share->free)) {
-        make_room(agent, share, &agent->paths[request.path]);
+        make_room(agent, share, &agent->paths[request.link.path]);
     }
     struct entry *entry = RJ_LIST_FIRST(&share->free, struct entry, link);
     if (entry == NULL) {
         return;
     }
     RJ_ASSERT(entry->row.state == RJ_NEIGHBOUR_UNUSED);
-    struct entry **bucket = bucket_of(table, request.path, request.address);
+    struct entry **bucket = bucket_of(table, request.link, request.address);
     entry->unanswered = 0;
+    entry->is_named_by_vlan = interface->is_named_by_vlan;
     rj_store_relaxed(&entry->used_ns, agent->now_ns);
-    write_row(
-        table, entry,
-        (union rj_neighbour_row){{request.address, request.path, .state = RJ_NEIGHBOUR_ASKING}});
+    write_row(table, entry,
+              (union rj_neighbour_row){{request.address, interface->path, interface->vlan,
+                                        .state = RJ_NEIGHBOUR_ASKING}});
     rj_store_release(&entry->next, *bucket);
     rj_store_release(bucket, entry);
-    rj_list_move_to_end(&table->ports[request.path].entries, &entry->link);
-    table->ports[request.path].count++;
+    rj_list_move_to_end(&table->ports[request.link.path].entries, &entry->link);
+    table->ports[request.link.path].count++;
     if (!ask(agent, entry, BURST_NS)) {
         schedule(table, entry, agent->now_ns);
     }
@@ -333,7 +361,9 @@ void rj_neighbours_serve_requests(struct rj_net_agent *agent)
         for (int count = 0; count < RJ_NET_BURST && rj_queue_pop(share->requests, &request);
              count++) {
             agent->moved++;
-            if (find(table, request.path, request.address, &row) == NULL) {
+            rj_net_follow_trunks(
+                agent); /* the request may be for a VLAN that has just been added */
+            if (find(table, request.link, request.address, &row) == NULL) {
                 add(agent, share, request);
             }
         }
@@ -343,12 +373,13 @@ void rj_neighbours_serve_requests(struct rj_net_agent *agent)
     }
 }
 
-void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_path *path,
+void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_interface *interface,
                          const struct rj_static_neighbour *heard)
 {
     struct table *table = table_of(agent);
     union rj_neighbour_row row;
-    struct entry *entry = find(table, path->id, heard->address, &row);
+    struct entry *entry =
+        find(table, rj_link_of(interface->path, interface->vlan), heard->address, &row);
     if (entry == NULL) {
         return;
     }
@@ -363,16 +394,47 @@ void rj_neighbours_learn(struct rj_net_agent *agent, const struct rj_path *path,
         raise_generation(table);
     }
     if (is_news && had_mac) {
-        rj_path_count(path, RJ_PORT_MAC_CHANGES);
+        rj_path_count(&agent->paths[interface->path], RJ_PORT_MAC_CHANGES);
     }
+}
+
+void rj_neighbours_announce(struct rj_net_agent *agent, const struct rj_path *path)
+{
+    struct port *port = &table_of(agent)->ports[path->id];
+    port->announcements_left = ANNOUNCEMENTS;
+    port->announced = 0;
+    port->announcement_ns = agent->now_ns;
+}
+
+/* Goes on with a round of announcements, as far as the port's rate and one tick allow. */
+static void continue_announcing(struct rj_net_agent *agent, const struct rj_path *path,
+                                struct port *port)
+{
+    int32_t place = 0;
+    int32_t end = port->announced + MOST_VISITS_IN_A_TICK;
+    RJ_EACH_INTERFACE (interface, &agent->edition->interfaces) {
+        for (int32_t index = 0; interface->path == path->id && index < interface->address_count;
+             index++) {
+            if (place++ < port->announced) {
+                continue;
+            }
+            if (place > end ||
+                !broadcast(agent, interface, interface->addresses[index].address, BURST_NS)) {
+                return;
+            }
+            port->announced++;
+        }
+    }
+    port->announcements_left--;
+    port->announced = 0;
+    port->announcement_ns = agent->now_ns + RETRY_NS;
 }
 
 void rj_neighbours_link_up(struct rj_net_agent *agent, const struct rj_path *path)
 {
     struct table *table = table_of(agent);
     struct port *port = &table->ports[path->id];
-    port->announcements_left = ANNOUNCEMENTS;
-    port->announcement_ns = agent->now_ns;
+    rj_neighbours_announce(agent, path);
     RJ_LIST_EACH (entry, &port->entries, struct entry, link) {
         entry->unanswered = rj_neighbour_has_mac(entry->row); /* either way, a broadcast */
         if (entry->row.state == RJ_NEIGHBOUR_FAILED) {
@@ -399,9 +461,10 @@ static void fail_if_unanswered(struct rj_net_agent *agent, const struct rj_path 
         rj_net_may_warn(agent, RJ_NET_WARNING_NO_ARP_ANSWER)) {
         struct rj_address address = rj_address_ipv4(entry->row.address, 0);
         rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
-                         "port%d: %s does not answer ARP, so datagrams for it are dropped; check "
+                         "%s: %s does not answer ARP, so datagrams for it are dropped; check "
                          "that it is up, and on this link and VLAN",
-                         path->id, rj_address_format_host(&address).text);
+                         rj_interface_name(interface_of(agent, entry)).text,
+                         rj_address_format_host(&address).text);
     }
 }
 
@@ -410,8 +473,9 @@ static bool visit(struct rj_net_agent *agent, const struct rj_path *path, struct
 {
     struct table *table = table_of(agent);
     if (agent->now_ns >= entry->due_ns) {
-        if (idle_ns(agent, entry) >=
-            (rj_neighbour_has_mac(entry->row) ? KEEP_KNOWN_NS : IN_USE_NS)) {
+        if (interface_of(agent, entry) == NULL ||
+            idle_ns(agent, entry) >=
+                (rj_neighbour_has_mac(entry->row) ? KEEP_KNOWN_NS : IN_USE_NS)) {
             forget(table, entry);
             return true;
         }
@@ -453,10 +517,8 @@ void rj_neighbours_tick(struct rj_net_agent *agent, const struct rj_path *path)
             table->shares[id].excess /= 2;
         }
     }
-    if (port->announcements_left > 0 && agent->now_ns >= port->announcement_ns &&
-        broadcast(agent, path, path->interface.address, BURST_NS)) {
-        port->announcements_left--;
-        port->announcement_ns = agent->now_ns + RETRY_NS;
+    if (port->announcements_left > 0 && agent->now_ns >= port->announcement_ns) {
+        continue_announcing(agent, path, port);
     }
     if (continue_pass(agent, path, port)) {
         return;
@@ -471,6 +533,6 @@ void rj_neighbours_tick(struct rj_net_agent *agent, const struct rj_path *path)
                          "port%d is at its limit of %d ARP broadcasts a second, so datagrams for "
                          "new hosts may be dropped; remove the destinations that `ramjet "
                          "neighbours` shows as failed, or raise ramjet.port.%d.arp.rate",
-                         path->id, path->interface.arp_rate, path->id);
+                         path->id, agent->edition->interfaces.arp_rates[path->id], path->id);
     }
 }

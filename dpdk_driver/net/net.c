@@ -27,6 +27,8 @@ struct rj_net {
     struct rj_listeners listeners;
     struct rj_neighbours *neighbours;
     struct rj_input input[RJ_MAX_PORTS];
+    bool has_names_socket; /* without one, that agent never runs */
+    struct rj_trunks trunks;
 };
 
 static bool check_device(const struct rj_path *path, struct rj_fault *fault)
@@ -45,17 +47,11 @@ static bool init_path(struct rj_net *net, uint8_t id, const struct rj_net_config
 {
     const struct rj_net_path *given = &config->paths[id];
     struct rj_path *path = &net->paths[id];
-    *path = (struct rj_path){
-        .port = given->port,
-        .counters = given->counters,
-        .id = id,
-        .link_header_length = RTE_ETHER_HDR_LEN + (given->interface.vlan != 0 ? RTE_VLAN_HLEN : 0),
-        .interface = given->interface,
-    };
+    *path = (struct rj_path){.port = given->port, .counters = given->counters, .id = id};
     if (path->port == NULL || id == RJ_PATH_KERNEL) {
         return true;
     }
-    RJ_ASSERT(path->interface.arp_rate > 0);
+    RJ_ASSERT(net->trunks.latest->counts[id] > 0);
     net->input[id].reassembly = rj_reassembly_create(path);
     if (net->input[id].reassembly == NULL ||
         !rj_igmp_init(&net->input[id].igmp, path, config->socket_limit, rj_random_next(random))) {
@@ -110,6 +106,8 @@ static bool init_agent(struct rj_net *net, enum rj_net_agent_id id,
     agent->listeners = &net->listeners;
     agent->neighbours = net->neighbours;
     agent->agents = net->agents;
+    agent->trunks = &net->trunks;
+    agent->edition = net->trunks.latest;
     agent->input = id == RJ_NET_RECEIVER ? net->input : NULL;
     agent->arp_queue = &net->arp_queues[id];
     agent->id = id;
@@ -139,6 +137,7 @@ struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault
         return NULL;
     }
     struct rj_random random = {config->seed};
+    rj_trunks_publish(&net->trunks, config->interfaces);
     net->neighbours =
         rj_neighbours_create(config->neighbour_limit, config->neighbour_rows, config->seed);
     bool is_sound =
@@ -204,12 +203,29 @@ void rj_net_set_tap(struct rj_net *net, struct rj_tap *tap)
     }
 }
 
+bool rj_net_has_settled(const struct rj_net *net)
+{
+    bool has_settled = true;
+    for (int id = 0; id < RJ_NET_AGENT_COUNT; id++) {
+        /* Pairs with the release in rj_net_follow_trunks(). */
+        has_settled &= (id == RJ_NET_NAMES && !rj_load_relaxed(&net->has_names_socket)) ||
+                       rj_load_acquire(&net->agents[id].edition) == net->trunks.latest;
+    }
+    return has_settled;
+}
+
+void rj_net_set_interfaces(struct rj_net *net, const struct rj_interfaces *interfaces)
+{
+    RJ_ASSERT(rj_net_has_settled(net));
+    rj_trunks_publish(&net->trunks, interfaces);
+}
+
 static void remove_listener(struct rj_net *net, struct rj_listener *listener)
 {
     rj_listeners_remove(&net->listeners, listener);
     if (listener->group != 0) {
         rj_igmp_leave(&net->input[listener->path].igmp, &net->agents[RJ_NET_RECEIVER],
-                      listener->group);
+                      rj_link_of_key(listener->key).vlan, listener->group, &listener->sources);
     }
 }
 
@@ -218,13 +234,18 @@ void rj_net_attach(struct rj_net *net, const struct rj_socket *socket, uint64_t 
 {
     struct rj_net_agent *agent = &net->agents[RJ_NET_RECEIVER];
     agent->now_ns = now.ns;
+    rj_net_follow_trunks(agent);
+    if (socket->agent == RJ_NET_NAMES) {
+        rj_store_relaxed(&net->has_names_socket, true);
+    }
     struct rj_listener *earlier = rj_listeners_at(&net->listeners, socket->index);
     if (earlier != NULL) {
         remove_listener(net, earlier);
     }
-    rj_listeners_add(&net->listeners, &net->paths[socket->path], socket, tag);
+    rj_listeners_add(&net->listeners, socket, tag);
     if (socket->path != RJ_PATH_KERNEL && socket->group.ipv4 != 0) {
-        rj_igmp_join(&net->input[socket->path].igmp, agent, socket->group.ipv4);
+        rj_igmp_join(&net->input[socket->path].igmp, agent, socket->vlan, socket->group.ipv4,
+                     &socket->sources);
     }
 }
 

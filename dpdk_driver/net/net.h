@@ -17,13 +17,13 @@ struct rj_net_agent;
 union rj_neighbour_row;
 
 struct rj_net_path {
-    struct rj_port *port;          /* NULL if there is no such path */
-    struct rj_interface interface; /* not used for the kernel */
-    struct rj_counter *counters;   /* RJ_PORT_COUNTER_COUNT of them, in a row */
+    struct rj_port *port;        /* NULL if there is no such path */
+    struct rj_counter *counters; /* RJ_PORT_COUNTER_COUNT of them, in a row */
 };
 
 struct rj_net_config {
     struct rj_net_path paths[RJ_PATH_COUNT];
+    const struct rj_interfaces *interfaces; /* it is copied */
     int32_t socket_limit;
     int32_t neighbour_limit;
     /* Where tools see the ARP table: neighbour_limit rows for each agent. It may be NULL. */
@@ -42,6 +42,14 @@ struct rj_net *rj_net_create(const struct rj_net_config *config, struct rj_fault
 void rj_net_destroy(struct rj_net *net);
 
 struct rj_net_agent *rj_net_agent_of(struct rj_net *net, enum rj_net_agent_id id);
+
+/* On one thread at a time, while the agents run: replaces the interfaces. The net must have
+ * settled, which it does once each agent has run a millisecond after the last change.
+ *
+ * Every port keeps an interface, and each socket's `interface` stays on its VLAN. A socket for a
+ * new address may be attached at once. Routes follow by themselves. */
+void rj_net_set_interfaces(struct rj_net *net, const struct rj_interfaces *interfaces);
+bool rj_net_has_settled(const struct rj_net *net);
 
 /* On the receiver's thread: start and stop delivering a socket's datagrams, marked with `tag`, to
  * its agent, and join or leave its group. Another agent may still get a few after a detach. */

@@ -9,22 +9,24 @@ static uint8_t *put_16(uint8_t *at, uint16_t value)
     return at + 2;
 }
 
-void rj_headers_set_link(struct rj_headers *headers, const struct rj_path *path, const uint8_t *mac,
-                         uint16_t type)
+void rj_headers_set_link(struct rj_headers *headers, const struct rj_path *path, uint16_t vlan,
+                         const uint8_t *mac, uint16_t type)
 {
-    rj_headers_set_mac(headers, path, mac);
-    uint8_t *at = headers->link + sizeof(headers->link) - path->link_header_length + RJ_MAC_LENGTH;
+    headers->link_length = RTE_ETHER_HDR_LEN + (vlan != 0 ? RTE_VLAN_HLEN : 0);
+    rj_headers_set_mac(headers, mac);
+    uint8_t *at = headers->link + sizeof(headers->link) - headers->link_length + RJ_MAC_LENGTH;
     memcpy(at, path->port->mac, RJ_MAC_LENGTH);
     at += RJ_MAC_LENGTH;
-    if (path->interface.vlan != 0) {
+    if (vlan != 0) {
         at = put_16(at, RTE_ETHER_TYPE_VLAN);
-        at = put_16(at, (uint16_t)path->interface.vlan);
+        at = put_16(at, vlan);
     }
     put_16(at, type);
 }
 
-void rj_headers_init(struct rj_headers *headers, const struct rj_path *path, uint32_t destination,
-                     uint8_t protocol, uint8_t ttl)
+void rj_headers_init(struct rj_headers *headers, const struct rj_path *path,
+                     const struct rj_interface *interface, uint32_t destination, uint8_t protocol,
+                     uint8_t ttl)
 {
     memset(headers, 0, sizeof(*headers));
     uint8_t mac[RJ_MAC_LENGTH] = {0};
@@ -33,13 +35,13 @@ void rj_headers_init(struct rj_headers *headers, const struct rj_path *path, uin
         uint32_t group = rte_be_to_cpu_32(destination);
         put_16(put_16(put_16(mac, 0x0100), 0x5e00 | (group >> 16 & 0x7f)), (uint16_t)group);
     }
-    rj_headers_set_link(headers, path, mac, RTE_ETHER_TYPE_IPV4);
+    rj_headers_set_link(headers, path, interface->vlan, mac, RTE_ETHER_TYPE_IPV4);
     /* "Don't fragment" stays clear: with no path MTU discovery, routers must be free to. */
     headers->ip.version_ihl = RTE_IPV4_VHL_DEF;
-    headers->ip.type_of_service = (uint8_t)(path->interface.dscp << 2);
+    headers->ip.type_of_service = (uint8_t)(interface->dscp << 2);
     headers->ip.time_to_live = ttl;
     headers->ip.next_proto_id = protocol;
-    headers->ip.src_addr = path->interface.address;
+    headers->ip.src_addr = interface->addresses[0].address;
     headers->ip.dst_addr = destination;
 }
 
@@ -77,6 +79,6 @@ void rj_packet_write_all(struct rte_mbuf **packets, const struct rj_path *path,
         ip->fragment_offset = rte_cpu_to_be_16(
             (uint16_t)(offset / RTE_IPV4_HDR_OFFSET_UNITS | (is_last ? 0 : RTE_IPV4_HDR_MF_FLAG)));
         ip->hdr_checksum = rj_checksum_finish(rj_checksum_header(ip, RJ_IP_HEADER_LENGTH));
-        rj_packet_seal(packet, path, RJ_IP_HEADER_LENGTH + size);
+        rj_packet_seal(packet, RJ_IP_HEADER_LENGTH + size);
     }
 }

@@ -10,6 +10,7 @@
 #include <rte_udp.h>
 
 #include "dpdk_driver/net/path.h"
+#include "dpdk_driver/net/trunks.h"
 
 #define RJ_IP_HEADER_LENGTH 20
 #define RJ_TRANSPORT_HEADER_LENGTH 8 /* UDP's, and that of an ICMP echo */
@@ -21,7 +22,8 @@
 
 /* All that precedes a payload. The link header is at the end of `link`. */
 struct rj_headers {
-    uint8_t link[20];
+    uint8_t link_length; /* Ethernet, and any VLAN tag */
+    uint8_t link[19];
     struct rte_ipv4_hdr ip;
     struct rte_udp_hdr udp;
 };
@@ -39,20 +41,18 @@ static inline uint8_t *rj_packet_network(struct rte_mbuf *packet)
     return (uint8_t *)rj_packet_headers(packet) + offsetof(struct rj_headers, ip);
 }
 
-/* Sets the mbuf's bounds around a frame with `length` bytes after the link header, and pads it. */
-static inline void rj_packet_seal(struct rte_mbuf *packet, const struct rj_path *path,
-                                  size_t length)
+/* Sets the mbuf's bounds around its link header and `length` bytes more, and pads it. */
+static inline void rj_packet_seal(struct rte_mbuf *packet, size_t length)
 {
+    uint8_t link_length = rj_packet_headers(packet)->link_length;
     if (rj_unlikely(length < RJ_LEAST_ETHERNET_PAYLOAD)) {
         memset(rj_packet_network(packet) + length, 0, RJ_LEAST_ETHERNET_PAYLOAD - length);
         length = RJ_LEAST_ETHERNET_PAYLOAD;
     }
-    packet->data_off =
-        (uint16_t)(RTE_PKTMBUF_HEADROOM - RJ_IP_AND_TRANSPORT_LENGTH - path->link_header_length);
-    packet->data_len = (uint16_t)(length + path->link_header_length);
+    packet->data_off = (uint16_t)(RTE_PKTMBUF_HEADROOM - RJ_IP_AND_TRANSPORT_LENGTH - link_length);
+    packet->data_len = (uint16_t)(length + link_length);
     packet->pkt_len = packet->data_len;
-    packet->tx_offload =
-        rte_mbuf_tx_offload(path->link_header_length, RJ_IP_HEADER_LENGTH, 0, 0, 0, 0, 0);
+    packet->tx_offload = rte_mbuf_tx_offload(link_length, RJ_IP_HEADER_LENGTH, 0, 0, 0, 0, 0);
 }
 
 static inline bool rj_ipv4_is_multicast(uint32_t address)
@@ -66,20 +66,27 @@ static inline uint64_t rj_packet_pseudo_sum(const struct rte_ipv4_hdr *ip)
     return (uint64_t)ip->src_addr + ip->dst_addr + RTE_BE16(IPPROTO_UDP);
 }
 
-static inline void rj_headers_set_mac(struct rj_headers *headers, const struct rj_path *path,
-                                      const uint8_t *mac)
+static inline void rj_headers_set_mac(struct rj_headers *headers, const uint8_t *mac)
 {
-    memcpy(headers->link + sizeof(headers->link) - path->link_header_length, mac, RJ_MAC_LENGTH);
+    memcpy(headers->link + sizeof(headers->link) - headers->link_length, mac, RJ_MAC_LENGTH);
+}
+
+/* 0 if they are untagged. */
+static inline uint16_t rj_headers_vlan(const struct rj_headers *headers)
+{
+    const uint8_t *tag = headers->link + sizeof(headers->link) - RTE_VLAN_HLEN;
+    return headers->link_length > RTE_ETHER_HDR_LEN ? (tag[0] << 8 | tag[1]) & RJ_VLAN_ID_MASK : 0;
 }
 
 /* Writes the link header alone. `type` is in host order. */
-void rj_headers_set_link(struct rj_headers *headers, const struct rj_path *path, const uint8_t *mac,
-                         uint16_t type);
+void rj_headers_set_link(struct rj_headers *headers, const struct rj_path *path, uint16_t vlan,
+                         const uint8_t *mac, uint16_t type);
 
-/* Starts an IPv4 packet from the port's address. Its lengths, id, checksums and transport header
- * are zero, and so is the destination MAC unless `destination` is a group. */
-void rj_headers_init(struct rj_headers *headers, const struct rj_path *path, uint32_t destination,
-                     uint8_t protocol, uint8_t ttl);
+/* Starts an IPv4 packet from the interface's first address. Its lengths, id, checksums and
+ * transport header are zero, and so is the destination MAC unless `destination` is a group. */
+void rj_headers_init(struct rj_headers *headers, const struct rj_path *path,
+                     const struct rj_interface *interface, uint32_t destination, uint8_t protocol,
+                     uint8_t ttl);
 
 /* The number of frames that carry a transport header and `length` bytes more. */
 int rj_packet_count(const struct rj_path *path, size_t length);

@@ -1,7 +1,6 @@
 /* What every agent knows of a path. It does not change once the net is created. */
 #pragma once
 
-#include "dpdk_driver/net/interface.h"
 #include "dpdk_driver/port/port.h"
 #include "shm/counters.h"
 #include "shm/port_counters.h"
@@ -12,8 +11,6 @@ struct rj_path {
     struct rj_port *port; /* NULL if there is no such path */
     struct rj_counter *counters;
     uint8_t id;
-    uint8_t link_header_length; /* Ethernet, and any VLAN tag */
-    struct rj_interface interface;
 };
 
 /* For a counter that only the receiver raises. */
@@ -35,10 +32,26 @@ static inline bool rj_path_is_up(const struct rj_path *path)
     return path->id == RJ_PATH_KERNEL || (rj_load_acquire(&path->port->link_epoch) & 1) != 0;
 }
 
-/* Sums up a path, an IPv4 address and a UDP port. */
-static inline uint64_t rj_path_key(int32_t path, uint32_t address, uint16_t port)
+/* A path, and one of its VLANs or 0. */
+struct rj_link {
+    uint16_t path : 4;
+    uint16_t vlan : 12;
+};
+
+/* Sums up a link, an IPv4 address and a UDP port. */
+static inline uint64_t rj_path_key(struct rj_link link, uint32_t address, uint16_t port)
 {
-    return (uint64_t)path << 48 | (uint64_t)port << 32 | address;
+    return (uint64_t)link.vlan << 52 | (uint64_t)link.path << 48 | (uint64_t)port << 32 | address;
+}
+
+static inline struct rj_link rj_link_of(int32_t path, uint32_t vlan)
+{
+    return (struct rj_link){(uint32_t)path & 0xf, vlan & 0xfff};
+}
+
+static inline struct rj_link rj_link_of_key(uint64_t key)
+{
+    return rj_link_of((int32_t)(key >> 48), (uint32_t)(key >> 52));
 }
 
 /* An index of `bits` bits for a key, in one multiplication. */

@@ -30,6 +30,7 @@ struct assembly {
     uint32_t source;
     uint32_t destination;
     uint16_t id;
+    uint16_t vlan;
     uint8_t protocol;
     uint32_t length; /* 0 until the last fragment has come */
     uint32_t received;
@@ -106,11 +107,12 @@ static bool belongs(const struct assembly *assembly, const struct rte_ipv4_hdr *
            assembly->destination == ip->dst_addr && assembly->protocol == ip->next_proto_id;
 }
 
-static struct assembly *find(struct rj_reassembly *reassembly, const struct rte_ipv4_hdr *ip)
+static struct assembly *find(struct rj_reassembly *reassembly, uint16_t vlan,
+                             const struct rte_ipv4_hdr *ip)
 {
     for (int index = 0; index < RJ_REASSEMBLY_BUFFERS; index++) {
         struct assembly *assembly = &reassembly->assemblies[index];
-        if (state_of(assembly) != FILLING || !belongs(assembly, ip)) {
+        if (state_of(assembly) != FILLING || assembly->vlan != vlan || !belongs(assembly, ip)) {
             continue;
         }
         if (reassembly->arrivals - assembly->last_arrival <= MOST_FRAGMENTS_BETWEEN) {
@@ -149,8 +151,8 @@ static struct assembly *claim(struct rj_reassembly *reassembly, uint32_t source,
     return abandoned != NULL ? abandoned : newest;
 }
 
-static struct assembly *begin(struct rj_reassembly *reassembly, const struct rte_ipv4_hdr *ip,
-                              int64_t now_ns)
+static struct assembly *begin(struct rj_reassembly *reassembly, uint16_t vlan,
+                              const struct rte_ipv4_hdr *ip, int64_t now_ns)
 {
     struct assembly *assembly = claim(reassembly, ip->src_addr, now_ns);
     if (assembly == NULL) {
@@ -159,6 +161,7 @@ static struct assembly *begin(struct rj_reassembly *reassembly, const struct rte
     assembly->state = FILLING;
     assembly->source = ip->src_addr;
     assembly->destination = ip->dst_addr;
+    assembly->vlan = vlan;
     assembly->id = ip->packet_id;
     assembly->protocol = ip->next_proto_id;
     assembly->length = 0;
@@ -211,8 +214,9 @@ static struct rte_mbuf *lend(struct rj_reassembly *reassembly, struct assembly *
     return packet;
 }
 
-struct rte_mbuf *rj_reassembly_add(struct rj_reassembly *reassembly, const struct rte_ipv4_hdr *ip,
-                                   const uint8_t *bytes, size_t length, int64_t now_ns)
+struct rte_mbuf *rj_reassembly_add(struct rj_reassembly *reassembly, uint16_t vlan,
+                                   const struct rte_ipv4_hdr *ip, const uint8_t *bytes,
+                                   size_t length, int64_t now_ns)
 {
     uint16_t field = rte_be_to_cpu_16(ip->fragment_offset);
     bool is_last = (field & RTE_IPV4_HDR_MF_FLAG) == 0;
@@ -223,9 +227,9 @@ struct rte_mbuf *rj_reassembly_add(struct rj_reassembly *reassembly, const struc
         return NULL;
     }
     reassembly->arrivals++;
-    struct assembly *assembly = find(reassembly, ip);
+    struct assembly *assembly = find(reassembly, vlan, ip);
     if (assembly == NULL) {
-        assembly = begin(reassembly, ip, now_ns);
+        assembly = begin(reassembly, vlan, ip, now_ns);
     }
     if (assembly == NULL) {
         return NULL;

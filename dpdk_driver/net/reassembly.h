@@ -20,7 +20,8 @@ void rj_reassembly_destroy(struct rj_reassembly *reassembly);
 
 /* Copies a fragment, which is the `length` bytes after the IP header. If that completes a datagram,
  * it returns an mbuf with the whole IP payload in one piece, which any thread may free. */
-struct rte_mbuf *rj_reassembly_add(struct rj_reassembly *reassembly, const struct rte_ipv4_hdr *ip,
-                                   const uint8_t *bytes, size_t length, int64_t now_ns);
+struct rte_mbuf *rj_reassembly_add(struct rj_reassembly *reassembly, uint16_t vlan,
+                                   const struct rte_ipv4_hdr *ip, const uint8_t *bytes,
+                                   size_t length, int64_t now_ns);
 
 void rj_reassembly_tick(struct rj_reassembly *reassembly, int64_t now_ns);

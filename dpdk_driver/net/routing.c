@@ -4,28 +4,33 @@
 
 #define NO_PATH (-1)
 #define NO_MATCH (-1)
+#define MOST_LISTED 8 /* addresses in a fault, so that the cure fits too */
 /* Beats any subnet. */
 #define OWN_ADDRESS_MATCH 129
 
-int32_t rj_routing_owner(const struct rj_routing *routing, const struct rj_address *address)
+const struct rj_interface *rj_routing_owner(const struct rj_routing *routing,
+                                            const struct rj_address *address)
 {
-    for (int32_t path = 0; address->family == RJ_FAMILY_IPV4 && path < RJ_MAX_PORTS; path++) {
-        const struct rj_binder_port *port = &routing->ports[path];
-        if (port->is_present && port->interface.address == address->ipv4) {
-            return path;
-        }
-    }
-    return NO_PATH;
+    return address->family == RJ_FAMILY_IPV4
+               ? rj_interfaces_owner(&routing->interfaces, address->ipv4)
+               : NULL;
 }
 
 void rj_routing_explain_addresses(const struct rj_routing *routing, struct rj_fault *fault)
 {
+    int listed = 0;
     rj_fault_append(fault, "; it is not an address of this driver. Use ");
-    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        if (routing->ports[path].is_present) {
-            struct rj_address own = rj_address_ipv4(routing->ports[path].interface.address, 0);
-            rj_fault_append(fault, "%s (port%d), ", rj_address_format_host(&own).text, path);
+    RJ_EACH_INTERFACE (interface, &routing->interfaces) {
+        for (int32_t index = 0; index < interface->address_count; index++) {
+            struct rj_address own = rj_address_ipv4(interface->addresses[index].address, 0);
+            if (listed++ < MOST_LISTED) {
+                rj_fault_append(fault, "%s (%s), ", rj_address_format_host(&own).text,
+                                rj_interface_name(interface).text);
+            }
         }
+    }
+    if (listed > MOST_LISTED) {
+        rj_fault_append(fault, "one of its %d others, ", listed - MOST_LISTED);
     }
     rj_fault_append(fault, "%s0.0.0.0, or set ramjet.port.N.address to it",
                     routing->allows_kernel_path ? "an address of a kernel interface, " : "");
@@ -79,11 +84,9 @@ struct match {
 static struct match port_match(const struct rj_routing *routing, uint32_t address)
 {
     struct match best = {NO_PATH, NO_MATCH};
-    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        if (!routing->ports[path].is_present) {
-            continue;
-        }
-        int32_t prefix = rj_interface_route(&routing->ports[path].interface, address).prefix;
+    RJ_EACH_INTERFACE (interface, &routing->interfaces) {
+        int32_t path = interface->path;
+        int32_t prefix = rj_interface_route(interface, address).prefix;
         if (prefix > best.prefix ||
             (prefix == best.prefix && prefix != NO_MATCH && path == routing->default_path)) {
             best = (struct match){path, prefix};
@@ -92,30 +95,30 @@ static struct match port_match(const struct rj_routing *routing, uint32_t addres
     return best;
 }
 
-/* The first port whose own subnet holds `address`. */
-static int32_t port_on_link(const struct rj_routing *routing, const struct rj_address *address)
+/* The first interface with a subnet that holds `address`, or NULL. */
+static const struct rj_interface *on_link(const struct rj_routing *routing,
+                                          const struct rj_address *address)
 {
-    for (int32_t path = 0; address->family == RJ_FAMILY_IPV4 && path < RJ_MAX_PORTS; path++) {
-        const struct rj_binder_port *port = &routing->ports[path];
-        if (port->is_present &&
-            rj_ipv4_in_subnet(address->ipv4, port->interface.address, port->interface.prefix)) {
-            return path;
+    RJ_EACH_INTERFACE (interface, &routing->interfaces) {
+        if (address->family == RJ_FAMILY_IPV4 &&
+            rj_interface_subnet(interface, address->ipv4) != NULL) {
+            return interface;
         }
     }
-    return NO_PATH;
+    return NULL;
 }
 
 static int32_t by_local_address(const struct rj_routing *routing, const struct rj_address *local,
                                 struct rj_fault *fault)
 {
-    int32_t owner = rj_routing_owner(routing, local);
-    if (owner != NO_PATH) {
-        return owner;
+    const struct rj_interface *owner = rj_routing_owner(routing, local);
+    if (owner != NULL) {
+        return owner->path;
     }
     /* The kernel may have gained an address since its subnets were read, so where it is a fair
      * guess the kernel's own bind decides. */
     if (kernel_match(routing, local) != OWN_ADDRESS_MATCH &&
-        (!routing->allows_kernel_path || port_on_link(routing, local) != NO_PATH)) {
+        (!routing->allows_kernel_path || on_link(routing, local) != NULL)) {
         rj_routing_refuse_address(routing, local, fault);
         return NO_PATH;
     }
@@ -124,9 +127,9 @@ static int32_t by_local_address(const struct rj_routing *routing, const struct r
 
 static int32_t by_peer(const struct rj_routing *routing, const struct rj_address *peer)
 {
-    int32_t owner = rj_routing_owner(routing, peer);
-    if (owner != NO_PATH) {
-        return owner;
+    const struct rj_interface *owner = rj_routing_owner(routing, peer);
+    if (owner != NULL) {
+        return owner->path;
     }
     struct match port = port_match(routing, peer->ipv4);
     if (rj_address_is_multicast(peer)) {
@@ -148,10 +151,8 @@ static bool is_broadcast(const struct rj_routing *routing, const struct rj_addre
         return false;
     }
     bool is_found = address->ipv4 == UINT32_MAX;
-    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        const struct rj_interface *interface = &routing->ports[path].interface;
-        is_found |= routing->ports[path].is_present &&
-                    rj_ipv4_is_broadcast(address->ipv4, interface->address, interface->prefix);
+    RJ_EACH_INTERFACE (interface, &routing->interfaces) {
+        is_found |= rj_interface_is_broadcast(interface, address->ipv4);
     }
     for (int32_t index = 0; index < routing->kernel_subnet_count; index++) {
         const struct rj_kernel_subnet *subnet = &routing->kernel_subnets[index];
@@ -171,8 +172,8 @@ static bool check_not_broadcast(const struct rj_routing *routing, const struct r
                    rj_address_format_host(address).text);
 }
 
-/* One kernel passes a datagram between any two of its interfaces, but here each path is a host of
- * its own. True if `peer` belongs to another path, and this one has no way there. */
+/* One kernel passes a datagram between any two of its interfaces, but here each is a host of its
+ * own. True if `peer` belongs to another interface, and that of `local` has no way there. */
 static bool is_cut_off(const struct rj_routing *routing, int32_t path,
                        const struct rj_address *local, const struct rj_address *peer)
 {
@@ -181,25 +182,26 @@ static bool is_cut_off(const struct rj_routing *routing, int32_t path,
         return rj_address_is_loopback(local) && in_kernel != OWN_ADDRESS_MATCH &&
                (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0);
     }
-    if (rj_routing_owner(routing, peer) != NO_PATH) {
+    if (rj_routing_owner(routing, peer) != NULL) {
         return false;
     }
     return rj_address_is_loopback(peer) || rj_address_is_wildcard(peer) ||
-           (rj_interface_route(&routing->ports[path].interface, peer->ipv4).prefix == NO_MATCH &&
+           (rj_interface_route(rj_routing_owner(routing, local), peer->ipv4).prefix == NO_MATCH &&
             (in_kernel != NO_MATCH || port_match(routing, peer->ipv4).prefix > 0));
 }
 
 void rj_routing_warn_of_router(const struct rj_routing *routing, const struct rj_address *local,
                                const struct rj_address *peer, struct rj_fault *warning)
 {
-    int32_t port = port_on_link(routing, peer);
-    if (port != NO_PATH && !rj_address_is_wildcard(local) &&
+    const struct rj_interface *interface = on_link(routing, peer);
+    if (interface != NULL && !rj_address_is_wildcard(local) &&
         kernel_match(routing, peer) == NO_MATCH) {
         rj_fault_set(warning, RJ_FAULT_GENERIC, 0,
-                     "%s is an address of the kernel's, which reaches %s in the subnet of port%d "
+                     "%s is an address of the kernel's, which reaches %s in the subnet of %s "
                      "only through a router. If nothing arrives, use 0.0.0.0 or that port's "
                      "address as the channel's own",
-                     rj_address_format_host(local).text, rj_address_format_host(peer).text, port);
+                     rj_address_format_host(local).text, rj_address_format_host(peer).text,
+                     rj_interface_name(interface).text);
     }
 }
 
@@ -255,7 +257,8 @@ static bool serves(const struct rj_routing *routing, const struct rj_socket *soc
     if (socket->path == RJ_PATH_KERNEL) {
         return peer->family == RJ_FAMILY_IPV6 || port_match(routing, peer->ipv4).prefix <= 0;
     }
-    int32_t prefix = rj_interface_route(&routing->ports[socket->path].interface, peer->ipv4).prefix;
+    int32_t prefix =
+        rj_interface_route(rj_routing_owner(routing, &socket->local), peer->ipv4).prefix;
     return prefix != NO_MATCH && prefix >= port_match(routing, peer->ipv4).prefix &&
            prefix >= kernel_match(routing, peer);
 }

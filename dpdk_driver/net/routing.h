@@ -12,18 +12,12 @@ struct rj_kernel_subnet {
     int32_t prefix;
 };
 
-struct rj_binder_port {
-    bool is_present;
-    struct rj_interface interface;
-    int32_t receive_packets; /* rj_port.receive_ring */
-};
-
 struct rj_routing {
-    struct rj_binder_port ports[RJ_MAX_PORTS];
     int32_t default_path; /* a port that is present, or the kernel */
     bool allows_kernel_path;
     int32_t kernel_subnet_count;
     struct rj_kernel_subnet kernel_subnets[RJ_MAX_KERNEL_SUBNETS];
+    struct rj_interfaces interfaces;
 };
 
 /* As rj_host.route. */
@@ -39,8 +33,9 @@ int32_t rj_routing_reach(const struct rj_routing *routing, const struct rj_socke
 void rj_routing_warn_of_router(const struct rj_routing *routing, const struct rj_address *local,
                                const struct rj_address *peer, struct rj_fault *warning);
 
-/* The DPDK port that has this address, or -1. */
-int32_t rj_routing_owner(const struct rj_routing *routing, const struct rj_address *address);
+/* The interface that has this address, or NULL. */
+const struct rj_interface *rj_routing_owner(const struct rj_routing *routing,
+                                            const struct rj_address *address);
 
 /* Sets the fault for binding an address that is not ours. Always false. */
 bool rj_routing_refuse_address(const struct rj_routing *routing, const struct rj_address *address,

@@ -27,6 +27,9 @@ struct route_state {
     uint32_t bucket; /* of the group's listeners */
     int32_t socket_index;
     uint32_t socket_generation;
+    uint32_t own_address;   /* the socket's `interface` */
+    uint32_t serial;        /* of the edition that the rest was worked out from */
+    struct rj_link came_by; /* for a socket with no address: where the peer was heard */
     uint8_t way;
     uint8_t tx_queue;
     uint8_t arrival_path; /* another port's, for a datagram that turns round to it */
@@ -47,45 +50,98 @@ static uint64_t offloads_of(bool of_ipv4, bool of_udp)
            (of_udp ? RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_UDP_CKSUM : 0);
 }
 
-static enum way find_way(const struct rj_path *paths, const struct rj_path *path,
+/* NULL if the socket's address has been removed, as it may be once the socket is closed. */
+static const struct rj_interface *interface_for(const struct rj_trunks_edition *edition,
+                                                struct rj_udp_route *route)
+{
+    const struct route_state *state = state_of(route);
+    if (state->own_address != 0) {
+        return rj_interfaces_owner(&edition->interfaces, state->own_address);
+    }
+    const struct rj_interface *heard =
+        state->came_by.path == route->path
+            ? rj_trunks_find(edition, route->path, state->came_by.vlan)
+            : NULL;
+    return heard != NULL && rj_interface_route(heard, route->remote.ipv4).prefix >= 0
+               ? heard
+               : rj_interfaces_towards(&edition->interfaces, route->path, route->remote.ipv4);
+}
+
+static enum way find_way(const struct rj_net_agent *agent, const struct rj_interface *interface,
                          const struct rj_address *remote, struct route_state *state)
 {
+    state->next_hop = remote->ipv4;
     if (rj_ipv4_is_multicast(remote->ipv4)) {
-        state->bucket = rj_listeners_bucket(rj_path_key(path->id, remote->ipv4, remote->port));
+        state->bucket = rj_listeners_bucket(
+            rj_path_key(rj_link_of(interface->path, interface->vlan), remote->ipv4, remote->port));
         return TO_GROUP;
     }
-    for (uint8_t id = 0; id < RJ_MAX_PORTS; id++) {
-        if (paths[id].port != NULL && paths[id].interface.address == remote->ipv4) {
-            state->tx_queue = RJ_TX_QUEUE_LOCAL;
-            state->arrival_path = id;
-            state->offloads = offloads_of(true, true); /* memory needs no checksum */
-            return TO_OURSELVES;
-        }
+    const struct rj_interface *owner =
+        rj_interfaces_owner(&agent->edition->interfaces, remote->ipv4);
+    if (owner != NULL) {
+        state->tx_queue = RJ_TX_QUEUE_LOCAL;
+        state->arrival_path = owner->path;
+        state->offloads = offloads_of(true, true); /* memory needs no checksum */
+        rj_headers_set_link(&state->headers, &agent->paths[interface->path], owner->vlan,
+                            (uint8_t[RJ_MAC_LENGTH]){0}, RTE_ETHER_TYPE_IPV4);
+        return TO_OURSELVES;
     }
-    struct rj_route hop = rj_interface_route(&path->interface, remote->ipv4);
-    if (hop.prefix < 0 || !rj_interface_is_host(&path->interface, remote->ipv4)) {
+    struct rj_route hop = rj_interface_route(interface, remote->ipv4);
+    if (hop.prefix < 0 || !rj_interface_is_host(interface, remote->ipv4)) {
         return NO_WAY;
     }
     state->next_hop = hop.gateway;
-    const uint8_t *mac = rj_interface_static_mac(&path->interface, state->next_hop);
+    const uint8_t *mac = rj_interface_static_mac(interface, state->next_hop);
     if (mac == NULL) {
         return BY_ARP;
     }
-    rj_headers_set_mac(&state->headers, path, mac);
+    rj_headers_set_mac(&state->headers, mac);
     return BY_FIXED_MAC;
 }
 
-/* A wildcard socket answers a peer by the path that it came by. */
-static int32_t path_to(const struct rj_net_agent *agent, const struct rj_socket *socket,
-                       const struct rj_address *peer)
+/* Works out all that follows from the interfaces. It keeps the UDP header and the TTL. */
+static void lay_route(const struct rj_net_agent *agent, struct rj_udp_route *route)
 {
-    if (!socket->is_on_every_port || peer->family != RJ_FAMILY_IPV4) {
-        return socket->path;
+    struct route_state *state = state_of(route);
+    const struct rj_path *path = &agent->paths[route->path];
+    const struct rj_interface *interface =
+        route->remote.family == RJ_FAMILY_IPV4 ? interface_for(agent->edition, route) : NULL;
+    state->serial = agent->edition->serial;
+    state->generation = 0;
+    state->way = NO_WAY;
+    state->has_warned = false;
+    state->tx_queue = path->id;
+    state->arrival_path = path->id;
+    if (interface == NULL || interface->path != path->id) {
+        return;
     }
-    int32_t path = rj_address_is_loopback(peer)
-                       ? RJ_PATH_KERNEL
-                       : rj_listeners_return_path(agent->listeners, peer->ipv4, peer->port);
-    return path < 0 || (path == RJ_PATH_KERNEL && !socket->is_in_kernel) ? socket->path : path;
+    struct rte_udp_hdr udp = state->headers.udp;
+    rj_headers_init(&state->headers, path, interface, route->remote.ipv4, IPPROTO_UDP,
+                    state->headers.ip.time_to_live);
+    state->headers.udp = udp;
+    state->longest_whole = path->port->mtu - (uint32_t)RJ_IP_AND_TRANSPORT_LENGTH;
+    state->offloads =
+        offloads_of(path->port->offloads_ipv4_checksum, path->port->offloads_udp_checksum);
+    state->way = (uint8_t)find_way(agent, interface, &route->remote, state);
+    state->headers.ip.src_addr = state->own_address != 0
+                                     ? state->own_address
+                                     : rj_interface_source(interface, state->next_hop);
+    state->ip_sum = rj_checksum_fold(rj_checksum_header(&state->headers.ip, RJ_IP_HEADER_LENGTH));
+    state->pseudo_sum = rj_checksum_fold(rj_packet_pseudo_sum(&state->headers.ip));
+}
+
+/* A wildcard socket answers a peer by the way that it came. The path is RJ_PATH_COUNT if that is
+ * not known. */
+static struct rj_link way_back(const struct rj_net_agent *agent, const struct rj_socket *socket,
+                               const struct rj_address *peer)
+{
+    struct rj_link link = rj_link_of(RJ_PATH_KERNEL, 0);
+    bool is_known = socket->is_on_every_port && peer->family == RJ_FAMILY_IPV4 &&
+                    (rj_address_is_loopback(peer) ||
+                     rj_listeners_return_path(agent->listeners, peer->ipv4, peer->port, &link));
+    return is_known && (link.path != RJ_PATH_KERNEL || socket->is_in_kernel)
+               ? link
+               : rj_link_of(RJ_PATH_COUNT, 0);
 }
 
 void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
@@ -93,31 +149,31 @@ void rj_udp_route_init(struct rj_net_agent *agent, struct rj_udp_route *route,
 {
     /* `remote` may be the route's own. */
     const struct rj_address peer = *remote;
-    *route = (struct rj_udp_route){.remote = peer, .path = path_to(agent, socket, &peer)};
+    struct rj_link came_by = way_back(agent, socket, &peer);
+    *route = (struct rj_udp_route){
+        .remote = peer, .path = came_by.path < RJ_PATH_COUNT ? came_by.path : socket->path};
     struct route_state *state = state_of(route);
-    const struct rj_path *path = &agent->paths[route->path];
-    state->tx_queue = path->id;
-    state->arrival_path = path->id;
     if (route->path == RJ_PATH_KERNEL) {
         state->way = BY_KERNEL;
+        state->tx_queue = RJ_PATH_KERNEL;
+        state->arrival_path = RJ_PATH_KERNEL;
         state->socket_index = socket->index;
         state->socket_generation = socket->generation;
         return;
     }
-    if (peer.family != RJ_FAMILY_IPV4) {
-        return;
-    }
-    uint8_t ttl =
+    state->own_address = socket->interface;
+    state->came_by = came_by;
+    state->headers.ip.time_to_live =
         rj_ipv4_is_multicast(peer.ipv4) ? (uint8_t)rj_max(socket->ttl, 1) : RJ_UNICAST_TTL;
-    rj_headers_init(&state->headers, path, peer.ipv4, IPPROTO_UDP, ttl);
     state->headers.udp.src_port = rte_cpu_to_be_16(socket->local.port);
     state->headers.udp.dst_port = rte_cpu_to_be_16(peer.port);
-    state->ip_sum = rj_checksum_fold(rj_checksum_header(&state->headers.ip, RJ_IP_HEADER_LENGTH));
-    state->pseudo_sum = rj_checksum_fold(rj_packet_pseudo_sum(&state->headers.ip));
-    state->longest_whole = path->port->mtu - (uint32_t)RJ_IP_AND_TRANSPORT_LENGTH;
-    state->offloads =
-        offloads_of(path->port->offloads_ipv4_checksum, path->port->offloads_udp_checksum);
-    state->way = (uint8_t)find_way(agent->paths, path, &peer, state);
+    rj_net_follow_trunks(agent); /* the socket's address may have just been added */
+    lay_route(agent, route);
+}
+
+static struct rj_link link_of(struct rj_udp_route *route)
+{
+    return rj_link_of(route->path, rj_headers_vlan(&state_of(route)->headers));
 }
 
 static bool may_turn_round(const struct rj_net_agent *agent, const struct route_state *state)
@@ -260,9 +316,8 @@ static inline uint16_t udp_checksum(const struct route_state *state, uint16_t le
     return checksum != 0 ? checksum : UINT16_MAX; /* 0 would mean that there is none */
 }
 
-RJ_INLINE void write_whole(struct rj_net_agent *agent, const struct rj_path *path,
-                           const struct route_state *state, struct rte_mbuf *packet,
-                           const void *payload, uint32_t length)
+RJ_INLINE void write_whole(struct rj_net_agent *agent, const struct route_state *state,
+                           struct rte_mbuf *packet, const void *payload, uint32_t length)
 {
     struct rj_headers *headers = rj_packet_headers(packet);
     uint16_t ip_length = rte_cpu_to_be_16((uint16_t)(length + RJ_IP_AND_TRANSPORT_LENGTH));
@@ -277,7 +332,7 @@ RJ_INLINE void write_whole(struct rj_net_agent *agent, const struct rj_path *pat
     }
     packet->ol_flags = state->offloads;
     packet->port = state->arrival_path;
-    rj_packet_seal(packet, path, length + RJ_IP_AND_TRANSPORT_LENGTH);
+    rj_packet_seal(packet, length + RJ_IP_AND_TRANSPORT_LENGTH);
     if ((state->offloads & RTE_MBUF_F_TX_UDP_CKSUM) != 0) {
         /* The device starts from the pseudo-header's sum, not inverted. */
         headers->udp.dgram_cksum = rj_checksum_fold((uint64_t)state->pseudo_sum + udp_length);
@@ -308,8 +363,9 @@ static void turn_round_a_copy(struct rj_net_agent *agent, struct rj_tx_queue *so
     struct rte_mbuf *copy = rj_tx_queue_take(source);
     if (copy != NULL) {
         size_t length = (size_t)(packet->data_len - packet->l2_len);
-        memcpy(rj_packet_network(copy), rj_packet_network(packet), length);
-        rj_packet_seal(copy, source->path, length);
+        memcpy(rj_packet_headers(copy), rj_packet_headers(packet),
+               offsetof(struct rj_headers, ip) + length);
+        rj_packet_seal(copy, length);
         rj_tx_queue_add_or_drop(agent, &agent->tx_queues[RJ_TX_QUEUE_LOCAL], copy);
     }
 }
@@ -362,12 +418,16 @@ static bool send_by_kernel(struct rj_net_agent *agent, struct rj_udp_route *rout
 static void drop_unroutable(struct rj_net_agent *agent, struct rj_udp_route *route)
 {
     rj_path_count_shared(&agent->paths[route->path], RJ_PORT_NO_ROUTE_DROPS, 1);
-    if (!state_of(route)->has_warned && rj_net_may_warn(agent, RJ_NET_WARNING_NO_ROUTE)) {
+    const struct rj_interface *interface =
+        state_of(route)->has_warned ? NULL : interface_for(agent->edition, route);
+    if (interface != NULL && rj_net_may_warn(agent, RJ_NET_WARNING_NO_ROUTE)) {
         state_of(route)->has_warned = true;
         rj_journal_write(agent->journal, RJ_SEVERITY_WARNING,
-                         "port%d has no route to %s, so datagrams for it are dropped; set "
-                         "ramjet.port.%d.gateway, or give the channel another local address",
-                         route->path, rj_address_format_host(&route->remote).text, route->path);
+                         "%s has no route to %s, so datagrams for it are dropped; set "
+                         "%s.gateway, or give the channel another local address",
+                         rj_interface_name(interface).text,
+                         rj_address_format_host(&route->remote).text,
+                         rj_interface_setting(interface).text);
     }
 }
 
@@ -385,7 +445,7 @@ static bool send_frames(struct rj_net_agent *agent, struct rj_udp_route *route, 
         return false;
     }
     if (count == 1) {
-        write_whole(agent, source->path, state, packets[0], payload, length);
+        write_whole(agent, state, packets[0], payload, length);
     } else {
         write_fragments(agent, source->path, state, packets, payload, length);
     }
@@ -416,7 +476,7 @@ static bool send_unresolved(struct rj_net_agent *agent, struct rj_udp_route *rou
     int count = rj_packet_count(path, length);
     bool is_new = neighbour == RJ_NEIGHBOUR_UNUSED;
     if (is_new) {
-        rj_neighbours_request(agent, path->id, next_hop);
+        rj_neighbours_request(agent, link_of(route), next_hop);
     }
     if (neighbour != RJ_NEIGHBOUR_FAILED &&
         rj_arp_queue_has_room(agent->arp_queue, next_hop, is_new, count)) {
@@ -437,17 +497,20 @@ static __attribute__((noinline)) bool send_slowly(struct rj_net_agent *agent,
     if (state->way == BY_KERNEL) {
         return send_by_kernel(agent, route, payload, length);
     }
+    if (state->serial != agent->edition->serial) {
+        lay_route(agent, route);
+    }
     if (state->way == NO_WAY) {
         drop_unroutable(agent, route);
         return true;
     }
     if (state->way == BY_ARP && state->generation != agent->generation) {
-        const struct rj_path *path = &agent->paths[route->path];
-        union rj_neighbour_row neighbour = rj_neighbours_look_up(agent, path->id, state->next_hop);
+        union rj_neighbour_row neighbour =
+            rj_neighbours_look_up(agent, link_of(route), state->next_hop);
         if (!rj_neighbour_has_mac(neighbour)) {
             return send_unresolved(agent, route, neighbour.state, payload, length);
         }
-        rj_headers_set_mac(&state->headers, path, neighbour.mac);
+        rj_headers_set_mac(&state->headers, neighbour.mac);
         /* An answer that came during this duty cycle must not let this datagram overtake. */
         if (rj_load_relaxed(&agent->neighbours->generation) != agent->generation) {
             rj_arp_queue_release(agent);
@@ -472,7 +535,7 @@ bool rj_net_send(struct rj_net_agent *agent, struct rj_udp_route *route, const v
     if (rj_unlikely(packet == NULL)) {
         return false;
     }
-    write_whole(agent, source->path, state, packet, payload, (uint32_t)length);
+    write_whole(agent, state, packet, payload, (uint32_t)length);
     count_sent(agent, source);
     rj_tx_queue_add(agent, tx_queue, packet);
     return true;

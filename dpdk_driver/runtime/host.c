@@ -20,7 +20,8 @@ static enum rj_job_start start_socket_job(struct rj_real_host *host, struct rj_j
     if (step != RJ_SOCKET_FINISHED) {
         struct rj_helper_message message = {
             .kind = step == RJ_SOCKET_JOIN ? RJ_HELPER_JOIN : RJ_HELPER_LEAVE,
-            .filter = {job->socket.socket.path, job->socket.socket.group.ipv4},
+            .filter = {job->socket.socket.path, job->socket.socket.vlan,
+                       job->socket.socket.group.ipv4},
         };
         rj_helper_send(&host->helpers[RJ_NETWORK_HELPER], &message);
     }
@@ -69,6 +70,10 @@ static bool goes_on(struct rj_real_host *host, enum rj_helper_name from, struct 
     if (job->kind == RJ_JOB_FREE_LOG && from == RJ_HOUSEKEEPER) {
         send_out(host, RJ_LOG_HELPER, job);
         return true;
+    }
+    if (job->kind == RJ_JOB_FIND_INTERFACE) {
+        /* Its host name now has an address, for which a DPDK port comes before the kernel. */
+        rj_socket_jobs_find_interface(host->sockets, job);
     }
     if (job->kind == RJ_JOB_OPEN_SOCKET &&
         rj_socket_jobs_resume(host->sockets, job) == RJ_SOCKET_KERNEL_OPEN) {

@@ -58,12 +58,9 @@ static void send_subnets(struct rj_network_jobs *jobs)
     rj_kernel_interfaces_free(&interfaces);
 }
 
-static bool find_interface(const struct rj_network_jobs *jobs, struct rj_job *job)
+static bool find_interface(struct rj_job *job)
 {
     struct rj_kernel_interfaces interfaces;
-    if (rj_socket_jobs_find_interface(jobs->parts.sockets, job)) {
-        return true;
-    }
     if (!rj_kernel_interfaces_read(&interfaces, &job->fault)) {
         return false;
     }
@@ -85,7 +82,7 @@ static void on_answer(void *context, struct rj_job *job)
         }
     }
     if (job->kind == RJ_JOB_FIND_INTERFACE && !job->has_failed) {
-        job->has_failed = !find_interface(jobs, job);
+        job->has_failed = !find_interface(job);
     }
     rj_helper_finish(jobs->parts.helper, job);
 }
@@ -108,7 +105,7 @@ static bool carry_out(struct rj_network_jobs *jobs, struct rj_job *job)
         return rj_fail(&job->fault, RJ_FAULT_TRY_AGAIN, "the driver is shutting down");
     }
     if (job->kind == RJ_JOB_FIND_INTERFACE) {
-        return find_interface(jobs, job);
+        return find_interface(job);
     }
     struct rj_socket_request request = job->socket.request;
     request.local = job->socket.socket.local;
@@ -120,9 +117,11 @@ static void take(void *context, const struct rj_helper_message *message)
     struct rj_network_jobs *jobs = context;
     const struct rj_network_jobs_parts *parts = &jobs->parts;
     if (message->kind == RJ_HELPER_JOIN) {
-        rj_device_join(parts->paths->devices[message->filter.path], message->filter.group);
+        rj_device_join(parts->paths->devices[message->filter.path], message->filter.vlan,
+                       message->filter.group);
     } else if (message->kind == RJ_HELPER_LEAVE) {
-        rj_device_leave(parts->paths->devices[message->filter.path], message->filter.group);
+        rj_device_leave(parts->paths->devices[message->filter.path], message->filter.vlan,
+                        message->filter.group);
     } else if (needs_resolving(message->job) && !rj_load_relaxed(&parts->helper->is_stopping)) {
         rj_resolver_ask(jobs->resolver, message->job, rj_clock_read(parts->clock).ns);
     } else {

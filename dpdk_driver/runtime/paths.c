@@ -2,6 +2,7 @@
 
 #include <rte_lcore.h>
 
+#include "dpdk_driver/base/text_buffer.h"
 #include "dpdk_driver/ethdev/arguments.h"
 
 static void journal_eal_line(void *context, enum rj_severity severity, const char *line)
@@ -83,6 +84,28 @@ bool rj_paths_open_kernel(struct rj_paths *paths, const struct rj_settings *sett
         paths->ports[RJ_PATH_KERNEL] = rj_kernel_port(paths->kernel);
     }
     return paths->kernel != NULL;
+}
+
+void rj_paths_announce(const struct rj_paths *paths, const struct rj_settings *settings)
+{
+    RJ_EACH_INTERFACE (interface, &settings->network.interfaces) {
+        char text[RJ_MAX_ADDRESSES * sizeof("255.255.255.255/32, ") + sizeof(" on VLAN 4094")];
+        struct rj_text_buffer addresses = rj_text_buffer_on(text, sizeof(text));
+        for (int32_t index = 0; index < interface->address_count; index++) {
+            struct rj_address own = rj_address_ipv4(interface->addresses[index].address, 0);
+            rj_text_buffer_text(&addresses, index > 0 ? ", " : "");
+            rj_text_buffer_text(&addresses, rj_address_format_host(&own).text);
+            rj_text_buffer_character(&addresses, '/');
+            rj_text_buffer_number(&addresses, (uint32_t)interface->addresses[index].prefix);
+        }
+        if (interface->vlan != 0) {
+            rj_text_buffer_text(&addresses, " on VLAN ");
+            rj_text_buffer_number(&addresses, interface->vlan);
+        }
+        rj_journal_write(paths->journal, RJ_SEVERITY_INFO, "port %d is %s (%s) at %s",
+                         interface->path, settings->network.ports[interface->path].device.device,
+                         rj_device_driver_name(paths->devices[interface->path]), text);
+    }
 }
 
 int rj_paths_numa_node(const struct rj_paths *paths, const struct rj_settings *settings,

@@ -29,6 +29,9 @@ bool rj_paths_open_kernel(struct rj_paths *paths, const struct rj_settings *sett
                           const struct rj_placement *placement, struct rj_counter *counters,
                           struct rj_fault *fault);
 
+/* A line in the journal for each address. */
+void rj_paths_announce(const struct rj_paths *paths, const struct rj_settings *settings);
+
 /* Where a path's logs belong. Paths without a node of their own go with the default port. */
 int rj_paths_numa_node(const struct rj_paths *paths, const struct rj_settings *settings,
                        int32_t path);

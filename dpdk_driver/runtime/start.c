@@ -389,15 +389,7 @@ static enum rj_driver_error_code error_of(const struct step *step, const struct 
 
 static void announce(struct rj_driver *driver)
 {
-    for (int32_t path = 0; path < RJ_MAX_PORTS; path++) {
-        const struct rj_port_settings *port = &driver->settings.network.ports[path];
-        struct rj_address address = rj_address_ipv4(port->interface.address, 0);
-        if (port->is_used) {
-            rj_logger_write(&driver->logger, RJ_SEVERITY_INFO, "port %d is %s (%s) at %s/%d", path,
-                            port->device.device, rj_device_driver_name(driver->paths.devices[path]),
-                            rj_address_format_host(&address).text, port->interface.prefix);
-        }
-    }
+    rj_paths_announce(&driver->paths, &driver->settings);
     driver->telemetry =
         (struct rj_telemetry){driver->directory.path, &driver->settings, &driver->counters};
     rj_telemetry_add(&driver->telemetry);

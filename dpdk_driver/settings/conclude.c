@@ -9,45 +9,21 @@ struct conclusion {
     struct rj_fault *fault;
 };
 
-/* A port's setting is named as in the table, with N. */
-static struct rj_setting_key key_of(const char *name, int32_t port)
+static struct rj_setting_key key_of(const char *name)
 {
-    char text[RJ_SETTING_NAME_SIZE];
-    rj_text_copy(rj_text_of(name), text, sizeof(text));
-    char *number = strchr(text, 'N');
-    if (number != NULL) {
-        *number = (char)('0' + port);
-    }
-    return rj_setting_find(rj_text_of(text));
+    return rj_setting_key_of(name, 0);
 }
 
-/* Appends "name=value (where it was set)". */
-static void cite(const struct conclusion *work, struct rj_setting_key key)
+static void cite(const struct conclusion *work, const char *name)
 {
-    struct rj_given given = rj_settings_given(work->reader, key);
-    const char *value = given.value != NULL ? given.value : key.setting->fallback;
-    rj_fault_append(work->fault, "%s", rj_setting_name(key).text);
-    if (value != NULL) {
-        rj_fault_append(work->fault, "=%.100s (%s)", value,
-                        given.value != NULL ? given.origin : "the default");
-    }
-}
-
-/* "<first> <relation> <second>". Always false. */
-static bool refuse_keys(const struct conclusion *work, struct rj_setting_key first,
-                        const char *relation, struct rj_setting_key second)
-{
-    rj_fault_set(work->fault, RJ_FAULT_GENERIC, 0, "%s", "");
-    cite(work, first);
-    rj_fault_append(work->fault, " %s ", relation);
-    cite(work, second);
-    return false;
+    rj_settings_cite(work->reader, key_of(name), work->fault);
 }
 
 static bool require(const struct conclusion *work, bool holds, const char *first,
                     const char *relation, const char *second)
 {
-    return holds || refuse_keys(work, key_of(first, 0), relation, key_of(second, 0));
+    return holds || rj_settings_refuse_pair(work->reader, key_of(first), relation, key_of(second),
+                                            work->fault);
 }
 
 static bool check_timeouts(const struct conclusion *work)
@@ -102,103 +78,6 @@ static bool conclude_files(const struct conclusion *work)
                      "command ring, event buffer or error log");
 }
 
-static bool is_on_link(const struct rj_interface *interface, uint32_t ipv4)
-{
-    struct rj_address own = rj_address_ipv4(interface->address, 0);
-    struct rj_address other = rj_address_ipv4(ipv4, 0);
-    return ipv4 != interface->address && rj_address_in_subnet(&other, &own, interface->prefix);
-}
-
-/* The first of a port's settings that was given, or none. */
-static struct rj_setting_key first_given(const struct conclusion *work, int32_t port)
-{
-    for (const struct rj_setting *row = rj_port_rows; row->name != NULL; row++) {
-        if (rj_settings_given(work->reader, (struct rj_setting_key){row, port}).value != NULL) {
-            return (struct rj_setting_key){row, port};
-        }
-    }
-    return (struct rj_setting_key){NULL, port};
-}
-
-/* A device is what comes before its arguments. */
-static bool is_same_device(const char *a, const char *b)
-{
-    size_t length = strcspn(a, ",");
-    /* mana's ports share a PCI address, and are told apart by their MAC addresses. */
-    bool has_two_macs = strstr(a, "mac=") != NULL && strstr(b, "mac=") != NULL && strcmp(a, b) != 0;
-    return length == strcspn(b, ",") && strncmp(a, b, length) == 0 && !has_two_macs;
-}
-
-static bool check_port(const struct conclusion *work, struct rj_setting_key given)
-{
-    int32_t number = given.port;
-    static const char off_link[] = "needs a next hop that is another host in the subnet of";
-    const struct rj_port_settings *ports = work->settings->network.ports;
-    const struct rj_interface *interface = &ports[number].interface;
-    struct rj_setting_key device = key_of("ramjet.port.N.device", number);
-    struct rj_setting_key address = key_of("ramjet.port.N.address", number);
-    if (ports[number].device.device[0] == '\0' || interface->address == 0) {
-        return refuse_keys(work, given, "also needs",
-                           ports[number].device.device[0] == '\0' ? device : address);
-    }
-    /* Clouds give a host a /32, and a gateway outside it. */
-    bool has_subnet = interface->prefix < 32;
-    if (has_subnet && interface->gateway != 0 && !is_on_link(interface, interface->gateway)) {
-        return refuse_keys(work, key_of("ramjet.port.N.gateway", number), off_link, address);
-    }
-    for (int32_t i = 0; has_subnet && i < interface->route_count; i++) {
-        if (!is_on_link(interface, interface->routes[i].gateway)) {
-            return refuse_keys(work, key_of("ramjet.port.N.routes", number), off_link, address);
-        }
-    }
-    for (int32_t other = 0; other < number; other++) {
-        bool is_shared = is_same_device(ports[other].device.device, ports[number].device.device);
-        if (is_shared || ports[other].interface.address == interface->address) {
-            struct rj_setting_key key = is_shared ? device : address;
-            return refuse_keys(work, key, "must differ from",
-                               (struct rj_setting_key){key.setting, other});
-        }
-    }
-    return true;
-}
-
-/* A datagram that is longer than the port's MTU comes in several packets. */
-static int32_t window_packets(const struct rj_settings *settings, int32_t port_mtu)
-{
-    const struct rj_channel_options *options = &settings->conductor.channel.options;
-    return (int32_t)(options->receiver_window / rj_max(rj_min(options->mtu, port_mtu), 1));
-}
-
-static bool conclude_network(const struct conclusion *work)
-{
-    struct rj_network_settings *network = &work->settings->network;
-    int32_t first_path = RJ_PATH_KERNEL;
-    for (int32_t number = 0; number < RJ_MAX_PORTS; number++) {
-        struct rj_port_settings *port = &network->ports[number];
-        struct rj_setting_key given = first_given(work, number);
-        port->is_used = given.setting != NULL;
-        port->device.number = number;
-        port->device.address = port->interface.address;
-        port->device.vlan = port->interface.vlan;
-        port->device.window_packets = window_packets(work->settings, port->device.mtu);
-        if (port->is_used && !check_port(work, given)) {
-            return false;
-        }
-        first_path = port->is_used ? (int32_t)rj_min(first_path, number) : first_path;
-    }
-    if (!rj_settings_is_given(work->reader, "ramjet.default.port")) {
-        network->default_path = first_path;
-        return true;
-    }
-    if (network->default_path == RJ_PATH_KERNEL) {
-        return require(work, network->has_kernel_path, "ramjet.default.port", "cannot go with",
-                       "ramjet.kernel.path");
-    }
-    return network->ports[network->default_path].is_used ||
-           refuse_keys(work, key_of("ramjet.default.port", 0), "also needs",
-                       key_of("ramjet.port.N.device", network->default_path));
-}
-
 static bool conclude_names(const struct conclusion *work)
 {
     static const char interface[] = "aeron.driver.resolver.interface";
@@ -211,7 +90,7 @@ static bool conclude_names(const struct conclusion *work)
             return true;
         }
         rj_fault_set(work->fault, RJ_FAULT_GENERIC, 0, "%s, in ", cause.text);
-        cite(work, key_of("aeron.name.resolver.init.args", 0));
+        cite(work, "aeron.name.resolver.init.args");
         return false;
     }
     if (gossip->interface.is_given) {
@@ -259,7 +138,7 @@ static bool check_dpdk_tools(const struct conclusion *work)
     const struct rj_dpdk_settings *dpdk = &work->settings->dpdk;
     if (dpdk->prefix[strspn(dpdk->prefix, allowed)] != '\0') {
         rj_fault_set(work->fault, RJ_FAULT_GENERIC, 0, "use only letters, digits, - and _ in ");
-        cite(work, key_of("ramjet.dpdk.prefix", 0));
+        cite(work, "ramjet.dpdk.prefix");
         return false;
     }
     return require(work, !dpdk->has_pdump || dpdk->prefix[0] != '\0', "ramjet.dpdk.pdump",
@@ -301,6 +180,6 @@ bool rj_draft_conclude(struct rj_draft *draft, const struct rj_settings_reader *
     struct conclusion work = {draft, &draft->settings, reader, fault};
     spread(&work);
     return check_timeouts(&work) && check_channels(&work) && conclude_files(&work) &&
-           conclude_network(&work) && conclude_names(&work) && conclude_loss(&work) &&
-           check_dpdk_tools(&work);
+           rj_draft_conclude_network(draft, reader, fault) && conclude_names(&work) &&
+           conclude_loss(&work) && check_dpdk_tools(&work);
 }

@@ -1,5 +1,6 @@
 settings_sources = files(
   'conclude.c',
+  'conclude_network.c',
   'cpus.c',
   'print.c',
   'properties.c',

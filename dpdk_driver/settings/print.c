@@ -35,21 +35,34 @@ static void print_setting(const struct rj_settings_reader *reader, struct rj_set
     }
 }
 
+static void print_rows(const struct rj_settings_reader *reader, const struct rj_setting *rows,
+                       int32_t port, int32_t vlan, FILE *output)
+{
+    for (const struct rj_setting *row = rows; row->name != NULL; row++) {
+        print_setting(reader, (struct rj_setting_key){row, port, vlan}, output);
+    }
+}
+
+static void print_ports(const struct rj_settings_reader *reader, FILE *output)
+{
+    for (int32_t port = 0; port < RJ_MAX_PORTS; port++) {
+        /* A port's first row is its device. */
+        if (rj_settings_given(reader, (struct rj_setting_key){rj_port_rows, port}).value != NULL) {
+            print_rows(reader, rj_port_rows, port, 0, output);
+        }
+        for (int32_t vlan = 0; (vlan = rj_settings_next_vlan(reader, port, vlan)) != 0;) {
+            print_rows(reader, rj_vlan_rows, port, vlan, output);
+        }
+    }
+}
+
 void rj_settings_print(const struct rj_settings_reader *reader, FILE *output)
 {
     fputs("# Ramjet's settings. Those that are commented out have their defaults.\n", output);
+    print_ports(reader, output);
     for (const struct rj_setting_group *group = rj_setting_groups; group->title != NULL; group++) {
-        bool is_of_port = group->rows == rj_port_rows;
-        for (int32_t port = 0; port < (is_of_port ? RJ_MAX_PORTS : 1); port++) {
-            /* A port's first row is its device. */
-            if (is_of_port &&
-                rj_settings_given(reader, (struct rj_setting_key){group->rows, port}).value ==
-                    NULL) {
-                continue;
-            }
-            for (const struct rj_setting *row = group->rows; row->name != NULL; row++) {
-                print_setting(reader, (struct rj_setting_key){row, port}, output);
-            }
+        if (!rj_setting_is_of_port(group->rows)) {
+            print_rows(reader, group->rows, 0, 0, output);
         }
     }
     const char *note;

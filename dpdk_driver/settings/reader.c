@@ -127,7 +127,7 @@ const char *rj_settings_note(const struct rj_settings_reader *reader, int32_t in
 
 static bool is_same_key(struct rj_setting_key a, struct rj_setting_key b)
 {
-    return a.setting == b.setting && a.port == b.port;
+    return a.setting == b.setting && a.port == b.port && a.vlan == b.vlan;
 }
 
 struct rj_given rj_settings_given(const struct rj_settings_reader *reader,
@@ -139,6 +139,41 @@ struct rj_given rj_settings_given(const struct rj_settings_reader *reader,
         }
     }
     return (struct rj_given){NULL, NULL};
+}
+
+int32_t rj_settings_next_vlan(const struct rj_settings_reader *reader, int32_t port, int32_t vlan)
+{
+    int32_t next = 0;
+    for (const struct entry *entry = reader->entries; entry != NULL; entry = entry->next) {
+        if (entry->key.port == port && entry->key.vlan > vlan &&
+            (next == 0 || entry->key.vlan < next)) {
+            next = entry->key.vlan;
+        }
+    }
+    return next;
+}
+
+void rj_settings_cite(const struct rj_settings_reader *reader, struct rj_setting_key key,
+                      struct rj_fault *fault)
+{
+    struct rj_given given = rj_settings_given(reader, key);
+    const char *value = given.value != NULL ? given.value : key.setting->fallback;
+    rj_fault_append(fault, "%s", rj_setting_name(key).text);
+    if (value != NULL) {
+        rj_fault_append(fault, "=%.100s (%s)", value,
+                        given.value != NULL ? given.origin : "the default");
+    }
+}
+
+bool rj_settings_refuse_pair(const struct rj_settings_reader *reader, struct rj_setting_key first,
+                             const char *relation, struct rj_setting_key second,
+                             struct rj_fault *fault)
+{
+    rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "%s", "");
+    rj_settings_cite(reader, first, fault);
+    rj_fault_append(fault, " %s ", relation);
+    rj_settings_cite(reader, second, fault);
+    return false;
 }
 
 bool rj_settings_is_given(const struct rj_settings_reader *reader, const char *name)
@@ -176,12 +211,11 @@ static bool remember(struct rj_settings_reader *reader, struct rj_setting_key ke
     return true;
 }
 
-static bool apply(struct rj_draft *draft, struct rj_setting_key key, struct rj_text value,
-                  struct rj_fault *fault)
+bool rj_draft_apply(struct rj_draft *draft, struct rj_setting_key key, struct rj_text value,
+                    struct rj_fault *fault)
 {
-    size_t offset = key.setting->offset + (size_t)key.port * sizeof(struct rj_port_settings);
     fault->code = RJ_FAULT_NONE;
-    return key.setting->type->read(key.setting, value, (uint8_t *)draft + offset, fault);
+    return key.setting->type->read(key.setting, value, rj_draft_field(draft, key), fault);
 }
 
 static bool has_prefix(struct rj_text name, const char *word)
@@ -202,7 +236,9 @@ static bool take_unknown(struct rj_settings_reader *reader, const char *origin, 
         rj_fault_set(fault, RJ_FAULT_GENERIC, 0, "%s: there is no setting %.*s; the nearest is %s",
                      origin, RJ_EXCERPT(name), nearest.text);
         if (strncmp(nearest.text, "ramjet.port.", strlen("ramjet.port.")) == 0) {
-            rj_fault_append(fault, " (ports are numbered from 0 to %d)", RJ_MAX_PORTS - 1);
+            rj_fault_append(fault, " (ports are numbered from 0 to %d%s)", RJ_MAX_PORTS - 1,
+                            strstr(nearest.text, ".vlan.") != NULL ? ", and VLANs from 1 to 4094"
+                                                                   : "");
         }
         return false;
     }
@@ -227,7 +263,7 @@ static bool take(void *context, const char *origin, struct rj_text name, struct 
         return take_unknown(reader, origin, name, fault);
     }
     struct rj_fault cause;
-    if (value.length > 0 && !apply(&reader->draft, key, value, &cause)) {
+    if (value.length > 0 && !rj_draft_apply(&reader->draft, key, value, &cause)) {
         bool has_comment = memchr(value.bytes, '#', (size_t)value.length) != NULL;
         return rj_refuse(fault, "%s: %.*s=%.*s: %s%s", origin, RJ_EXCERPT(name), RJ_EXCERPT(value),
                          cause.text, has_comment ? "; a comment needs a line of its own" : "");
@@ -331,7 +367,7 @@ static bool resolve_one(struct rj_settings_reader *reader, struct rj_setting_key
         return true;
     }
     struct rj_fault cause;
-    if (!apply(&reader->draft, key, rj_text_of(value), &cause)) {
+    if (!rj_draft_apply(&reader->draft, key, rj_text_of(value), &cause)) {
         return rj_refuse(fault, "%s: %s: %s", given.value != NULL ? given.origin : "the default",
                          rj_setting_name(key).text, cause.text);
     }

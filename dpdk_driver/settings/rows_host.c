@@ -16,17 +16,18 @@ const struct rj_setting rj_port_rows[] = {
     {"ramjet.port.N.device", &rj_type_device, PORT(device.device), NULL,
      "A PCI address, a VMBus UUID, or a virtual device such as net_af_packet0,iface=va. N is from 0 to 7."},
     {"ramjet.port.N.address", &rj_type_port_address, PORT(interface), NULL,
-     "The port's own address and subnet. Every port needs a device and an address."},
+     "The port's own address and subnet, or several between commas. Every port needs a device, and "
+     "an address here or on a VLAN."},
     {"ramjet.port.N.gateway", &rj_type_ipv4, PORT(interface.gateway), NULL,
      "The next hop for addresses that no subnet or route covers."},
     {"ramjet.port.N.routes", &rj_type_routes, PORT(interface), NULL,
      "Static routes, between commas."},
     {"ramjet.port.N.neighbours", &rj_type_neighbours, PORT(interface), NULL,
      "Static ARP entries, between commas."},
-    {"ramjet.port.N.arp.rate", &rj_type_integer, PORT(interface.arp_rate), "1000",
+    {"ramjet.port.N.arp.rate", &rj_type_integer, PORT(arp_rate), "1000",
      "The most ARP requests that it broadcasts in a second.", 10, 10000},
-    {"ramjet.port.N.vlan", &rj_type_integer, PORT(interface.vlan), "0",
-     "The VLAN tag; 0 for untagged.", 0, 4094},
+    {"ramjet.port.N.vlan", &rj_type_integer, PORT(vlan), "0",
+     "The VLAN tag of the port's own addresses; 0 for untagged.", 0, RJ_MOST_VLAN},
     {"ramjet.port.N.dscp", &rj_type_integer, PORT(interface.dscp), "0",
      "The DSCP of every IP packet that is sent.", 0, 63},
     {"ramjet.port.N.mtu", &rj_type_integer, PORT(device.mtu), "1500",
@@ -57,6 +58,21 @@ const struct rj_setting rj_port_rows[] = {
      "Take frames for any MAC address."},
     {"ramjet.port.N.pause.frames", &rj_type_bool, PORT(device.allows_pause_frames), "false",
      "Allow Ethernet flow control."},
+    {0},
+};
+
+const struct rj_setting rj_vlan_rows[] = {
+    {"ramjet.port.N.vlan.V.address", &rj_type_port_address, RJ_DRAFT(vlan), NULL,
+     "The port's address and subnet on VLAN V, from 1 to 4094, or several between commas. A "
+     "channel names it as interface={portN.V}."},
+    {"ramjet.port.N.vlan.V.gateway", &rj_type_ipv4, RJ_DRAFT(vlan.gateway), NULL,
+     "That VLAN's next hop for addresses that no subnet or route covers."},
+    {"ramjet.port.N.vlan.V.routes", &rj_type_routes, RJ_DRAFT(vlan), NULL,
+     "Its static routes, between commas."},
+    {"ramjet.port.N.vlan.V.neighbours", &rj_type_neighbours, RJ_DRAFT(vlan), NULL,
+     "Its static ARP entries, between commas."},
+    {"ramjet.port.N.vlan.V.dscp", &rj_type_integer, RJ_DRAFT(vlan.dscp), NULL,
+     "The DSCP of what is sent on it. Unset: the port's.", 0, 63},
     {0},
 };
 

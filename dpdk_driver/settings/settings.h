@@ -1,4 +1,4 @@
-/* Every setting of a driver, checked and typed. It is plain data of about 200 KB: keep it on the
+/* Every setting of a driver, checked and typed. It is plain data of about 300 KB: keep it on the
  * heap, and hand each part only its own struct. reader.h fills it in; the table in rows_*.c gives
  * each field its name, default, range and help. */
 #pragma once
@@ -137,13 +137,16 @@ struct rj_port_range {
 /* ramjet.port.N.*. Numbers may be left out. */
 struct rj_port_settings {
     bool is_used;
-    struct rj_device_config device; /* with its number, address, vlan and window filled in */
-    struct rj_interface interface;
+    struct rj_device_config device; /* with its number, addresses and window filled in */
+    struct rj_interface interface;  /* its own, which has no address if the port has only VLANs */
+    int32_t vlan;
+    int32_t arp_rate;
     int64_t line_rate; /* bits a second; 0 to go by the link's speed */
 };
 
 struct rj_network_settings {
     struct rj_port_settings ports[RJ_MAX_PORTS];
+    struct rj_interfaces interfaces; /* the ports' own, and each ramjet.port.N.vlan.V */
     /* A path: ramjet.default.port, else the first port in use, else RJ_PATH_KERNEL. */
     int32_t default_path;
     bool has_kernel_path;

@@ -8,6 +8,8 @@
 #define RJ_SETTING_NAME_SIZE 128
 #define RJ_SETTING_VALUE_SIZE 32768
 #define RJ_PORT_SETTING_PREFIX "ramjet.port.N."
+#define RJ_VLAN_SETTING_PREFIX RJ_PORT_SETTING_PREFIX "vlan.V."
+#define RJ_MOST_VLAN 4094
 #define RJ_DATA_FRAME_MASK 0x3U /* padding and data, in rj_loss_config */
 
 enum rj_interceptor {
@@ -19,6 +21,7 @@ enum rj_interceptor {
 /* What the rows write to: the settings, and values that count only together with another. */
 struct rj_draft {
     struct rj_settings settings;
+    struct rj_interface vlan; /* the ramjet.port.N.vlan.V that is being read */
     bool counts_cpus_in_cpuset;
     int32_t resource_agent_cpu;
     int64_t receiver_feedback; /* the Java driver's older forms of the two group tags */
@@ -62,6 +65,7 @@ struct rj_setting {
     int64_t most;
     const struct rj_choice *choices;
     const char *alias; /* its other name in Aeron */
+    bool is_live;      /* a reload applies it; see runtime/reload.c */
 };
 
 #define RJ_DRAFT(member) offsetof(struct rj_draft, member), sizeof(((struct rj_draft *)0)->member)
@@ -76,7 +80,7 @@ struct rj_setting_group {
 /* Ends with a NULL title. */
 extern const struct rj_setting_group rj_setting_groups[];
 
-extern const struct rj_setting rj_port_rows[], rj_network_rows[], rj_traffic_rows[],
+extern const struct rj_setting rj_port_rows[], rj_vlan_rows[], rj_network_rows[], rj_traffic_rows[],
     rj_memory_rows[], rj_thread_rows[], rj_directory_rows[], rj_control_file_rows[],
     rj_limit_rows[], rj_log_rows[], rj_tool_rows[], rj_channel_rows[], rj_flow_control_rows[],
     rj_timer_rows[], rj_name_rows[], rj_loss_rows[], rj_plug_in_rows[], rj_no_effect_rows[];
@@ -102,10 +106,11 @@ extern const struct rj_setting_type rj_type_static_names, rj_type_interface, rj_
 extern const struct rj_setting_type rj_type_interceptors, rj_type_random_loss, rj_type_fixed_loss,
     rj_type_gap_loss;
 
-/* A setting, and for a port's, which port. */
+/* A setting, and for a port's, which port, and for a VLAN's, which VLAN. */
 struct rj_setting_key {
     const struct rj_setting *setting; /* NULL if there is none of that name */
     int32_t port;
+    int32_t vlan;
 };
 
 struct rj_setting_name {
@@ -115,6 +120,11 @@ struct rj_setting_name {
 static inline bool rj_setting_is_of_port(const struct rj_setting *setting)
 {
     return strncmp(setting->name, RJ_PORT_SETTING_PREFIX, strlen(RJ_PORT_SETTING_PREFIX)) == 0;
+}
+
+static inline bool rj_setting_is_of_vlan(const struct rj_setting *setting)
+{
+    return strncmp(setting->name, RJ_VLAN_SETTING_PREFIX, strlen(RJ_VLAN_SETTING_PREFIX)) == 0;
 }
 
 static inline int32_t rj_setting_copies(const struct rj_setting *setting)
@@ -128,7 +138,7 @@ struct rj_setting_key rj_setting_find(struct rj_text name);
 /* `distance` is the number of edits that lead to it. */
 struct rj_setting_key rj_setting_nearest(struct rj_text name, int32_t *distance);
 
-/* With the port's number for N. */
+/* With the port's number for N, and the VLAN's for V. */
 struct rj_setting_name rj_setting_name(struct rj_setting_key key);
 
 /* The values that it takes, in words. */
@@ -165,6 +175,8 @@ bool rj_read_switched_names(struct rj_text text, struct rj_switched_names *names
 struct rj_settings_reader;
 bool rj_draft_conclude(struct rj_draft *draft, const struct rj_settings_reader *reader,
                        struct rj_fault *fault);
+bool rj_draft_conclude_network(struct rj_draft *draft, const struct rj_settings_reader *reader,
+                               struct rj_fault *fault);
 bool rj_draft_conclude_cpus(struct rj_draft *draft, struct rj_settings_reader *reader,
                             struct rj_fault *fault);
 void rj_draft_note_unused(const struct rj_draft *draft, struct rj_settings_reader *reader);
@@ -181,3 +193,28 @@ struct rj_given {
 
 struct rj_given rj_settings_given(const struct rj_settings_reader *reader,
                                   struct rj_setting_key key);
+
+/* The lowest VLAN above `vlan` for which the port was given a setting, or 0. */
+int32_t rj_settings_next_vlan(const struct rj_settings_reader *reader, int32_t port, int32_t vlan);
+
+static inline void *rj_draft_field(struct rj_draft *draft, struct rj_setting_key key)
+{
+    size_t stride = key.vlan != 0 ? 0 : sizeof(struct rj_port_settings);
+    return (uint8_t *)draft + key.setting->offset + (size_t)key.port * stride;
+}
+
+/* Reads a value into its field. On false the fault says what would be right. */
+bool rj_draft_apply(struct rj_draft *draft, struct rj_setting_key key, struct rj_text value,
+                    struct rj_fault *fault);
+
+/* A row by its name in the table, for a port. */
+struct rj_setting_key rj_setting_key_of(const char *name, int32_t port);
+
+/* Appends "name=value (where it was set)". */
+void rj_settings_cite(const struct rj_settings_reader *reader, struct rj_setting_key key,
+                      struct rj_fault *fault);
+
+/* Sets the fault "<first> <relation> <second>". Always false. */
+bool rj_settings_refuse_pair(const struct rj_settings_reader *reader, struct rj_setting_key first,
+                             const char *relation, struct rj_setting_key second,
+                             struct rj_fault *fault);

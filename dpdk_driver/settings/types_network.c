@@ -48,23 +48,44 @@ static bool refuse_value(const struct rj_setting *setting, struct rj_fault *faul
     return rj_refuse(fault, "expected %s", setting->type->name);
 }
 
+static bool add_address(const struct rj_setting *setting, struct rj_text text,
+                        struct rj_interface *interface, struct rj_fault *fault)
+{
+    struct rj_text host;
+    uint32_t address;
+    int64_t prefix;
+    rj_text_cut(&text, '/', &host);
+    if (!parse_host_address(host, &address) ||
+        !rj_value_integer(rj_text_trim(text), 1, 32, &prefix)) {
+        return refuse_value(setting, fault);
+    }
+    uint32_t own = host_bits(address, prefix);
+    if (prefix < 31 && (own == 0 || own == host_bits(UINT32_MAX, prefix))) {
+        return rj_refuse(fault, "that is the subnet's own or broadcast address; give the port's");
+    }
+    if (interface->address_count > 0 && rj_interface_has(interface, address)) {
+        return rj_refuse(fault, "%.*s is there twice; give it once", RJ_EXCERPT(host));
+    }
+    if (interface->address_count == RJ_MAX_ADDRESSES) {
+        return rj_refuse(fault, "a VLAN takes at most %d addresses", RJ_MAX_ADDRESSES);
+    }
+    interface->addresses[interface->address_count++] =
+        (struct rj_own_address){address, (int32_t)prefix};
+    return true;
+}
+
 static bool read_port_address(const struct rj_setting *setting, struct rj_text text, void *field,
                               struct rj_fault *fault)
 {
     struct rj_interface *interface = field;
-    struct rj_text host;
-    int64_t prefix;
-    rj_text_cut(&text, '/', &host);
-    if (!parse_host_address(host, &interface->address) ||
-        !rj_value_integer(rj_text_trim(text), 1, 32, &prefix)) {
-        return refuse_value(setting, fault);
+    struct rj_text item;
+    interface->address_count = 0;
+    while (rj_items_next(&text, ",", &item)) {
+        if (!add_address(setting, item, interface, fault)) {
+            return false;
+        }
     }
-    uint32_t own = host_bits(interface->address, prefix);
-    if (prefix < 31 && (own == 0 || own == host_bits(UINT32_MAX, prefix))) {
-        return rj_refuse(fault, "that is the subnet's own or broadcast address; give the port's");
-    }
-    interface->prefix = (int32_t)prefix;
-    return true;
+    return interface->address_count > 0 || refuse_value(setting, fault);
 }
 
 static bool read_ipv4(const struct rj_setting *setting, struct rj_text text, void *field,

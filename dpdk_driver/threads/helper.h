@@ -25,6 +25,7 @@ struct rj_helper_message {
         struct rj_job *job;
         struct {
             int32_t path;
+            uint16_t vlan;
             uint32_t group;
         } filter;
         struct {

@@ -1,7 +1,6 @@
 /* ramjet neighbours. */
 #include <arpa/inet.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "shm/neighbour_table.h"
@@ -18,10 +17,10 @@ static const char *const states[] = {
 
 static uint64_t key_of(const union rj_neighbour_row *row)
 {
-    return (uint64_t)row->port << 32 | ntohl(row->address);
+    return (uint64_t)row->port << 48 | (uint64_t)row->vlan << 32 | ntohl(row->address);
 }
 
-/* By port and address, and then the worst state first. */
+/* By port, VLAN and address, and then the worst state first. */
 static int compare(const void *first, const void *second)
 {
     const union rj_neighbour_row *a = first;
@@ -34,12 +33,14 @@ static json_t *describe(const union rj_neighbour_row *row)
     char address[INET_ADDRSTRLEN];
     inet_ntop(AF_INET, &row->address, address, sizeof(address));
     const uint8_t *mac = row->mac;
-    return json_pack(
-        "{so ss so ss}", "path", json_sprintf("port%" PRIu32, row->port), "address", address, "mac",
-        row->state < RJ_NEIGHBOUR_SILENT ? json_null()
-                                         : json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0],
-                                                        mac[1], mac[2], mac[3], mac[4], mac[5]),
-        "state", states[row->state]);
+    return json_pack("{so so ss so ss}", "path", json_sprintf("port%u", row->port), "interface",
+                     json_sprintf(row->vlan != 0 ? "port%u.%u" : "port%u", row->port, row->vlan),
+                     "address", address, "mac",
+                     row->state < RJ_NEIGHBOUR_SILENT
+                         ? json_null()
+                         : json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
+                                        mac[3], mac[4], mac[5]),
+                     "state", states[row->state]);
 }
 
 /* Each agent has a cache of its own, so a neighbour may have several rows. */
@@ -78,7 +79,7 @@ static bool read_neighbours(const char *directory, json_t *neighbours, struct rj
 
 static void print_table(const json_t *neighbours)
 {
-    static const char *const columns[] = {"path", "address", "mac", "state"};
+    static const char *const columns[] = {"interface", "address", "mac", "state"};
     struct rj_cli_table table = rj_cli_table_create("llll", "PATH ADDRESS MAC STATE");
     for (size_t index = 0; index < json_array_size(neighbours); index++) {
         rj_cli_table_row(&table);

@@ -60,6 +60,16 @@ static inline const struct rj_channel *rj_endpoint_uri(const struct rj_endpoint 
     return &endpoint->facts.channel.uri;
 }
 
+/* A channel that gives only the endpoint's tag takes its sources too. */
+static inline bool rj_endpoint_sources_differ(const struct rj_endpoint *endpoint,
+                                              const struct rj_channel *uri)
+{
+    const struct rj_channel *held = rj_endpoint_uri(endpoint);
+    return rj_host_is_given(&uri->endpoint) &&
+           (memcmp(&uri->sources, &held->sources, sizeof(uri->sources)) != 0 ||
+            memcmp(&uri->control_sources, &held->control_sources, sizeof(uri->sources)) != 0);
+}
+
 /* False if memory is short. Destroy it either way, once it is empty. */
 bool rj_endpoints_init(struct rj_endpoints *endpoints, struct rj_services *services,
                        int32_t counter_type);

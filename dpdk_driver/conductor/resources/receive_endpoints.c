@@ -38,6 +38,8 @@ enum rj_step rj_receive_endpoint_check_shared(const struct rj_endpoint *endpoint
         key = "channel-rcv-ts-offset";
     } else if (key == NULL && uri->media_timestamp_offset != held->media_timestamp_offset) {
         key = "media-rcv-ts-offset";
+    } else if (key == NULL && rj_endpoint_sources_differ(endpoint, uri)) {
+        key = "sources";
     }
     return key == NULL
                ? RJ_STEP_DONE
@@ -82,6 +84,7 @@ static enum rj_step need_socket(struct rj_task *task, const struct rj_udp_channe
     const struct rj_address *peer = &addresses->control;
     if (rj_address_is_multicast(&addresses->endpoint)) {
         request.group = addresses->endpoint;
+        request.sources = channel->uri.sources;
         request.local = addresses->interface;
         request.local.port = addresses->endpoint.port;
         peer = &addresses->endpoint;

@@ -27,6 +27,8 @@ static enum rj_step check_shared(struct rj_task *task, const struct rj_channel *
     if (key == NULL &&
         uri->send_timestamp_offset != rj_endpoint_uri(endpoint)->send_timestamp_offset) {
         key = "channel-snd-ts-offset";
+    } else if (key == NULL && rj_endpoint_sources_differ(endpoint, uri)) {
+        key = "control-sources";
     }
     return key == NULL ? RJ_STEP_DONE
                        : rj_refuse(task, RJ_FAULT_GENERIC,
@@ -83,6 +85,7 @@ enum rj_step rj_send_endpoints_plan_new(const struct rj_send_endpoints *endpoint
     request->uses_port_range = has_control;
     if (is_multicast(channel)) {
         request->group = rj_control_group(&addresses->endpoint);
+        request->sources = channel->uri.control_sources;
     } else if (has_fixed_destination(channel)) {
         request->peer = addresses->endpoint;
     }

@@ -49,6 +49,12 @@ static enum rj_step need_addresses(struct rj_task *task, const struct rj_channel
                          "next address carries its control traffic",
                          rj_address_format_host(endpoint).text);
     }
+    if (uri->sources.count + uri->control_sources.count > 0 &&
+        !(endpoint->family == RJ_FAMILY_IPV4 && rj_address_is_multicast(endpoint))) {
+        return rj_refuse(task, RJ_FAULT_INVALID_CHANNEL,
+                         "it lists sources, which only an IPv4 multicast group has; give such an "
+                         "endpoint in the same URI, or remove the list");
+    }
     RJ_REQUIRE(need_interface(task, &uri->interface, addresses));
     if (families_differ(endpoint, &addresses->control) ||
         families_differ(endpoint, &addresses->interface)) {
@@ -104,6 +110,11 @@ void rj_udp_channel_form(struct rj_udp_channel *channel)
         rj_text_buffer_on(channel->canonical_form, sizeof(channel->canonical_form));
     write_half(&form, is_multicast ? NULL : &uri->control, &addresses->interface);
     write_half(&form, is_multicast ? NULL : &uri->endpoint, &addresses->endpoint);
+    /* A publication's control-sources are left out, so that a spy finds it. */
+    for (int32_t index = 0; index < uri->sources.count; index++) {
+        struct rj_address source = rj_address_ipv4(uri->sources.addresses[index], 0);
+        write_half(&form, NULL, &source);
+    }
     bool has_endpoint = rj_host_is_given(&uri->endpoint);
     bool has_control = rj_host_is_given(&uri->control);
     channel->is_unique = !is_multicast && ((!has_endpoint && !has_control) ||

@@ -118,6 +118,21 @@ static bool read_addresses(struct rj_channel *channel, const struct rj_parameter
     return true;
 }
 
+/* Each side listens to one group: a subscription to the data, and a publication to the feedback. */
+static bool read_sources(struct rj_channel *channel, const struct rj_parameters *parameters,
+                         enum rj_channel_use use)
+{
+    enum rj_uri_key key = use == RJ_USE_PUBLICATION ? RJ_URI_CONTROL_SOURCES : RJ_URI_SOURCES;
+    if (!rj_parameter_is_given(parameters, key) || channel->is_spy ||
+        use == RJ_USE_SEND_DESTINATION) {
+        return true;
+    }
+    const char *wrong =
+        rj_value_sources(parameters->values[key],
+                         use == RJ_USE_PUBLICATION ? &channel->control_sources : &channel->sources);
+    return wrong == NULL || rj_parameter_refuse(parameters, key, "%s", wrong);
+}
+
 static bool read_socket(struct rj_channel *channel, const struct rj_parameters *parameters)
 {
     struct rj_channel_options *options = &channel->options;
@@ -209,7 +224,8 @@ bool rj_channel_parse(struct rj_channel *channel, struct rj_text uri, enum rj_ch
         channel->options.mtu = defaults->ipc_mtu;
         channel->options.publication_window = defaults->ipc_publication_window;
     } else if ((is_destination && !channel->is_spy && !check_destination(channel, &parameters)) ||
-               !read_addresses(channel, &parameters) || !read_socket(channel, &parameters)) {
+               !read_addresses(channel, &parameters) || !read_sources(channel, &parameters, use) ||
+               !read_socket(channel, &parameters)) {
         return false;
     }
     if (use == RJ_USE_SEND_DESTINATION) {

@@ -114,6 +114,8 @@ struct rj_channel {
     struct rj_host_port endpoint;
     struct rj_host_port control;
     struct rj_interface_pattern interface;
+    struct rj_sources sources;
+    struct rj_sources control_sources;
     enum rj_control_mode control_mode;
     int64_t channel_tag; /* or RJ_NO_TAG */
     int64_t entity_tag;

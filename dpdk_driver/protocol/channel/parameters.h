@@ -13,6 +13,8 @@
     X(INTERFACE, "interface")                                     \
     X(TTL, "ttl")                                                 \
     X(TAGS, "tags")                                               \
+    X(SOURCES, "sources")                                         \
+    X(CONTROL_SOURCES, "control-sources")                         \
     X(SESSION_ID, "session-id")                                   \
     X(STREAM_ID, "stream-id")                                     \
     X(TERM_LENGTH, "term-length")                                 \

@@ -205,3 +205,38 @@ const char *rj_value_interface(struct rj_text text, struct rj_interface_pattern 
     pattern->prefix = (int32_t)prefix;
     return NULL;
 }
+
+const char *rj_value_sources(struct rj_text text, struct rj_sources *sources)
+{
+    _Static_assert(RJ_MAX_SOURCES == 8, "the message below says so");
+    *sources = (struct rj_sources){0};
+    while (text.length > 0) {
+        struct rj_text item;
+        struct rj_host_port source = {0};
+        rj_text_cut(&text, ',', &item);
+        while (rj_text_take_prefix(&item, " ")) {
+        }
+        uint32_t first_byte = copy_host(item, &source) == NULL &&
+                                      rj_address_parse_host(&source.address, source.host, 0) &&
+                                      source.address.family == RJ_FAMILY_IPV4
+                                  ? source.address.bytes[0]
+                                  : 0;
+        if (first_byte == 0 || first_byte >= 224) {
+            return "it must be hosts' IPv4 addresses between commas, such as 10.0.0.7,10.0.0.8";
+        }
+        uint32_t *place = sources->addresses;
+        uint32_t *end = place + sources->count;
+        while (place < end && memcmp(place, &source.address.ipv4, sizeof(*place)) < 0) {
+            place++;
+        }
+        if (place < end && *place == source.address.ipv4) {
+            continue;
+        }
+        if (sources->count++ == RJ_MAX_SOURCES) {
+            return "a channel takes at most 8; for more, add destinations to a manual subscription";
+        }
+        memmove(place + 1, place, (size_t)(end - place) * sizeof(*place));
+        *place = source.address.ipv4;
+    }
+    return NULL;
+}

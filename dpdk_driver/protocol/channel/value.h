@@ -55,6 +55,7 @@ bool rj_value_size(struct rj_text text, int64_t least, int64_t most, int64_t *va
 /* Nanoseconds, or a number of ns, us, ms or s in either case. It saturates at INT64_MAX. */
 bool rj_value_duration(struct rj_text text, int64_t *value_ns);
 
-/* These two give NULL, or what is wrong. They may have changed the result by then. */
+/* These three give NULL, or what is wrong. They may have changed the result by then. */
 const char *rj_value_host_port(struct rj_text text, struct rj_host_port *where);
 const char *rj_value_interface(struct rj_text text, struct rj_interface_pattern *pattern);
+const char *rj_value_sources(struct rj_text text, struct rj_sources *sources);

@@ -53,6 +53,33 @@ static struct rj_channel parse(const char *uri, enum rj_channel_use use)
     return channel;
 }
 
+static void each_side_reads_its_own_sources(void **state)
+{
+    (void)state;
+    static const char uri[] = UDP "|sources=10.0.1.2, 9.0.0.3,10.0.1.2|control-sources=1.1.1.1";
+    struct rj_sources sources = parse(uri, RECEIVE_AT).sources;
+    assert_int_equal(sources.count, 2);
+    assert_memory_equal(sources.addresses, "\x09\0\0\x03\x0a\0\x01\x02", 8);
+    assert_int_equal(parse(uri, PUBLISH).control_sources.addresses[0], 0x01010101);
+    assert_int_equal(parse("aeron-spy:" UDP "|sources=1.1.1.1", SUBSCRIBE).sources.count, 0);
+    static const char *const wrong[] = {
+        "host",
+        "::1",
+        "0.0.0.0",
+        "239.1.1.1",
+        ",",
+        "1.1.1.1:5",
+        "1.0.0.1,1.0.0.2,1.0.0.3,1.0.0.4,1.0.0.5,1.0.0.6,1.0.0.7,1.0.0.8,1.0.0.9"};
+    for (size_t index = 0; index < RJ_COUNT_OF(wrong); index++) {
+        char text[200];
+        struct rj_channel channel;
+        struct rj_fault fault;
+        int length = snprintf(text, sizeof(text), UDP "|sources=%s", wrong[index]);
+        assert_false(parse_bytes(&channel, text, (size_t)length, SUBSCRIBE, &fault));
+        assert_contains(fault.text, "sources=");
+    }
+}
+
 static void bare_channels_take_the_defaults(void **state)
 {
     (void)state;
@@ -395,6 +422,7 @@ int main(void)
         cmocka_unit_test(every_publication_parameter_is_read),
         cmocka_unit_test(every_subscription_parameter_is_read),
         cmocka_unit_test(what_is_not_meant_for_this_side_is_ignored),
+        cmocka_unit_test(each_side_reads_its_own_sources),
         cmocka_unit_test(repeated_keys_follow_aeron),
         cmocka_unit_test(a_tagged_session_is_not_held_to_the_default_term_length),
         cmocka_unit_test(a_response_prototype_has_the_shortest_term),

@@ -12,3 +12,4 @@ int run_multicast_tests(void);
 int run_sending_tests(void);
 int run_limit_tests(void);
 int run_watching_tests(void);
+int run_trunk_tests(void);

@@ -15,6 +15,7 @@ test(
     'test_limits.c',
     'test_multicast.c',
     'test_sending.c',
+    'test_trunks.c',
     'test_watching.c',
     dependencies: [core, cmocka, test_eal, threads],
   ),

@@ -82,12 +82,19 @@ int rig_set_up(void **state)
         struct rj_net_path *path = &rig->config.paths[id];
         path->port = &rig->ports[id]->port;
         path->counters = rig->ports[id]->counters;
-        path->interface.address = htonl(IP(10, 0, id, 1));
-        path->interface.prefix = 24;
-        path->interface.arp_rate = 1000;
-        path->interface.neighbour_count = 1;
-        path->interface.neighbours[0].address = htonl(IP(10, 0, id, 9));
-        wire_put(path->interface.neighbours[0].mac, 6, wire_mac(IP(10, 0, id, 9)));
+    }
+    rig->config.interfaces = &rig->interfaces;
+    for (uint8_t id = 0; id < 2; id++) {
+        struct rj_interface *interface = &rig->interfaces.entries[rig->interfaces.count++];
+        *interface = (struct rj_interface){
+            .path = id,
+            .address_count = 1,
+            .addresses = {{htonl(IP(10, 0, id, 1)), 24}},
+            .neighbour_count = 1,
+            .neighbours = {{htonl(IP(10, 0, id, 9))}},
+        };
+        wire_put(interface->neighbours[0].mac, 6, wire_mac(IP(10, 0, id, 9)));
+        rig->interfaces.arp_rates[id] = 1000;
     }
     for (int agent = 0; agent < RJ_NET_AGENT_COUNT; agent++) {
         rig->config.journals[agent] = rj_journal_create(NULL);

@@ -40,6 +40,7 @@ struct received {
 
 struct rig {
     struct rj_net_config config;
+    struct rj_interfaces interfaces;
     struct rj_net *net;
     struct rj_net_agent *agents[RJ_NET_AGENT_COUNT];
     struct rj_now now;
@@ -49,7 +50,7 @@ struct rig {
     struct received received[RJ_NET_AGENT_COUNT][RIG_MOST_RECEIVED];
 };
 
-/* A test may change `config` and the ports before rig_start(). */
+/* A test may change `config`, `interfaces` and the ports before rig_start(). */
 int rig_set_up(void **state);
 int rig_tear_down(void **state);
 #define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)

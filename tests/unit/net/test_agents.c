@@ -157,7 +157,7 @@ static void local_addresses_turn_round_with_no_link(void **state)
 {
     struct rig *rig = *state;
     rig->config.agents_share_thread = true;
-    rig->config.paths[1].interface.vlan = 5;
+    rig->interfaces.entries[1].vlan = 5;
     rig->ports[0]->port.link_epoch = 0;
     rig->ports[1]->port.link_epoch = 0;
     rig_start(state);

@@ -221,7 +221,7 @@ static void a_static_entry_cannot_be_changed(void **state)
 static void floods_leave_working_entries_alone(void **state)
 {
     struct rig *rig = *state;
-    rig->config.paths[0].interface.prefix = 16;
+    rig->interfaces.entries[0].addresses[0].prefix = 16;
     rig_start(state);
     struct rj_udp_route route = resolved_route(rig, PEER);
     struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, 0, 3001, 0);

@@ -6,6 +6,7 @@
 #define KERNEL RJ_PATH_KERNEL
 
 static struct rj_binder_config config;
+static struct rj_interfaces interfaces;
 static struct rj_binder *binder;
 static struct rj_fault fault;
 
@@ -33,9 +34,15 @@ static int set_up(void **state)
 {
     (void)state;
     config = (struct rj_binder_config){.allows_kernel_path = true, .socket_limit = 8, .seed = 1};
-    config.ports[0] = (struct rj_binder_port){true, {htonl(OURS), 24, htonl(PEER)}, 1024};
-    config.ports[2] = (struct rj_binder_port){true, {htonl(OURS_ON_PORT_1), 25}, 512};
-    struct rj_interface *interface = &config.ports[2].interface;
+    config.interfaces = &interfaces;
+    config.receive_packets[0] = 1024;
+    config.receive_packets[2] = 512;
+    interfaces.count = 2;
+    interfaces.entries[0] = (struct rj_interface){
+        .address_count = 1, .addresses = {{htonl(OURS), 24}}, .gateway = htonl(PEER)};
+    struct rj_interface *interface = &interfaces.entries[1];
+    *interface = (struct rj_interface){
+        .path = 2, .address_count = 1, .addresses = {{htonl(OURS_ON_PORT_1), 25}}};
     interface->routes[0] = (struct rj_route){htonl(IP(172, 16, 0, 0)), 16, htonl(IP(10, 0, 1, 2))};
     interface->routes[1] = (struct rj_route){htonl(IP(239, 2, 0, 0)), 16, 0};
     interface->route_count = 2;
@@ -122,7 +129,7 @@ static void without_one_the_peer_decides(void **state)
     assert_int_equal(route(NULL, "127.0.0.1"), KERNEL);
     assert_int_equal(route("::", "fd00::1"), KERNEL);
     assert_int_equal(route(NULL, "198.51.100.1"), 0);
-    config.ports[0].interface.gateway = 0;
+    interfaces.entries[0].gateway = 0;
     rebuild();
     assert_int_equal(route(NULL, "198.51.100.1"), KERNEL);
 }
@@ -139,12 +146,73 @@ static void with_neither_the_default_port_serves(void **state)
     assert_int_equal(route("0.0.0.0", NULL), 2);
     assert_int_equal(route(NULL, "0.0.0.0"), KERNEL); /* as a peer, it means this host */
     assert_int_equal(route(NULL, "239.1.1.1"), 2);
-    config.ports[2].is_present = false;
+    interfaces.count = 1;
     rebuild();
     assert_int_equal(route(NULL, NULL), 0);
-    config.ports[0].is_present = false;
+    interfaces.count = 0;
     rebuild();
     assert_int_equal(route(NULL, "239.1.1.1"), KERNEL);
+}
+
+/* Port 2 gets VLAN 200, with two addresses. */
+static void add_vlan(void)
+{
+    interfaces.entries[interfaces.count++] = (struct rj_interface){
+        2, true, 200, 2, {{htonl(IP(10, 2, 0, 1)), 24}, {htonl(IP(10, 3, 0, 1)), 24}}};
+    rj_binder_set_interfaces(binder, &interfaces, 0);
+}
+
+static void a_vlan_is_chosen_as_a_port_is(void **state)
+{
+    (void)state;
+    struct rj_address found;
+    assert_false(rj_binder_find_named(binder, "port2.200", RJ_FAMILY_IPV4, &found));
+    add_vlan();
+    assert_true(rj_binder_find_named(binder, "port2.200", RJ_FAMILY_IPV4, &found));
+    assert_int_equal(found.ipv4, htonl(IP(10, 2, 0, 1)));
+    struct rj_address subnet = address("10.3.0.0", 0);
+    assert_true(rj_binder_find_in_subnet(binder, &subnet, 16, &found));
+    assert_int_equal(found.ipv4, htonl(IP(10, 3, 0, 1)));
+    assert_true(route(NULL, "10.3.0.9") == 2 && route("10.2.0.1", "10.3.0.9") == 2);
+    assert_int_equal(route("10.2.0.1", "10.0.1.9"), -1);
+    assert_int_equal(route("10.3.0.2", NULL), -1);
+    assert_contains(fault.text, "10.3.0.1 (port2.200)");
+    struct rj_socket_request sending = request(2, "0.0.0.0", 0);
+    sending.peer = address("10.3.0.9", 4000);
+    assert_int_equal(open_socket(sending).source.ipv4, htonl(IP(10, 3, 0, 1)));
+}
+
+static void each_address_has_its_own_udp_ports(void **state)
+{
+    (void)state;
+    add_vlan();
+    struct rj_socket first = open_socket(request(2, "10.2.0.1", 4000));
+    struct rj_socket second = open_socket(request(2, "10.3.0.1", 4000));
+    assert_true(second.vlan == 200 && second.interface == htonl(IP(10, 3, 0, 1)));
+    check_refused(request(2, "10.3.0.1", 4000), "has that UDP port");
+    rj_binder_close(binder, &first);
+    check_refused(request(2, "0.0.0.0", 4000), "has that UDP port");
+    rj_binder_close(binder, &second);
+    open_socket(request(2, "0.0.0.0", 4000));
+    check_refused(request(2, "10.2.0.1", 4000), "has that UDP port");
+}
+
+static void an_address_stays_while_a_socket_has_it(void **state)
+{
+    (void)state;
+    add_vlan();
+    open_socket(request(2, "0.0.0.0", 4001));
+    struct rj_socket socket = open_socket(request(2, "10.3.0.1", 4000));
+    assert_true(rj_binder_can_take(binder, &interfaces, &fault));
+    interfaces.entries[2].vlan = 201;
+    assert_false(rj_binder_can_take(binder, &interfaces, &fault));
+    assert_contains(fault.text, "--take-over");
+    interfaces.count = 2;
+    assert_false(rj_binder_can_take(binder, &interfaces, &fault));
+    assert_contains(fault.text,
+                    "removed from port2.200, but a channel has the socket 10.3.0.1:4000");
+    rj_binder_close(binder, &socket);
+    assert_true(rj_binder_can_take(binder, &interfaces, &fault));
 }
 
 static void the_kernel_path_can_be_refused(void **state)
@@ -305,6 +373,9 @@ int run_binder_tests(void)
         BINDER_TEST(the_kernel_may_reach_a_ports_subnet_through_a_router),
         BINDER_TEST(without_one_the_peer_decides),
         BINDER_TEST(with_neither_the_default_port_serves),
+        BINDER_TEST(a_vlan_is_chosen_as_a_port_is),
+        BINDER_TEST(each_address_has_its_own_udp_ports),
+        BINDER_TEST(an_address_stays_while_a_socket_has_it),
         BINDER_TEST(the_kernel_path_can_be_refused),
         BINDER_TEST(an_address_that_is_not_ours_names_those_that_are),
         BINDER_TEST(a_udp_port_has_one_owner_on_each_dpdk_port),

@@ -27,7 +27,7 @@ static int send_as(struct rig *rig, struct rj_udp_route *route,
 static void every_fragment_is_marked_and_the_route_is_not(void **state)
 {
     struct rig *rig = *state;
-    rig->config.paths[0].interface.vlan = 0xabc;
+    rig->interfaces.entries[0].vlan = 0xabc;
     rig_start(state);
     struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     send_as(rig, &route, &marked, 2000, 1);

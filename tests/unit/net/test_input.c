@@ -157,7 +157,7 @@ static struct frame stripped(uint16_t tag)
 static void a_vlan_port_takes_only_its_vlan(void **state)
 {
     struct rig *rig = *state;
-    rig->config.paths[0].interface.vlan = 300;
+    rig->interfaces.entries[0].vlan = 300;
     start_listening(state);
     check_taken(rig, tagged(0xa000 | 300), 32);
     check_taken(rig, stripped(300), 32);

@@ -25,7 +25,7 @@ static struct crowd *gather(void **state, uint32_t count, uint32_t first_live)
 {
     static struct crowd crowd;
     struct rig *rig = *state;
-    rig->config.paths[0].interface.prefix = 16;
+    rig->interfaces.entries[0].addresses[0].prefix = 16;
     rig->config.neighbour_limit = (int32_t)rj_max(rig->config.neighbour_limit, NEIGHBOURS);
     crowd = (struct crowd){rig_start(state), count, first_live};
     struct rj_socket socket = rig_socket(rig, RJ_NET_SENDER, 0, 3000, 0);
@@ -248,7 +248,7 @@ static void every_group_of_a_full_driver_is_reported_in_time(void **state)
 static void more_interleaved_datagrams_than_buffers_lose_only_the_excess(void **state)
 {
     struct rig *rig = *state;
-    rig->config.paths[0].interface.prefix = 16;
+    rig->interfaces.entries[0].addresses[0].prefix = 16;
     rig_start(state);
     rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, 0);
     static const uint32_t senders[] = {32, 40, 320};

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "tests/unit/net/rig.h"
 
 #define GROUP IP(239, 129, 2, 3)
@@ -257,11 +259,131 @@ static void groups_can_change_faster_than_their_leaves_go_out(void **state)
     check_reports(rig, 1, IS_EXCLUDE, GROUP);
 }
 
+/* From the hosts `first` to `last` of port 0's subnet. */
+static struct rj_socket join_sources(struct rig *rig, uint32_t group, int first, int last)
+{
+    struct rj_socket socket = {.index = rig->socket_count++,
+                               .group = rj_address_ipv4(htonl(group), 4000)};
+    for (int host = first; host <= last; host++) {
+        socket.sources.addresses[socket.sources.count++] = htonl(IP(10, 0, 0, host));
+    }
+    rj_net_attach(rig->net, &socket, 100 + (uint64_t)socket.index, rig->now);
+    return socket;
+}
+
+/* What is sent in the next 2 s is `count` equal reports, with records such as "allow 2 3". */
+static void check_records(struct rig *rig, int count, const char *expected)
+{
+    static const char *const types[] = {"", "is-in", "is-ex", "to-in", "to-ex", "allow", "block"};
+    rig_advance(rig, 2000);
+    assert_int_equal(rig->ports[0]->sent_count, count);
+    for (const struct frame *frame = rig->ports[0]->sent; count-- > 0; frame++) {
+        char text[200] = "";
+        int length = 0;
+        const uint8_t *at = frame->bytes + AT_IGMP + 8;
+        check_igmp(frame, 0x22, IP(224, 0, 0, 22));
+        for (uint64_t records = FIELD(frame, AT_IGMP + 6, 2); records > 0; records--) {
+            uint64_t sources = wire_get(at + 2, 2);
+            assert_int_equal(wire_get(at + 4, 4), GROUP);
+            length += sprintf(text + length, " %s", types[at[0]]);
+            for (at += 8; sources-- > 0; at += 4) {
+                length += sprintf(text + length, " %d", at[3]);
+            }
+        }
+        assert_string_equal(text + 1, expected);
+        assert_int_equal(at - frame->bytes, AT_IP + FIELD(frame, AT_IP_LENGTH, 2));
+    }
+    rig_forget(rig);
+}
+
+static void the_switch_hears_the_union_of_the_sockets_sources(void **state)
+{
+    struct rig *rig = rig_start(state);
+    struct rj_socket first = join_sources(rig, GROUP, 2, 3);
+    check_records(rig, 2, "allow 2 3");
+    struct rj_socket second = join_sources(rig, GROUP, 3, 4);
+    check_records(rig, 2, "allow 4");
+    rig_arrive(rig, query(12, 10, 0));
+    check_records(rig, 1, "is-in 2 3 4");
+    struct rj_socket any = rig_socket(rig, RJ_NET_RECEIVER, 0, 4000, GROUP);
+    check_records(rig, 2, "to-ex");
+    rj_net_detach(rig->net, &first, rig->now);
+    rig_arrive(rig, query(12, 10, GROUP));
+    check_records(rig, 1, "is-ex");
+    rj_net_detach(rig->net, &any, rig->now);
+    check_records(rig, 2, "to-in 3 4");
+    rig->ports[0]->port.link_epoch += 2;
+    rig_advance(rig, 3000);
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_IGMP_REPORTS_SENT), 12);
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_GROUPS), 1);
+    rig_forget(rig);
+    rj_net_detach(rig->net, &second, rig->now);
+    check_records(rig, 2, "block 3 4");
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_GROUPS), 0);
+}
+
+static void each_socket_gets_only_its_sources(void **state)
+{
+    struct rig *rig = rig_start(state);
+    join_sources(rig, GROUP, 2, 3);
+    join_sources(rig, GROUP, 3, 4);
+    const uint64_t tags[] = {0, 0, 100, 100 + 101, 101, 0};
+    for (int host = 2; host <= 5; host++) {
+        rig_forget(rig);
+        rig_arrive(rig, wire_udp(IP(10, 0, 0, host), GROUP, 4000, 32));
+        uint64_t sum = 0;
+        for (int index = 0; index < rig->received_count[RJ_NET_RECEIVER]; index++) {
+            sum += rig->received[RJ_NET_RECEIVER][index].datagram.tag;
+        }
+        assert_int_equal(sum, tags[host]);
+    }
+    struct frame fragment = wire_udp(IP(10, 0, 0, 5), GROUP, 4000, 32);
+    wire_put(fragment.bytes + AT_FRAGMENT, 2, MORE_FRAGMENTS);
+    wire_redo_ip_checksum(&fragment);
+    rig_arrive(rig, fragment);
+    assert_int_equal(rig_counter(rig, 0, RJ_PORT_IGNORED_PACKETS), 2);
+}
+
+static void a_version_2_querier_hears_of_the_group_while_any_source_is_wanted(void **state)
+{
+    struct rig *rig = rig_start(state);
+    rig_arrive(rig, query(8, 20, 0));
+    struct rj_socket sockets[] = {join_sources(rig, GROUP, 2, 5), join_sources(rig, GROUP, 6, 6)};
+    for (int index = 0; index < 2; index++) {
+        rig_advance(rig, 2000);
+        rig_forget(rig);
+        rj_net_detach(rig->net, &sockets[index], rig->now);
+        rig_settle(rig);
+        assert_int_equal(rig->ports[0]->sent_count, 1);
+        check_igmp(rig->ports[0]->sent, index == 0 ? 0x16 : 0x17,
+                   index == 0 ? GROUP : IP(224, 0, 0, 2));
+    }
+}
+
+static void many_sources_are_spread_over_reports_that_fit_any_mtu(void **state)
+{
+    struct rig *rig = rig_start(state);
+    for (int first = 2; first < 242; first += RJ_MAX_SOURCES) {
+        join_sources(rig, GROUP, first, first + RJ_MAX_SOURCES - 1);
+    }
+    rig_advance(rig, 2000);
+    rig_forget(rig);
+    rig_arrive(rig, query(12, 10, 0));
+    rig_advance(rig, 1000);
+    const struct frame *sent = rig->ports[0]->sent;
+    assert_true(rig->ports[0]->sent_count == 2 && FIELD(sent, AT_IP_LENGTH, 2) <= 576);
+    assert_int_equal(FIELD(&sent[0], AT_IGMP + 10, 2) + FIELD(&sent[1], AT_IGMP + 10, 2), 240);
+}
+
 int run_multicast_tests(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(the_first_join_and_the_last_leave_are_each_reported_twice),
         RIG_TEST(a_join_cancels_a_leave),
+        RIG_TEST(the_switch_hears_the_union_of_the_sockets_sources),
+        RIG_TEST(each_socket_gets_only_its_sources),
+        RIG_TEST(a_version_2_querier_hears_of_the_group_while_any_source_is_wanted),
+        RIG_TEST(many_sources_are_spread_over_reports_that_fit_any_mtu),
         RIG_TEST(every_socket_of_a_group_gets_the_datagram),
         RIG_TEST(what_overflows_a_cycle_is_counted),
         RIG_TEST(a_group_send_turns_round_only_while_it_is_joined_here),

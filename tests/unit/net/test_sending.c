@@ -12,7 +12,7 @@ static const struct frame *send_one(struct rig *rig, struct rj_udp_route *route,
 static void a_lone_datagram_of_any_length_leaves_at_the_flush(void **state)
 {
     struct rig *rig = *state;
-    rig->config.paths[0].interface.dscp = 46;
+    rig->interfaces.entries[0].dscp = 46;
     rig_start(state);
     struct rj_udp_route route = rig_sender_route(rig, 0, STATIC_PEER);
     uint64_t last_id = UINT64_MAX;
@@ -74,7 +74,7 @@ static void offloaded_checksums_are_seeded(void **state)
 static void a_vlan_port_tags_everything(void **state)
 {
     struct rig *rig = *state;
-    rig->config.paths[0].interface.vlan = 300;
+    rig->interfaces.entries[0].vlan = 300;
     rig_start(state);
     struct rj_udp_route route = rig_sender_route(rig, 0, PEER);
     rig_send(rig, &route, 4);
@@ -94,7 +94,7 @@ static void a_vlan_port_tags_everything(void **state)
 static void the_longest_route_names_the_next_hop(void **state)
 {
     struct rig *rig = *state;
-    struct rj_interface *interface = &rig->config.paths[0].interface;
+    struct rj_interface *interface = &rig->interfaces.entries[0];
     interface->gateway = htonl(IP(10, 0, 0, 254));
     interface->routes[0] = (struct rj_route){htonl(IP(172, 16, 5, 0)), 24, htonl(IP(10, 0, 0, 5))};
     interface->routes[1] = (struct rj_route){htonl(IP(172, 16, 0, 0)), 16, htonl(IP(10, 0, 0, 6))};

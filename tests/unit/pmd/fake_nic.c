@@ -542,6 +542,22 @@ int rte_eth_promiscuous_disable(uint16_t id)
     return end(begin(id), 0);
 }
 
+int rte_eth_dev_get_vlan_offload(uint16_t id)
+{
+    struct fake_nic *nic = begin(id);
+    bool is_filtering = (nic->state.conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER) != 0;
+    return end(nic, is_filtering ? RTE_ETH_VLAN_FILTER_OFFLOAD : 0);
+}
+
+int rte_eth_dev_set_vlan_offload(uint16_t id, int offloads)
+{
+    struct fake_nic *nic = begin(id);
+    if ((offloads & RTE_ETH_VLAN_FILTER_OFFLOAD) != 0) {
+        nic->state.conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+    }
+    return end(nic, 0);
+}
+
 int rte_eth_dev_vlan_filter(uint16_t id, uint16_t vlan, int is_on)
 {
     struct fake_nic *nic = begin(id);

@@ -41,7 +41,8 @@ static void open_nic(struct end *end, struct fake_nic *nic, struct rj_device_con
     const struct rj_device_config given = config;
     snprintf(config.device, sizeof(config.device), "%s%s", nic->name, given.device);
     config.mtu = config.mtu != 0 ? config.mtu : (int32_t)rj_min(nic->contract->link_mtu, 1500);
-    config.address = inet_addr("10.0.0.1");
+    config.addresses.count = (int32_t)rj_max(config.addresses.count, 1);
+    config.addresses.entries[0].address = inet_addr("10.0.0.1");
     struct rj_fault fault = {0};
     *end = (struct end){nic, rj_device_open(&config, journal, &fault)};
     assert_string_equal(fault.text, "");
@@ -148,7 +149,7 @@ static void takes_any_ring_and_its_links_mtu(void **state)
 
 static void join_first_and_watch_it(void)
 {
-    rj_device_join(own->device, group_at(0));
+    rj_device_join(own->device, 0, group_at(0));
     AWAIT(receives(own, 0, 1), );
     (void)LOCKED(own->nic->watched_group = group_at(0));
 }
@@ -158,7 +159,7 @@ static void joins_interrupt_no_group(void **state)
     struct fake_nic *nic = open_own(*state, (struct rj_device_config){.mbufs = 255});
     join_first_and_watch_it();
     for (int index = 1; index < MANY_GROUPS; index++) {
-        rj_device_join(own->device, group_at(index));
+        rj_device_join(own->device, 0, group_at(index));
         if (index % 10 == 0) {
             AWAIT(receives(own, index, 1), );
         }
@@ -166,7 +167,7 @@ static void joins_interrupt_no_group(void **state)
     AWAIT(receives(own, 0, MANY_GROUPS), );
     (void)LOCKED(nic->watched_group = group_at(MANY_GROUPS - 1)); /* which no filter has room for */
     for (int index = 0; index < MANY_GROUPS - 1; index++) {
-        rj_device_leave(own->device, group_at(index));
+        rj_device_leave(own->device, 0, group_at(index));
     }
     const struct contract *contract = nic->contract;
     bool has_filter = contract->mac_slots > 0 || contract->list_size >= 16 ||
@@ -179,15 +180,40 @@ static void joins_interrupt_no_group(void **state)
 static void a_reset_keeps_the_address_the_vlan_and_the_groups(void **state)
 {
     const struct contract *contract = *state;
-    struct fake_nic *nic =
-        open_own(contract, (struct rj_device_config){.mbufs = 255, .vlan = VLAN});
-    rj_device_join(own->device, group_at(0));
+    struct fake_nic *nic = open_own(
+        contract, (struct rj_device_config){.mbufs = 255, .addresses = {1, {{.vlan = VLAN}}}});
+    rj_device_join(own->device, 0, group_at(0));
     AWAIT(receives(own, 0, 1), );
     fake_raise(nic, RTE_ETH_EVENT_INTR_RESET);
     AWAIT(has_logged("was reset") && is_up(own) && receives(own, 0, 1), );
     assert_int_equal(LOCKED(nic->resets), (contract->rules & HAS_RESET) != 0);
     assert_int_equal(LOCKED(nic->state.vlan), contract->rules & FILTERS_VLANS ? VLAN : 0);
     assert_int_equal(LOCKED(memcmp(&nic->state.mac, own->port->mac, 6)), 0);
+    assert_every_flow_arrives(own);
+}
+
+static void a_vlan_is_added_and_removed_while_the_device_runs(void **state)
+{
+    const struct contract *contract = *state;
+    static const struct rj_device_addresses both = {2, {{0x0100000a}, {0x0100020a, VLAN}}};
+    static const struct rj_device_addresses untagged = {1, {{0x0100000a}}};
+    struct fake_nic *nic = open_own(contract, (struct rj_device_config){.mbufs = 255});
+    bool has_rules = LOCKED(nic->state.rules[0]) != 0;
+    struct rj_fault fault;
+    (void)LOCKED(nic->refuses_rules = true);
+    assert_int_equal(rj_device_add_addresses(own->device, &both, &fault), !has_rules);
+    (void)LOCKED(nic->refuses_rules = false);
+    assert_true(rj_device_add_addresses(own->device, &both, &fault));
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(LOCKED(nic->state.vlan), contract->rules & FILTERS_VLANS ? VLAN : 0);
+        assert_int_equal(LOCKED(nic->state.rules[1]), has_rules ? both.entries[1].address : 0);
+        if (round == 0) {
+            fake_raise(nic, RTE_ETH_EVENT_INTR_RESET);
+            AWAIT(has_logged("was reset") && is_up(own), );
+        }
+    }
+    rj_device_keep_addresses(own->device, &untagged);
+    assert_true(LOCKED(nic->state.vlan) == 0 && LOCKED(nic->state.rules[1]) == 0);
     assert_every_flow_arrives(own);
 }
 
@@ -199,12 +225,12 @@ static void an_untrusted_function_keeps_its_groups_and_says_what_it_may_lose(voi
     (void)LOCKED(nic->is_untrusted = true);
     join_first_and_watch_it();
     for (int index = 1; index < 10; index++) {
-        rj_device_join(own->device, group_at(index));
+        rj_device_join(own->device, 0, group_at(index));
     }
     AWAIT(receives(own, 0, 10), );
     assert_false(has_logged("trust"));
     for (int index = 10; index < 40; index++) {
-        rj_device_join(own->device, group_at(index));
+        rj_device_join(own->device, 0, group_at(index));
     }
     AWAIT(has_logged("vf N trust on"), );
     assert_true(receives(own, 0, 10));
@@ -318,8 +344,8 @@ static void a_slow_reset_stops_no_other_port(void **state)
     (void)LOCKED(slow->holds_reset = true);
     fake_raise(slow, RTE_ETH_EVENT_INTR_RESET);
     AWAIT(LOCKED(slow->resets) == 1, );
-    rj_device_join(own->device, group_at(1)); /* which does not wait either */
-    rj_device_join(other->device, group_at(0));
+    rj_device_join(own->device, 0, group_at(1)); /* which does not wait either */
+    rj_device_join(other->device, 0, group_at(0));
     AWAIT(receives(other, 0, 1), );
     (void)LOCKED(other->nic->is_link_down = true);
     AWAIT(!is_up(other), );
@@ -366,7 +392,7 @@ static void removed_devices_are_given_back_and_used_again(void **state)
              (struct rj_device_config){.mbufs = 255});
     open_own(contract_of("mlx5"), (struct rj_device_config){.mbufs = 255});
     for (struct end *end = ends; end < ends + 2; end++) {
-        rj_device_join(end->device, group_at(0));
+        rj_device_join(end->device, 0, group_at(0));
         (void)LOCKED(end->nic->is_present = false);
     }
     fake_raise(own->nic, RTE_ETH_EVENT_INTR_RMV);
@@ -391,7 +417,7 @@ static void bnxt_is_left_alone_while_it_recovers(void **state)
     fake_raise(nic, RTE_ETH_EVENT_ERR_RECOVERING);
     AWAIT(!is_up(own), );
     (void)LOCKED(nic->is_recovering = true);
-    rj_device_join(own->device, group_at(0));
+    rj_device_join(own->device, 0, group_at(0));
     await_rounds(other, 3);
     (void)LOCKED(nic->is_recovering = false);
     assert_int_equal(LOCKED(nic->calls_in_recovery), 0);
@@ -429,7 +455,8 @@ static bool receives_arp(void)
 static void mlx5_gets_the_arp_of_its_vlan_from_the_kernel(void **state)
 {
     (void)state;
-    open_own(contract_of("mlx5"), (struct rj_device_config){.mbufs = 255, .vlan = VLAN});
+    open_own(contract_of("mlx5"),
+             (struct rj_device_config){.mbufs = 255, .addresses = {1, {{.vlan = VLAN}}}});
     run_in_namespace("ip -details link show " FAKE_INTERFACE " | grep -q 'promiscuity 1'");
     const uint8_t arp[64] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 2,    0, 0,
                              0,    0,    9,    0x81, 0,    0,    VLAN, 8, 6};
@@ -445,7 +472,7 @@ static void a_refused_join_is_reported_and_tried_again(void **state)
     (void)state;
     struct fake_nic *nic = open_own(contract_of("mlx5"), (struct rj_device_config){.mbufs = 255});
     (void)LOCKED(nic->refuses_rules = true);
-    rj_device_join(own->device, group_at(0));
+    rj_device_join(own->device, 0, group_at(0));
     AWAIT(has_logged("refused a flow rule for 239.1.1.45"), );
     (void)LOCKED(nic->refuses_rules = false);
     AWAIT(receives(own, 0, 1), );
@@ -472,6 +499,7 @@ static void add_tests_of(const struct contract *contract)
     ADD(takes_any_ring_and_its_links_mtu, contract);
     ADD(joins_interrupt_no_group, contract);
     ADD(a_reset_keeps_the_address_the_vlan_and_the_groups, contract);
+    ADD(a_vlan_is_added_and_removed_while_the_device_runs, contract);
     if (contract->rules & UNTRUSTED_MODES_IGNORED) {
         ADD(an_untrusted_function_keeps_its_groups_and_says_what_it_may_lose, contract);
     }

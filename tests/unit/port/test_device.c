@@ -261,11 +261,11 @@ static void af_packet_follows_its_interface(void **state)
     assert_true(send_packet(a.port, NULL, fragment, sizeof(fragment)));
     assert_memory_equal(await_packet(b.port)->bytes, fragment, sizeof(fragment));
 
-    rj_device_join(b.device, inet_addr("239.129.2.3"));
-    rj_device_join(b.device, inet_addr("239.129.2.3"));
-    rj_device_leave(b.device, inet_addr("239.129.2.3"));
+    rj_device_join(b.device, 0, inet_addr("239.129.2.3"));
+    rj_device_join(b.device, 0, inet_addr("239.129.2.3"));
+    rj_device_leave(b.device, 0, inet_addr("239.129.2.3"));
     await_in_namespace("ip maddress show pb | grep -q 01:00:5e:01:02:03");
-    rj_device_leave(b.device, inet_addr("239.129.2.3"));
+    rj_device_leave(b.device, 0, inet_addr("239.129.2.3"));
     await_in_namespace("! ip maddress show pb | grep -q 01:00:5e:01:02:03");
 
     run_in_namespace("ip link set pb down");
@@ -320,7 +320,7 @@ static void a_removed_interface_is_used_again_with_its_groups(void **state)
     struct end b;
     open_end(&a, "net_af_packet0,iface=ra", 0);
     open_end(&b, "net_af_packet0,iface=rb", 0);
-    rj_device_join(a.device, inet_addr("239.1.2.3"));
+    rj_device_join(a.device, 0, inet_addr("239.1.2.3"));
     assert_carries(&a, &b, 60);
     run_in_namespace("ip link delete ra");
     await_link(&a, false);
@@ -336,7 +336,7 @@ static void a_vlan_that_the_kernel_lacks_is_let_in(void **state)
 {
     (void)state;
     run_in_namespace(VETH_PAIR("va", "vb"));
-    struct rj_device_config config = {"net_af_packet0,iface=va", .vlan = 42};
+    struct rj_device_config config = {"net_af_packet0,iface=va", .addresses = {1, {{.vlan = 42}}}};
     struct rj_device *device = rj_device_open(&config, NULL, &(struct rj_fault){0});
     assert_non_null(device);
     run_in_namespace("ip -details link show va | grep -q 'promiscuity 1'");

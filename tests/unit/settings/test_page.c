@@ -37,10 +37,12 @@ static void every_row_is_found_by_its_name_and_is_in_the_help(void **state)
     char *help = capture(rj_settings_print_help);
     for (const struct rj_setting_group *group = rj_setting_groups; group->title != NULL; group++) {
         for (const struct rj_setting *row = group->rows; row->name != NULL; row++) {
-            struct rj_setting_key key = {row, rj_setting_copies(row) - 1};
+            struct rj_setting_key key = {row, rj_setting_copies(row) - 1,
+                                         rj_setting_is_of_vlan(row) ? RJ_MOST_VLAN : 0};
             struct rj_setting_key found = rj_setting_find(rj_text_of(rj_setting_name(key).text));
             assert_ptr_equal(found.setting, row);
             assert_int_equal(found.port, key.port);
+            assert_int_equal(found.vlan, key.vlan);
             assert_int_equal(row->help[strlen(row->help) - 1], '.');
             assert_contains(help, row->name);
         }

@@ -91,14 +91,47 @@ static void ports_are_read(void **state)
     assert_true(port->is_used && settings.network.ports[7].is_used);
     assert_int_equal(settings.network.default_path, 2);
     assert_string_equal(port->device.device, "net_af_packet0,iface=va");
-    assert_true(port->device.number == 2 && port->device.vlan == 7 && port->device.mtu == 9000);
+    assert_true(port->device.number == 2 && port->device.addresses.entries[0].vlan == 7 &&
+                port->device.mtu == 9000);
     assert_true(port->device.disables_checksum_offload);
     assert_false(settings.network.ports[7].device.disables_checksum_offload);
-    assert_int_equal(port->device.address, inet_addr("10.0.0.1"));
+    assert_int_equal(port->device.addresses.entries[0].address, inet_addr("10.0.0.1"));
     assert_int_equal(port->interface.gateway, inet_addr("10.0.0.254"));
     assert_true(port->interface.route_count == 2 && port->interface.routes[1].prefix == 32);
     assert_int_equal(port->interface.routes[0].network, inet_addr("10.1.0.0"));
     assert_memory_equal(port->interface.neighbours[0].mac, "\x02\0\0\0\x0a\xff", 6);
+}
+
+static void vlans_are_read(void **state)
+{
+    (void)state;
+    load(PORT_0 "ramjet.port.0.dscp=10\n"
+                "ramjet.port.0.vlan.4094.address=10.4.0.1/24\n"
+                "ramjet.port.0.vlan.4094.dscp=0\n"
+                "RAMJET_PORT_0_VLAN_20_ADDRESS=10.2.0.1/24, 10.3.0.1/16\n"
+                "ramjet.port.0.vlan.20.gateway=10.3.0.254\n"
+                "ramjet.port.0.vlan.30.address=10.9.0.1/24\n"
+                "ramjet.port.0.vlan.30.address=\n"
+                "ramjet.port.1.device=net_null1\n"
+                "ramjet.port.1.vlan.20.address=10.2.0.2/24\n");
+    const struct rj_interface *entries = settings.network.interfaces.entries;
+    assert_int_equal(settings.network.interfaces.count, 4);
+    const char *const names[] = {"port0", "port0.20", "port0.4094", "port1.20"};
+    for (size_t index = 0; index < RJ_COUNT_OF(names); index++) {
+        assert_string_equal(rj_interface_name(&entries[index]).text, names[index]);
+    }
+    assert_true(entries[1].address_count == 2 && entries[1].addresses[1].prefix == 16);
+    assert_true(entries[1].gateway == inet_addr("10.3.0.254") && entries[2].gateway == 0);
+    assert_true(entries[1].dscp == 10 && entries[2].dscp == 0);
+    assert_int_equal(settings.network.ports[0].device.addresses.count, 4);
+
+    char text[4096] = PORT_0;
+    for (int vlan = 1; vlan <= RJ_MAX_INTERFACES; vlan++) {
+        assert_true(try_bytes(text, strlen(text)));
+        sprintf(text + strlen(text), "ramjet.port.0.vlan.%d.address=10.1.%d.1/24\n", vlan, vlan);
+    }
+    assert_false(try_bytes(text, strlen(text)));
+    assert_contains(fault.text, "ramjet.port.0.vlan.64 is one too many");
 }
 
 static void the_settings_of_the_host_are_read(void **state)
@@ -295,6 +328,18 @@ static const char *const refusals[][2] = {
     {PORT_0 "ramjet.port.0.routes=0.0.0.0/0 via 10.0.0.1", "another host"},
     {PORT_0 "ramjet.port.1.device=net_null0,a=1\nramjet.port.1.address=10.1.0.1/24", "must differ"},
     {PORT_0 "ramjet.port.1.device=net_null1\nramjet.port.1.address=10.0.0.1/8", "must differ"},
+    {"ramjet.port.0.address=10.0.0.1/24,10.0.0.1/8", "twice"},
+    {"ramjet.port.0.vlan.4095.address=10.0.0.1/24", "VLANs from 1 to 4094"},
+    {"ramjet.port.0.vlan.7.adress=10.0.0.1/24", "the nearest is ramjet.port.0.vlan.7.address"},
+    {"ramjet.port.0.vlan.7.address=10.0.0.1/24", "also needs ramjet.port.0.device"},
+    {PORT_0 "ramjet.port.0.vlan.7.dscp=1", "also needs ramjet.port.0.vlan.7.address"},
+    {PORT_0 "ramjet.port.0.vlan.7.address=10.0.0.1/8", "must differ from ramjet.port.0.address"},
+    {PORT_0 "ramjet.port.0.vlan=7\nramjet.port.0.vlan.7.address=10.1.0.1/24", "the same VLAN"},
+    {PORT_0 "ramjet.port.0.vlan.7.address=10.1.0.1/24\nramjet.port.0.vlan.7.gateway=10.0.0.9",
+     "subnet of ramjet.port.0.vlan.7.address"},
+    {("ramjet.port.0.device=net_null0\nramjet.port.0.gateway=10.0.0.9\n"
+      "ramjet.port.0.vlan.7.address=10.0.0.1/24"),
+     "also needs ramjet.port.0.address"},
     {PORT_0 "ramjet.default.port=1", "also needs ramjet.port.1.device"},
     {"ramjet.default.port=kernel\nramjet.kernel.path=off", "cannot go with"},
     {"aeron.client.liveness.timeout=15s",
@@ -369,6 +414,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_defaults_are_aerons),
         cmocka_unit_test(ports_are_read),
+        cmocka_unit_test(vlans_are_read),
         cmocka_unit_test(the_settings_of_the_host_are_read),
         cmocka_unit_test(a_java_drivers_file_keeps_its_meaning),
         cmocka_unit_test(the_environment_of_aerons_tests_is_accepted),
