@@ -283,6 +283,12 @@ bool rj_conductor_stop(struct rj_conductor *conductor)
     return rj_load_relaxed(&conductor->has_stopped);
 }
 
+void rj_conductor_set_trace(struct rj_conductor *conductor, bool traces)
+{
+    conductor->services.config.traces = traces;
+    rj_counter_set(&conductor->services.statistics.driver[RJ_DRIVER_TRACE], traces);
+}
+
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor)
 {
     return rj_load_acquire(&conductor->services.is_terminating);

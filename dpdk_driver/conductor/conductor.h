@@ -44,6 +44,9 @@ int rj_conductor_work(struct rj_conductor *conductor, struct rj_now now);
 void rj_conductor_set_traffic(struct rj_conductor *conductor, const struct rj_traffic_rules *rules,
                               const struct rj_lines_config *lines);
 
+/* On its thread: replaces ramjet.trace. */
+void rj_conductor_set_trace(struct rj_conductor *conductor, bool traces);
+
 /* Whether a client has asked the driver to end, and the settings allow that. Any thread may ask. */
 bool rj_conductor_is_terminating(const struct rj_conductor *conductor);
 

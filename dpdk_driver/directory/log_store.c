@@ -12,6 +12,8 @@
 #define DEFAULT_POOLED_LOGS 2
 #define LONGEST_DEFAULT_POOLED_TERM (64 * 1024 * 1024)
 #define REFILL_RETRY_NS RJ_SECOND
+#define SHORT_POOL "the log pool is short, so some logs will be made on demand: %s"
+#define TURN_NS (50 * RJ_MICROSECOND)
 
 struct pooled_log {
     struct rj_mapping mapping;
@@ -27,10 +29,15 @@ struct shelf {
     int numa_node;
 };
 
-struct rj_log_store {
-    struct rj_log_store_parts parts;
+struct rj_log_pool {
     struct shelf shelves[RJ_MAX_POOL_SIZES * RJ_PATH_COUNT];
     int32_t shelf_count;
+};
+
+struct rj_log_store {
+    struct rj_log_store_parts parts;
+    pthread_mutex_t working; /* held by whoever makes or frees logs; never by a polling thread */
+    struct rj_log_pool *pool;
     struct rj_old_logs old_logs;
     bool keeps_logs;
     int64_t first_serial;
@@ -92,10 +99,10 @@ static void release(struct rj_log_store *store, struct rj_log_file *file, const 
     store->refill_ns = 0;
 }
 
-static struct shelf *short_shelf(struct rj_log_store *store)
+static struct shelf *short_shelf(struct rj_log_pool *pool)
 {
-    for (int32_t index = 0; index < store->shelf_count; index++) {
-        struct shelf *shelf = &store->shelves[index];
+    for (int32_t index = 0; index < pool->shelf_count; index++) {
+        struct shelf *shelf = &pool->shelves[index];
         if (rj_queue_count(shelf->logs) < (uint32_t)shelf->wanted) {
             return shelf;
         }
@@ -132,16 +139,15 @@ static void put_off_refilling(struct rj_log_store *store, const struct rj_fault 
     if (!store->has_warned) {
         store->has_warned = true;
         rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING,
-                        "the log pool is short, so some logs will be made on demand: %s",
+                        SHORT_POOL,
                         fault->text);
     }
 }
 
 /* Adds one log at a time, so that a job waits for no more than one. */
-static int64_t refill(void *context)
+static int64_t refill(struct rj_log_store *store)
 {
-    struct rj_log_store *store = context;
-    struct shelf *shelf = short_shelf(store);
+    struct shelf *shelf = short_shelf(store->pool);
     struct rj_fault fault;
     if (shelf == NULL) {
         return RJ_NEVER;
@@ -153,10 +159,10 @@ static int64_t refill(void *context)
     return wait_ns;
 }
 
-static struct shelf *find_shelf(struct rj_log_store *store, int32_t term_length, int numa_node)
+static struct shelf *find_shelf(struct rj_log_pool *pool, int32_t term_length, int numa_node)
 {
-    for (int32_t index = 0; index < store->shelf_count; index++) {
-        struct shelf *shelf = &store->shelves[index];
+    for (int32_t index = 0; index < pool->shelf_count; index++) {
+        struct shelf *shelf = &pool->shelves[index];
         if (shelf->term_length == term_length && shelf->numa_node == numa_node) {
             return shelf;
         }
@@ -167,7 +173,7 @@ static struct shelf *find_shelf(struct rj_log_store *store, int32_t term_length,
 bool rj_log_store_take(struct rj_log_store *store, struct rj_job *job)
 {
     struct shelf *shelf =
-        find_shelf(store, job->log.term_length, store->parts.numa_nodes[job->log.path]);
+        find_shelf(store->pool, job->log.term_length, store->parts.numa_nodes[job->log.path]);
     struct pooled_log log;
     if (shelf == NULL || !rj_queue_pop(shelf->logs, &log)) {
         return false;
@@ -235,9 +241,8 @@ static void list(struct rj_log_store *store, const struct rj_helper_message *mes
     }
 }
 
-static void take(void *context, const struct rj_helper_message *message)
+static void carry_out(struct rj_log_store *store, const struct rj_helper_message *message)
 {
-    struct rj_log_store *store = context;
     if (message->kind == RJ_HELPER_LIST_LOG) {
         list(store, message);
         return;
@@ -257,11 +262,28 @@ static void take(void *context, const struct rj_helper_message *message)
     rj_helper_finish(store->parts.helper, job);
 }
 
-static bool add_shelves(struct rj_log_store *store, int32_t term_length, int32_t wanted)
+static void take(void *context, const struct rj_helper_message *message)
+{
+    struct rj_log_store *store = context;
+    pthread_mutex_lock(&store->working);
+    carry_out(store, message);
+    pthread_mutex_unlock(&store->working);
+}
+
+static int64_t tend(void *context)
+{
+    struct rj_log_store *store = context;
+    pthread_mutex_lock(&store->working);
+    int64_t wait_ns = refill(store);
+    pthread_mutex_unlock(&store->working);
+    return wait_ns;
+}
+
+static bool add_shelves(const struct rj_log_store *store, struct rj_log_pool *pool, int32_t term_length, int32_t wanted)
 {
     for (int32_t path = 0; path < RJ_PATH_COUNT && wanted > 0; path++) {
         int numa_node = store->parts.numa_nodes[path];
-        if (find_shelf(store, term_length, numa_node) != NULL) {
+        if (find_shelf(pool, term_length, numa_node) != NULL) {
             continue;
         }
         struct rj_queue *logs =
@@ -269,29 +291,41 @@ static bool add_shelves(struct rj_log_store *store, int32_t term_length, int32_t
         if (logs == NULL) {
             return false;
         }
-        RJ_ASSERT(store->shelf_count < (int32_t)RJ_COUNT_OF(store->shelves));
-        store->shelves[store->shelf_count++] = (struct shelf){logs, term_length, wanted, numa_node};
+        RJ_ASSERT(pool->shelf_count < (int32_t)RJ_COUNT_OF(pool->shelves));
+        pool->shelves[pool->shelf_count++] = (struct shelf){logs, term_length, wanted, numa_node};
     }
     return true;
 }
 
-/* False if memory is short. */
-static bool plan_pool(struct rj_log_store *store)
+/* An empty pool. NULL if memory is short. */
+static struct rj_log_pool *plan_pool(struct rj_log_store *store, const struct rj_log_pool_plan *plan)
 {
-    const struct rj_settings *settings = store->parts.settings;
-    const struct rj_memory_settings *memory = &settings->memory;
-    int32_t usual_term = settings->conductor.channel.options.term_length;
-    if (memory->log_pool.is_automatic) {
-        return !store->parts.has_huge_pages || usual_term > LONGEST_DEFAULT_POOLED_TERM ||
-               add_shelves(store, usual_term, DEFAULT_POOLED_LOGS);
+    struct rj_log_pool *pool = RJ_NEW(struct rj_log_pool);
+    int32_t usual_term = store->parts.settings->conductor.channel.options.term_length;
+    bool is_whole = pool != NULL;
+    if (is_whole && plan->is_automatic && store->parts.has_huge_pages &&
+        usual_term <= LONGEST_DEFAULT_POOLED_TERM) {
+        is_whole = add_shelves(store, pool, usual_term, DEFAULT_POOLED_LOGS);
     }
-    for (int32_t index = 0; index < memory->log_pool.count; index++) {
-        if (!add_shelves(store, memory->log_pool.sizes[index].term_length,
-                         memory->log_pool.sizes[index].logs)) {
-            return false;
-        }
+    for (int32_t index = 0; is_whole && index < plan->count; index++) {
+        is_whole = add_shelves(store, pool, plan->sizes[index].term_length, plan->sizes[index].logs);
     }
-    return true;
+    if (!is_whole) {
+        rj_log_store_discard_pool(store, pool);
+        return NULL;
+    }
+    return pool;
+}
+
+/* False, with the cure added to the fault, if the operator wants the whole pool or none. */
+static bool may_be_short(const struct rj_log_store *store, const struct rj_log_pool_plan *plan,
+                         struct rj_fault *fault)
+{
+    if (store->parts.settings->memory.hugepages != RJ_HUGEPAGES_REQUIRE || plan->is_automatic) {
+        return true;
+    }
+    rj_fault_append(fault, "; or make ramjet.log.pool smaller");
+    return false;
 }
 
 static bool is_successor(const struct rj_log_store *store)
@@ -307,11 +341,9 @@ static bool fill_pool(struct rj_log_store *store, struct rj_fault *fault)
         return true;
     }
     struct shelf *shelf;
-    while ((shelf = short_shelf(store)) != NULL && add_to_shelf(store, shelf, fault)) {
+    while ((shelf = short_shelf(store->pool)) != NULL && add_to_shelf(store, shelf, fault)) {
     }
-    if (shelf != NULL && memory->hugepages == RJ_HUGEPAGES_REQUIRE &&
-        !memory->log_pool.is_automatic) {
-        rj_fault_append(fault, "; or make ramjet.log.pool smaller");
+    if (shelf != NULL && !may_be_short(store, &memory->log_pool, fault)) {
         return false;
     }
     if (shelf != NULL) {
@@ -326,13 +358,14 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
     struct rj_log_store *store = RJ_NEW(struct rj_log_store);
     if (store != NULL) {
         store->parts = *parts;
+        pthread_mutex_init(&store->working, NULL);
         store->old_logs = (struct rj_old_logs){parts->storage, parts->statistics};
         /* Clear of the numbers that predecessors have used. */
         store->first_serial = store->next_serial =
             is_successor(store) ? rj_system_ns(CLOCK_REALTIME) / RJ_MICROSECOND : 0;
     }
-    struct rj_helper_role role = {"rj-logs", store, take, refill};
-    if (store == NULL || !rj_helper_init(parts->helper, role) || !plan_pool(store)) {
+    struct rj_helper_role role = {"rj-logs", store, take, tend};
+    if (store == NULL || !rj_helper_init(parts->helper, role) || (store->pool = plan_pool(store, &parts->settings->memory.log_pool)) == NULL) {
         rj_fail_memory(fault);
     } else if (fill_pool(store, fault)) {
         return store;
@@ -341,20 +374,92 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
     return NULL;
 }
 
+void rj_log_store_pause(struct rj_log_store *store)
+{
+    pthread_mutex_lock(&store->working);
+}
+
+void rj_log_store_go_on(struct rj_log_store *store)
+{
+    pthread_mutex_unlock(&store->working);
+    rj_wakeup_signal(&store->parts.helper->wakeup);
+}
+
+/* Between two logs, the helper gets a turn. */
+static void end_turn(struct rj_log_store *store)
+{
+    pthread_mutex_unlock(&store->working);
+    rj_sleep(TURN_NS);
+}
+
+struct rj_log_pool *rj_log_store_prepare_pool(struct rj_log_store *store,
+                                              const struct rj_log_pool_plan *plan,
+                                              struct rj_fault *fault)
+{
+    struct rj_log_pool *pool = plan_pool(store, plan);
+    struct rj_fault cause;
+    bool is_made = true;
+    if (pool == NULL) {
+        rj_fail_memory(fault);
+        return NULL;
+    }
+    for (struct shelf *shelf = pool->shelves; shelf < pool->shelves + pool->shelf_count; shelf++) {
+        const struct shelf *old = find_shelf(store->pool, shelf->term_length, shelf->numa_node);
+        for (int32_t count = old != NULL ? old->wanted : 0; is_made && count < shelf->wanted;
+             count++) {
+            rj_log_store_pause(store);
+            is_made = add_to_shelf(store, shelf, &cause);
+            end_turn(store);
+        }
+    }
+    if (!is_made && !may_be_short(store, plan, &cause)) {
+        *fault = cause;
+        rj_log_store_discard_pool(store, pool);
+        return NULL;
+    }
+    if (!is_made) {
+        rj_fault_set(fault, cause.code, 0, SHORT_POOL, cause.text);
+    }
+    return pool;
+}
+
+struct rj_log_pool *rj_log_store_exchange_pool(struct rj_log_store *store, struct rj_log_pool *pool)
+{
+    struct rj_log_pool *old = store->pool;
+    for (struct shelf *shelf = pool->shelves; shelf < pool->shelves + pool->shelf_count; shelf++) {
+        const struct shelf *from = find_shelf(old, shelf->term_length, shelf->numa_node);
+        struct pooled_log log;
+        while (from != NULL && rj_queue_count(shelf->logs) < (uint32_t)shelf->wanted &&
+               rj_queue_pop(from->logs, &log)) {
+            rj_queue_push(shelf->logs, &log);
+        }
+    }
+    store->pool = pool;
+    return old;
+}
+
+void rj_log_store_discard_pool(struct rj_log_store *store, struct rj_log_pool *pool)
+{
+    for (int32_t index = 0; pool != NULL && index < pool->shelf_count; index++) {
+        struct pooled_log log;
+        struct rj_log_file file;
+        while (rj_queue_pop(pool->shelves[index].logs, &log)) {
+            rj_log_store_pause(store);
+            unshelve(store, &log, &file);
+            release(store, &file, NULL);
+            end_turn(store);
+        }
+        rj_queue_destroy(pool->shelves[index].logs);
+    }
+    free(pool);
+}
+
 void rj_log_store_destroy(struct rj_log_store *store)
 {
     if (store == NULL) {
         return;
     }
-    for (int32_t index = 0; index < store->shelf_count; index++) {
-        struct pooled_log log;
-        struct rj_log_file file;
-        while (rj_queue_pop(store->shelves[index].logs, &log)) {
-            unshelve(store, &log, &file);
-            release(store, &file, NULL);
-        }
-        rj_queue_destroy(store->shelves[index].logs);
-    }
+    rj_log_store_discard_pool(store, store->pool);
     rj_old_logs_close(&store->old_logs);
     free(store);
 }

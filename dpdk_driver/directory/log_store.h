@@ -8,6 +8,7 @@
 #include "dpdk_driver/threads/helper.h"
 
 struct rj_log_store;
+struct rj_log_pool;
 
 /* All that it points to outlives the store. */
 struct rj_log_store_parts {
@@ -36,6 +37,22 @@ struct rj_old_logs *rj_log_store_old_logs(struct rj_log_store *store);
 /* Once the helper has stopped: the logs that are given back from now on are a successor's, and are
  * not deleted. NULL is ignored. */
 void rj_log_store_keep_logs(struct rj_log_store *store);
+
+/* A change of ramjet.log.pool, by a thread that may wait, while the helper runs:
+ *
+ *   prepare  pause  exchange, on the conductor's thread  go on  discard
+ *
+ * Preparing makes the logs that the pool in use cannot hand on. It fails as creating the store does.
+ * If it makes do with fewer logs, the fault has a code and says so. */
+struct rj_log_pool *rj_log_store_prepare_pool(struct rj_log_store *store,
+                                              const struct rj_log_pool_plan *plan,
+                                              struct rj_fault *fault);
+void rj_log_store_pause(struct rj_log_store *store);
+/* Returns the old pool, with the logs that the new one has no use for. */
+struct rj_log_pool *rj_log_store_exchange_pool(struct rj_log_store *store, struct rj_log_pool *pool);
+void rj_log_store_go_on(struct rj_log_store *store);
+/* Frees a pool that is not in use. NULL is ignored. */
+void rj_log_store_discard_pool(struct rj_log_store *store, struct rj_log_pool *pool);
 
 /* On the conductor's thread: finishes an RJ_JOB_MAKE_LOG from the pool, if it can. The helper must
  * have room for a message. */

@@ -194,6 +194,20 @@ bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_ad
     return true;
 }
 
+bool rj_binder_find_for_group(const struct rj_binder *binder, uint32_t group,
+                              struct rj_address *address)
+{
+    int32_t longest = 0;
+    RJ_EACH_INTERFACE (interface, &binder->routing.interfaces) {
+        struct rj_route route = rj_interface_route(interface, group);
+        if (route.prefix > longest) {
+            longest = route.prefix;
+            *address = rj_address_ipv4(rj_interface_source(interface, route.gateway), 0);
+        }
+    }
+    return longest > 0;
+}
+
 static struct rj_key holding_key(int32_t path, uint32_t interface, uint16_t port)
 {
     return (struct rj_key){port, (int64_t)path << 32 | interface};

@@ -67,6 +67,10 @@ bool rj_binder_find_named(const struct rj_binder *binder, const char *name, uint
 bool rj_binder_find_in_subnet(const struct rj_binder *binder, const struct rj_address *subnet,
                               int32_t prefix, struct rj_address *address);
 
+/* Likewise, for the interface with the longest static route that covers a group. */
+bool rj_binder_find_for_group(const struct rj_binder *binder, uint32_t group,
+                              struct rj_address *address);
+
 /* Fills in `socket`. On a DPDK port that is all there is to opening it, unless it has a `group`:
  * the port's MAC filter then needs one rj_device_join() now, and one rj_device_leave() at the
  * close.

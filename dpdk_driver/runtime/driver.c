@@ -73,6 +73,7 @@ void rj_driver_poll(void *context)
     }
     rj_housekeeper_poll(&driver->housekeeper);
     rj_network_jobs_poll(driver->network);
+    rj_conductor_call_poll(&driver->call);
     rj_counter_set(&driver->counters.statistics.driver[RJ_DRIVER_JOURNAL_DROPS],
                    rj_counter_get(&driver->logger.lost));
     if (driver->terminating != NULL && rj_driver_is_terminating(driver)) {

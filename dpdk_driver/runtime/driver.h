@@ -2,6 +2,7 @@
  * part is handed only what it needs; nothing else sees this struct. */
 #pragma once
 
+#include "dpdk_driver/runtime/conductor_call.h"
 #include "dpdk_driver/runtime/host.h"
 #include "dpdk_driver/runtime/housekeeper.h"
 #include "dpdk_driver/runtime/network_jobs.h"
@@ -29,6 +30,7 @@ struct rj_driver {
     _Alignas(2 * RJ_CACHE_LINE) struct rj_real_host host;
     struct rj_core core;
     struct rj_agents agents;
+    struct rj_conductor_call call;
     struct rj_telemetry telemetry;
     struct rj_runner *invoked; /* the runner that the application drives, once it has begun to */
     struct rj_wakeup *terminating; /* as in the options */

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'capture.c',
+  'conductor_call.c',
   'control.c',
   'capture_filter.c',
   'driver.c',
@@ -54,6 +55,8 @@ ramjetd = executable(
   'ramjetd',
   'hand_over.c',
   'ramjetd.c',
+  'reload.c',
+  'reload_verb.c',
   'service.c',
   dependencies: runtime,
   install: true,

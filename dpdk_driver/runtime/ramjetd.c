@@ -8,6 +8,7 @@
 #include "dpdk_driver/runtime/driver.h"
 #include "dpdk_driver/runtime/hand_over.h"
 #include "dpdk_driver/runtime/options.h"
+#include "dpdk_driver/runtime/reload_verb.h"
 #include "dpdk_driver/runtime/service.h"
 
 #define CYCLES_BETWEEN_CHECKS 16
@@ -16,6 +17,7 @@
 
 static volatile sig_atomic_t stop_signal;
 static struct rj_wakeup stopping;
+static struct rj_reload_verb reload;
 static struct rj_hand_over hand_over = {.connection = -1, .asked = &stopping};
 static struct rj_driver *volatile serving;
 static const int fatal_signals[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
@@ -32,6 +34,7 @@ static void print_help(void)
         "  -h, --help      print this, with every setting\n"
         "  -v, --version   print the version\n"
         "      --check     print the settings that would be used, or what is wrong with them\n"
+        "      --reload    have the directory's live driver read its own settings again\n"
         "      --take-over\n"
         "                  replace the directory's live driver, and keep its streams\n"
         "      --stop-for-good\n"
@@ -113,6 +116,14 @@ static int check_settings(struct rj_settings_reader *reader)
     return finish_output();
 }
 
+static int ask_for_reload(struct rj_settings_reader *reader)
+{
+    static struct rj_settings settings;
+    struct rj_fault fault;
+    return rj_settings_resolve(reader, &settings, &fault) ? rj_reload_ask(&settings)
+                                                          : refuse(EXIT_USAGE, fault.text);
+}
+
 static void on_signal(int number)
 {
     stop_signal = number;
@@ -168,7 +179,9 @@ static void serve(struct rj_driver *driver)
     sched_setaffinity(0, sizeof(cpu_set_t),
                       rj_driver_needs_invoking(driver) ? &driver->placement.spare_cpus
                                                        : &driver->placement.helper_cpus);
+    reload.driver = driver;
     const struct rj_control_verb verbs[] = {
+        {RJ_VERB_RELOAD, rj_reload_serve, &reload},
         {RJ_VERB_STOP_FOR_GOOD, rj_hand_over_on_stop_for_good, &hand_over},
         /* A driver that keeps no state has no more. */
         {driver->settings.directory.resumes ? RJ_VERB_TAKE_OVER : NULL, rj_hand_over_on_take_over,
@@ -256,6 +269,7 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
         return finish_output();
     }
     bool only_checks = take_option(&count, arguments, "--check");
+    bool only_reloads = take_option(&count, arguments, "--reload");
     bool only_stops = take_option(&count, arguments, "--stop-for-good");
     if (take_option(&count, arguments, "--take-over")) {
         options->predecessor = (struct rj_predecessor_call){rj_hand_over_ask, &hand_over};
@@ -271,6 +285,10 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
     if (only_checks) {
         return check_settings(options->reader);
     }
+    if (only_reloads) {
+        return ask_for_reload(options->reader);
+    }
+    reload = (struct rj_reload_verb){NULL, &options->reader, count, arguments};
     return only_stops ? stop_for_good(options->reader) : start_and_serve(options);
 }
 

@@ -1,4 +1,5 @@
 settings_sources = files(
+  'changes.c',
   'conclude.c',
   'conclude_network.c',
   'cpus.c',

@@ -103,7 +103,7 @@ void rj_settings_print_help(FILE *output)
                 char values[DESCRIPTION_SIZE];
                 char text[2 * DESCRIPTION_SIZE];
                 rj_setting_describe(row, values, sizeof(values));
-                snprintf(text, sizeof(text), "%s Takes %s.", row->help, values);
+                snprintf(text, sizeof(text), "%s Takes %s.%s", row->help, values, row->is_live ? " A reload applies it." : "");
                 print_wrapped(text, output);
             }
         }
@@ -134,6 +134,7 @@ static const char introduction[] =
     "  nearest right name. No value is silently clamped or replaced by its default. Any other\n"
     "  unknown name is noted once and ignored, so a file can be shared with clients, Archive and\n"
     "  Cluster.\n"
+    "- [A reload](driver.md#live-changes) applies the settings that are marked as live.\n"
     "- A setting that has no effect, here or beside another, is noted in the log at start-up.\n"
     "- `ramjetd --check` prints each value and where it came from, then the notes, and starts\n"
     "  nothing. `aeron.print.configuration=true` prints the same at start-up.\n"
@@ -162,7 +163,7 @@ static void print_row(const struct rj_setting *row, FILE *output)
     if (row->alias != NULL) {
         fprintf(output, ", `%s`", row->alias);
     }
-    fputs(" |", output);
+    fputs(row->is_live ? " (live) |" : " |", output);
     if (row->size > 0) {
         fprintf(output, row->fallback != NULL ? " `%s` |" : " |", row->fallback);
     }

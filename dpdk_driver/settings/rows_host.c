@@ -6,6 +6,7 @@
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)
 #define PORT(member) RJ_FIELD(network.ports[0].member)
+#define LIVE .is_live = true
 
 /* clang-format off */
 
@@ -17,19 +18,19 @@ const struct rj_setting rj_port_rows[] = {
      "A PCI address, a VMBus UUID, or a virtual device such as net_af_packet0,iface=va. N is from 0 to 7."},
     {"ramjet.port.N.address", &rj_type_port_address, PORT(interface), NULL,
      "The port's own address and subnet, or several between commas. Every port needs a device, and "
-     "an address here or on a VLAN."},
+     "an address here or on a VLAN.", LIVE},
     {"ramjet.port.N.gateway", &rj_type_ipv4, PORT(interface.gateway), NULL,
-     "The next hop for addresses that no subnet or route covers."},
+     "The next hop for addresses that no subnet or route covers.", LIVE},
     {"ramjet.port.N.routes", &rj_type_routes, PORT(interface), NULL,
-     "Static routes, between commas."},
+     "Static routes, between commas.", LIVE},
     {"ramjet.port.N.neighbours", &rj_type_neighbours, PORT(interface), NULL,
-     "Static ARP entries, between commas."},
+     "Static ARP entries, between commas.", LIVE},
     {"ramjet.port.N.arp.rate", &rj_type_integer, PORT(arp_rate), "1000",
-     "The most ARP requests that it broadcasts in a second.", 10, 10000},
+     "The most ARP requests that it broadcasts in a second.", 10, 10000, LIVE},
     {"ramjet.port.N.vlan", &rj_type_integer, PORT(vlan), "0",
-     "The VLAN tag of the port's own addresses; 0 for untagged.", 0, RJ_MOST_VLAN},
+     "The VLAN tag of the port's own addresses; 0 for untagged.", 0, RJ_MOST_VLAN, LIVE},
     {"ramjet.port.N.dscp", &rj_type_integer, PORT(interface.dscp), "0",
-     "The DSCP of every IP packet that is sent.", 0, 63},
+     "The DSCP of every IP packet that is sent.", 0, 63, LIVE},
     {"ramjet.port.N.mtu", &rj_type_integer, PORT(device.mtu), "1500",
      "The longest IP packet. A channel's mtu can be up to 28 bytes less.", 576, 16000},
     {"ramjet.port.N.mac", &rj_type_mac, PORT(device.mac), NULL,
@@ -44,7 +45,7 @@ const struct rj_setting rj_port_rows[] = {
      0, RJ_PORT_MOST_QUEUES},
     {"ramjet.port.N.line.rate", &rj_type_line_rate, PORT(line_rate), "auto",
      "Paces all that the port's publications send, for a slower link beyond the switch. Auto is the "
-     "link's own speed."},
+     "link's own speed.", LIVE},
     {"ramjet.port.N.mbufs", &rj_type_integer, PORT(device.mbufs), "0",
      "Packet buffers; 0 for enough to fill every ring, and a margin.", 0, 4 * MIB},
     {"ramjet.port.N.checksum.offload", &rj_type_choice, PORT(device.disables_checksum_offload), "on",
@@ -64,21 +65,21 @@ const struct rj_setting rj_port_rows[] = {
 const struct rj_setting rj_vlan_rows[] = {
     {"ramjet.port.N.vlan.V.address", &rj_type_port_address, RJ_DRAFT(vlan), NULL,
      "The port's address and subnet on VLAN V, from 1 to 4094, or several between commas. A "
-     "channel names it as interface={portN.V}."},
+     "channel names it as interface={portN.V}.", LIVE},
     {"ramjet.port.N.vlan.V.gateway", &rj_type_ipv4, RJ_DRAFT(vlan.gateway), NULL,
-     "That VLAN's next hop for addresses that no subnet or route covers."},
+     "That VLAN's next hop for addresses that no subnet or route covers.", LIVE},
     {"ramjet.port.N.vlan.V.routes", &rj_type_routes, RJ_DRAFT(vlan), NULL,
-     "Its static routes, between commas."},
+     "Its static routes, between commas.", LIVE},
     {"ramjet.port.N.vlan.V.neighbours", &rj_type_neighbours, RJ_DRAFT(vlan), NULL,
-     "Its static ARP entries, between commas."},
+     "Its static ARP entries, between commas.", LIVE},
     {"ramjet.port.N.vlan.V.dscp", &rj_type_integer, RJ_DRAFT(vlan.dscp), NULL,
-     "The DSCP of what is sent on it. Unset: the port's.", 0, 63},
+     "The DSCP of what is sent on it. Unset: the port's.", 0, 63, LIVE},
     {0},
 };
 
 const struct rj_setting rj_network_rows[] = {
     {"ramjet.default.port", &rj_type_path, RJ_FIELD(network.default_path), NULL,
-     "For a channel with no local address and no peer to route by. Unset: the first port, if any."},
+     "For a channel with no local address and no peer to route by. Unset: the first port, if any.", LIVE},
     {"ramjet.kernel.path", &rj_type_bool, RJ_FIELD(network.has_kernel_path), "on",
      "Use kernel sockets for addresses that no DPDK port serves. Off refuses such channels."},
     {"aeron.sender.wildcard.port.range", &rj_type_port_range, RJ_FIELD(network.sender_ports), NULL,
@@ -90,12 +91,13 @@ const struct rj_setting rj_network_rows[] = {
 
 const struct rj_setting rj_traffic_rows[] = {
     {"ramjet.traffic.rules", &rj_type_traffic_rules, RJ_FIELD(traffic.rules), NULL,
-     "Sets priority, dscp, vlan-priority and max-rate by alias, stream-id and endpoint. A rule wins over the URI."},
+     "Sets priority, dscp, vlan-priority and max-rate by alias, stream-id and endpoint. A rule wins over the URI.",
+     LIVE},
     {"ramjet.traffic.queue.time", &rj_type_duration, RJ_FIELD(traffic.queue_ns), "100us",
      "How much a lower priority may have queued ahead of a higher one, in time on the line.",
-     RJ_MICROSECOND, RJ_SECOND},
+     RJ_MICROSECOND, RJ_SECOND, LIVE},
     {"ramjet.kernel.line.rate", &rj_type_line_rate, RJ_FIELD(traffic.kernel_line_rate), "auto",
-     "As ramjet.port.N.line.rate, for all of the kernel side path but loopback. Auto is no limit."},
+     "As ramjet.port.N.line.rate, for all of the kernel side path but loopback. Auto is no limit.", LIVE},
     {0},
 };
 
@@ -114,7 +116,7 @@ const struct rj_setting rj_memory_rows[] = {
     {"ramjet.hugepages.dir", &rj_type_text, RJ_FIELD(memory.hugepages_directory), NULL,
      "A directory on hugetlbfs for those files. Unset: a mount that the driver can write to."},
     {"ramjet.log.pool", &rj_type_log_pool, RJ_FIELD(memory.log_pool), "auto",
-     "Term lengths, and how many logs of each to keep ready. Auto is a few on huge pages, else none."},
+     "Term lengths, and how many logs of each to keep ready. Auto is a few on huge pages, else none.", LIVE},
     {"ramjet.memory.lock", &rj_type_choice, RJ_FIELD(memory.lock), "auto",
      "Lock the driver's memory. Auto does so with a pinned agent and a DPDK port on huge pages.",
      .choices = memory_locks},
@@ -284,9 +286,9 @@ static const struct rj_choice severities[] = {
 
 const struct rj_setting rj_log_rows[] = {
     {"ramjet.log.level", &rj_type_choice, RJ_FIELD(log_level), "info",
-     "The least severe lines that are printed.", .choices = severities},
+     "The least severe lines that are printed.", .choices = severities, LIVE},
     {"ramjet.trace", &rj_type_bool, RJ_FIELD(conductor.traces), "false",
-     "Log every command, event and change of state. The same as the level trace."},
+     "Log every command, event and change of state. The same as the level trace.", LIVE},
     {"aeron.print.configuration", &rj_type_bool, RJ_FIELD(prints_configuration), "false",
      "Print every setting at start-up."},
     {0},

@@ -65,7 +65,7 @@ struct rj_setting {
     int64_t most;
     const struct rj_choice *choices;
     const char *alias; /* its other name in Aeron */
-    bool is_live;      /* a reload applies it; see runtime/reload.c */
+    bool is_live;      /* a reload applies it; see runtime/reload.h */
 };
 
 #define RJ_DRAFT(member) offsetof(struct rj_draft, member), sizeof(((struct rj_draft *)0)->member)

@@ -77,7 +77,7 @@ static bool print_on_stdout(struct rj_logger *logger, enum rj_severity severity,
 
 static bool print(struct rj_logger *logger, enum rj_severity severity, const char *text)
 {
-    if (severity > logger->level) {
+    if (severity > rj_load_relaxed(&logger->level)) {
         return true;
     }
     char line[LINE_SIZE];
@@ -128,7 +128,7 @@ void rj_logger_flush(struct rj_logger *logger)
 
 void rj_logger_write(struct rj_logger *logger, enum rj_severity severity, const char *format, ...)
 {
-    if (severity > logger->level) {
+    if (severity > rj_load_relaxed(&logger->level)) {
         return;
     }
     struct rj_journal_line line;

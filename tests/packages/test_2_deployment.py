@@ -104,6 +104,16 @@ def test_both_units_come_back_after_a_reboot(guest):
     assert guest.sh(f"systemctl is-active ramjet-setup {UNIT}").split() == ["active", "active"]
 
 
+def test_systemctl_reload_fails_or_succeeds_with_the_change(guest):
+    file = "/etc/ramjet/feed.properties"
+    guest.sh(f"""cp {file} /tmp/kept; echo aeron.mtu.length=1024 >>{file}
+        ! systemctl reload {UNIT}""")
+    guest.until(f"journalctl --unit {UNIT} | grep 'aeron.mtu.length needs a take-over'")
+    guest.sh(f"""cat /tmp/kept >{file}; echo ramjet.port.0.vlan.7.address=10.7.7.1/24 >>{file}
+        systemctl reload {UNIT}; cat /tmp/kept >{file}; systemctl reload {UNIT}""")
+    guest.until(f"journalctl --unit {UNIT} | grep 'vlan.7.address is now unset'")
+
+
 def test_connecting_applications(guest):
     guest.sh(deployment.block("usermod"))
     assert "3 messages" in guest.sh(deployment.block("./subscribe") + "wait $!", user="trader")

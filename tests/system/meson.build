@@ -76,7 +76,7 @@ test(
 # Neither valgrind nor a program that CMake links to the static library can run with a sanitizer.
 unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-k', 'not instructions and not cmake']
 
-cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools', 'qualify']
+cli_tests = ['cli_capture', 'cli_doctor', 'cli_install', 'cli_programs', 'cli_telemetry', 'cli_tools', 'qualify', 'reload']
 foreach name : cli_tests
   test(
     name,

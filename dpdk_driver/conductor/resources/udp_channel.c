@@ -29,7 +29,7 @@ static enum rj_step need_interface(struct rj_task *task, const struct rj_interfa
     }
     return rj_need_interface(task, pattern,
                              rj_address_is_set(peer) ? peer->family : (uint16_t)RJ_FAMILY_IPV4,
-                             is_multicast, &addresses->interface);
+                             is_multicast ? &addresses->endpoint : NULL, &addresses->interface);
 }
 
 static bool families_differ(const struct rj_address *a, const struct rj_address *b)

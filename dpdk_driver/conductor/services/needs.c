@@ -108,14 +108,15 @@ enum rj_step rj_need_name(struct rj_task *task, enum rj_need need, const struct 
 }
 
 enum rj_step rj_need_interface(struct rj_task *task, const struct rj_interface_pattern *pattern,
-                               uint16_t family, bool is_multicast, struct rj_address *address)
+                               uint16_t family, const struct rj_address *group, struct rj_address *address)
 {
     if (task->jobs[RJ_NEED_INTERFACE] == NULL) {
         RJ_REQUIRE(create_job(task, RJ_NEED_INTERFACE, RJ_JOB_FIND_INTERFACE));
         struct rj_job *job = &task->jobs[RJ_NEED_INTERFACE]->job;
         job->interface.pattern = *pattern;
         job->interface.family = family;
-        job->interface.is_multicast = is_multicast;
+        job->interface.is_multicast = group != NULL;
+        job->interface.group = group != NULL && family == RJ_FAMILY_IPV4 ? group->ipv4 : 0;
         rj_jobs_start(&task->services->jobs, task->jobs[RJ_NEED_INTERFACE]);
     }
     RJ_REQUIRE(outcome_of(task, RJ_NEED_INTERFACE));

@@ -158,8 +158,8 @@ static inline void rj_count(struct rj_services *services, enum rj_system_counter
     rj_counter_add(&services->statistics.system[counter], 1);
 }
 
-/* `ramjet trace` sets the switch, which is a counter. The log's level is fixed at the start, so a
- * trace that is switched on later is written as information. */
+/* `ramjet trace` sets the switch, which is a counter. It cannot change the log's level, so a
+ * trace that it switches on is written as information. */
 #define rj_trace(services, ...)                                                                  \
     do {                                                                                         \
         if (rj_unlikely(rj_counter_get(&(services)->statistics.driver[RJ_DRIVER_TRACE]) != 0)) { \
