@@ -174,6 +174,9 @@ int rj_waiter_wait(struct rj_waiter *waiter, struct rj_subscription **ready, int
         bool is_over = count != 0 || has_notices(client);
         if (!is_over) {
             is_over = __atomic_exchange_n(&waiter->is_interrupted, false, __ATOMIC_ACQUIRE);
+        }
+        /* After any 0 the caller may go back to epoll, and need a new edge. */
+        if (count == 0) {
             make_unreadable(waiter);
         }
         rj_link_unlock(link);

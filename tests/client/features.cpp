@@ -334,6 +334,31 @@ void a_waiter_wakes_for_a_new_image(void **)
     close(events);
 }
 
+/* The image's notice ends a wait with 0, after which the loop goes back to epoll. */
+void a_notice_does_not_cost_the_next_edge(void **)
+{
+    Link link;
+    auto on_notice = [](const Notice &) {};
+    Options options;
+    options.directory = far_directory;
+    options.is_application_driven = true;
+    auto client = Client::connect(options.set_on_notice(on_notice), patience).value();
+    auto subscription = client.add_subscription(link.channel, link.stream_id, patience).value();
+    auto waiter = client.add_waiter().value();
+    waiter.add(subscription).value();
+    int events = epoll_create1(0);
+    epoll_event event{EPOLLIN | EPOLLET, {}};
+    assert_int_equal(epoll_ctl(events, EPOLL_CTL_ADD, waiter.descriptor().value(), &event), 0);
+    auto publication = link.near.add_publication(link.channel, link.stream_id, patience).value();
+    AWAIT((waiter.wait(0s).value(), subscription.is_connected()));
+    assert_int_equal(epoll_wait(events, &event, 1, 30000), 1);
+    assert_int_equal(waiter.wait(0s).value(), 0);
+    AWAIT(client.do_work() == 0);
+    AWAIT(publication.offer("wake"));
+    assert_int_equal(epoll_wait(events, &event, 1, 30000), 1);
+    close(events);
+}
+
 struct Exchange : Link {
     std::string request_address = new_address();
     std::string response_address = new_address();
@@ -594,6 +619,7 @@ int main(int argc, char **argv)
         TEST(flush_waits_for_the_reader),
         TEST(flush_waits_for_the_sender),
         TEST(a_waiter_wakes_for_a_new_image),
+        TEST(a_notice_does_not_cost_the_next_edge),
         TEST(responses_reach_their_requester_and_end_with_it),
         TEST(named_a_publisher_that_is_no_requester_is_reported),
         TEST(revoke_on_close),
