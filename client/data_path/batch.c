@@ -148,6 +148,17 @@ static struct rj_frame header_at(const uint8_t *block, int32_t offset)
     return header;
 }
 
+/* Whether a frame with this header could be offered at `position`, in `room` bytes. */
+static bool fits(const struct rj_log *log, const struct rj_frame *header, int64_t position,
+                 int32_t room)
+{
+    return header->length >= RJ_FRAME_HEADER && header->length <= room && header->version == 0 &&
+           header->term_id == rj_log_term_id(log, position) &&
+           header->term_offset == rj_log_term_offset(log, position) &&
+           (header->type == RJ_FRAME_PAD ||
+            (header->type == RJ_FRAME_DATA && header->length <= log->mtu));
+}
+
 static bool continues_stream(const struct rj_offer_stream *stream, const uint8_t *block,
                              int32_t length)
 {
@@ -158,11 +169,7 @@ static bool continues_stream(const struct rj_offer_stream *stream, const uint8_t
     }
     for (int32_t offset = 0; offset < length;) {
         struct rj_frame header = header_at(block, offset);
-        if (header.length < RJ_FRAME_HEADER || header.length > length - offset ||
-            header.version != 0 || header.term_id != rj_log_term_id(&stream->log, position) ||
-            header.term_offset != rj_log_term_offset(&stream->log, position) + offset ||
-            (header.type != RJ_FRAME_PAD &&
-             (header.type != RJ_FRAME_DATA || header.length > stream->log.mtu))) {
+        if (!fits(&stream->log, &header, position + offset, length - offset)) {
             return false;
         }
         offset += (int32_t)rj_align(header.length, RJ_FRAME_ALIGNMENT);
@@ -185,6 +192,12 @@ int64_t rj_publication_offer_block(struct rj_publication *publication, const voi
     int64_t position = reserve_exclusive(stream, (int32_t)length, &room);
     for (int32_t offset = 0; position >= 0 && offset < (int32_t)length;) {
         struct rj_frame header = header_at(block, offset);
+        int32_t left = (int32_t)length - offset;
+        /* The block may lie in another log, which others can write to. */
+        if (!fits(&stream->log, &header, position - left, left)) {
+            rj_log_write_padding(&stream->log, position - left, left);
+            return RJ_OFFER_INVALID;
+        }
         size_t payload = (size_t)(header.length - RJ_FRAME_HEADER);
         struct rj_frame *frame =
             begin_frame(stream, &room, payload, header.flags, header.reserved_value);

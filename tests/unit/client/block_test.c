@@ -218,6 +218,32 @@ static void a_block_that_does_not_continue_the_stream_is_refused(void **state)
     assert_int_equal(rj_publication_offer_block(publication, block, 64), 64);
 }
 
+/* As when its log is cleaned under an untethered subscriber. Here the offer itself does it: the
+ * block's second header lies where its first is written. */
+static void a_block_that_changes_under_the_offer_ends_in_padding(void **state)
+{
+    struct fixture *fixture = *state;
+    struct rj_publication *publication = publish(fixture, 1);
+    struct rj_subscription *subscription = subscribe(fixture, 1);
+    int64_t start = offer(publication, 32);
+    assert_int_equal(drain(fixture, subscription).count, 1);
+    const struct rj_log *log = &mock_first(fixture->mock, MOCK_PUBLICATION)->log;
+    struct rj_frame *block = rj_log_frame(log, start - RJ_FRAME_HEADER);
+    for (int32_t at = 0; at < 2; at++) {
+        block[at] = (struct rj_frame){.length = 32 + 32 * at,
+                                      .flags = RJ_FRAME_FLAGS_WHOLE,
+                                      .type = RJ_FRAME_DATA,
+                                      .term_offset = (int32_t)start + 32 * at,
+                                      .term_id = log->initial_term_id};
+    }
+    assert_int_equal(rj_publication_offer_block(publication, block, 96), RJ_OFFER_INVALID);
+    assert_int_equal(rj_publication_position(publication), start + 96);
+    assert_true(offer(publication, 9) > 0);
+    struct tally tally = drain(fixture, subscription);
+    assert_int_equal(tally.count, 2);
+    assert_int_equal(tally.lengths[1], 9);
+}
+
 static void a_peek_ends_on_a_whole_message_and_consumes_nothing(void **state)
 {
     struct fixture *fixture = *state;
@@ -280,6 +306,7 @@ int run_block_tests(void)
         TEST(the_claims_of_a_batch_can_end_apart),
         TEST(blocks_relay_a_stream_with_its_positions),
         TEST(a_block_that_does_not_continue_the_stream_is_refused),
+        TEST(a_block_that_changes_under_the_offer_ends_in_padding),
         TEST(a_peek_ends_on_a_whole_message_and_consumes_nothing),
         TEST(a_peek_goes_on_into_the_next_term),
     };
