@@ -58,14 +58,25 @@ static bool open_cnc(struct rj_inheritance *inheritance, const char *directory,
     return true;
 }
 
+static int64_t heartbeat_of(const struct rj_inheritance *inheritance)
+{
+    return rj_load_acquire(&inheritance->cnc.commands.trailer->heartbeat_epoch_ms);
+}
+
+bool rj_inheritance_is_awaited(const struct rj_inheritance *inheritance, struct rj_fault *fault)
+{
+    return heartbeat_of(inheritance) > 0 ||
+           rj_fail(fault, RJ_FAULT_GENERIC,
+                   "the last driver has told its clients that it has ended");
+}
+
 static bool is_fit(const struct rj_inheritance *inheritance,
                    const struct rj_directory_settings *settings, struct rj_fault *fault)
 {
     const struct rj_state_header *header = inheritance->state.header;
-    int64_t heartbeat_ms = rj_load_acquire(&inheritance->cnc.commands.trailer->heartbeat_epoch_ms);
-    int64_t age_ms = rj_system_epoch_ms() - rj_max(heartbeat_ms, 0);
-    if (heartbeat_ms <= 0) {
-        return rj_fail(fault, RJ_FAULT_GENERIC, "its clients have been told that it has ended");
+    int64_t age_ms = rj_system_epoch_ms() - rj_max(heartbeat_of(inheritance), 0);
+    if (!rj_inheritance_is_awaited(inheritance, fault)) {
+        return false;
     }
     if (age_ms > settings->driver_timeout_ms) {
         return rj_fail(fault, RJ_FAULT_GENERIC,

@@ -32,5 +32,8 @@ bool rj_inheritance_find(struct rj_inheritance *inheritance, const char *directo
                          const struct rj_directory_settings *settings, bool is_live,
                          struct rj_fault *fault);
 
+/* False once its clients have been told that it has ended for good. */
+bool rj_inheritance_is_awaited(const struct rj_inheritance *inheritance, struct rj_fault *fault);
+
 /* Harmless on a zeroed one. */
 void rj_inheritance_close(struct rj_inheritance *inheritance);

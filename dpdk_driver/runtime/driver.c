@@ -183,7 +183,8 @@ void rj_driver_close(struct rj_driver *driver)
     if (driver == NULL) {
         return;
     }
-    bool leaves = is_leaving(driver);
+    /* One that has let go may have been told to terminate just before. */
+    bool leaves = driver->has_let_go || is_leaving(driver);
     if (driver->has_let_go) {
         /* Its statistics are the successor's now. */
         rj_mapping_cover(&driver->files.cnc_file.mapping);

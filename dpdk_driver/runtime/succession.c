@@ -159,7 +159,12 @@ static bool take_directory(struct rj_driver *driver, bool with_devices, struct r
         }
         rj_state_records_free(&inheritance->records);
         if (!call->ask_to_let_go(call->context, driver->directory.path, with_devices, fault) ||
-            !rj_directory_lock(&driver->directory, fault) ||
+            !rj_directory_lock(&driver->directory, fault)) {
+            return false;
+        }
+        /* It may have stopped for good while this one got ready, and deleted its files. */
+        driver->takes_over = rj_inheritance_is_awaited(inheritance, fault);
+        if (!driver->takes_over ||
             !rj_state_read(&inheritance->state, false, &inheritance->records, fault)) {
             return false;
         }

@@ -159,6 +159,99 @@ static void a_wildcard_port_in_the_kernel_keeps_its_number(void **state)
     }
 }
 
+static void answer(void *context, const struct rj_fragment *request)
+{
+    (void)context;
+    WAIT_UNTIL(rj_image_respond(request->image, request->data, request->length) > 0);
+}
+
+static void count_message(void *context, const struct rj_fragment *message)
+{
+    (void)message;
+    ++*(int *)context;
+}
+
+static void flushes_waiters_and_responders_carry_on(void **state)
+{
+    (void)state;
+    start_lone(TEST_WORDS(RESUME));
+    const struct rj_service services[] = {{NULL, NULL, 11, 12},
+                                          {"127.0.0.1:24170", "127.0.0.1:24171", 11, 12}};
+    struct rj_subscription *responders[2];
+    struct rj_requester requesters[2];
+    struct rj_waiter *waiter = rj_client_add_waiter(lone.client, 0, NULL);
+    for (int at = 0; at < 2; at++) {
+        responders[at] =
+            rj_client_add_responder(lone.client, &services[at], NULL, NULL, TEST_PATIENCE_NS, NULL);
+        assert_true(rj_waiter_add(waiter, responders[at], NULL));
+        assert_true(rj_client_add_requester(lone.client, &services[at], &requesters[at],
+                                            TEST_PATIENCE_NS, NULL));
+    }
+    /* The first kill comes while the responses are being set up. */
+    for (int round = 1; round <= 2; round++) {
+        test_daemon_kill(lone.daemon);
+        bool is_offered[2];
+        for (int at = 0; at < 2; at++) {
+            is_offered[at] = rj_publication_offer(requesters[at].requests, "ask", 3) > 0;
+            assert_true(is_offered[at] || round == 1);
+            assert_false(is_offered[at] &&
+                         rj_publication_flush(requesters[at].requests, RJ_FLUSH_RECEIVED, 0, NULL));
+        }
+        lone.daemon = test_daemon_start("a", TEST_WORDS(RESUME));
+        await_going(lone.daemon);
+        for (int at = 0; at < 2; at++) {
+            int answers = 0;
+            WAIT_UNTIL(is_offered[at] ||
+                       rj_publication_offer(requesters[at].requests, "ask", 3) > 0);
+            assert_int_equal(rj_waiter_wait(waiter, NULL, 0, TEST_PATIENCE_NS, NULL), 1);
+            WAIT_UNTIL(rj_subscription_poll(responders[at], answer, NULL, 9) >= 0 &&
+                       rj_publication_flush(requesters[at].requests, RJ_FLUSH_RECEIVED, 0, NULL));
+            WAIT_UNTIL(rj_subscription_poll(requesters[at].responses, count_message, &answers, 9) >
+                       0);
+            assert_int_equal(answers, 1);
+        }
+    }
+    check_lone_goes_on(2);
+}
+
+/* Returns a successor that has asked the lone driver to let go, which is stopped and has not heard.
+ */
+static struct test_daemon *ask_a_stopped_driver(void)
+{
+    const char *status = test_text("/proc/%d/status", lone.daemon->pid);
+    WAIT_UNTIL(test_exists(test_text("%s/control.sock", lone.daemon->directory)));
+    kill(lone.daemon->pid, SIGSTOP);
+    WAIT_UNTIL(strstr(test_read_file(status), "stopped") != NULL);
+    struct test_daemon *next = test_daemon_spawn("a", TEST_WORDS(RESUME, "--take-over"), NULL);
+    /* A connection of SOCK_SEQPACKET that is not yet accepted. */
+    WAIT_UNTIL(strstr(test_read_file("/proc/net/unix"), " 0005 02     0 /proc/self/fd/") != NULL);
+    return next;
+}
+
+static void a_driver_that_is_also_told_to_terminate_leaves_its_successors_files(void **state)
+{
+    (void)state;
+    start_lone(TEST_WORDS(RESUME, "-Daeron.driver.termination.validator=allow",
+                          "-Daeron.threading.mode=INVOKER"));
+    struct test_daemon *next = ask_a_stopped_driver();
+    rj_request_detach(rj_client_terminate_driver_async(lone.client, "", 0, NULL));
+    kill(lone.daemon->pid, SIGCONT);
+    assert_int_equal(test_daemon_wait(lone.daemon), 0);
+    WAIT_UNTIL(has_said(next, "is ready"));
+    assert_true(test_exists(test_text("%s/" RJ_STATE_FILE, next->directory)));
+}
+
+static void streams_that_end_for_good_during_a_take_over_are_not_resumed(void **state)
+{
+    (void)state;
+    start_lone(TEST_WORDS(RESUME));
+    struct test_daemon *next = ask_a_stopped_driver();
+    lone.daemon->cnc.commands.trailer->heartbeat_epoch_ms = RJ_HEARTBEAT_SHUT_DOWN;
+    test_daemon_kill(lone.daemon);
+    WAIT_UNTIL(has_said(next, "is ready"));
+    assert_true(has_said(next, "starting afresh"));
+}
+
 static void check_refused(const char *setting, const char *reason)
 {
     struct test_daemon *next =
@@ -281,12 +374,6 @@ static void a_client_gives_up_when_no_successor_comes(void **state)
     assert_int_equal(rj_load_relaxed(&lone.resumed), 0);
 }
 
-static void count_message(void *context, const struct rj_fragment *message)
-{
-    (void)message;
-    ++*(int *)context;
-}
-
 /* The receiver's window is small, so most of what was accepted is unsent when the signal comes. */
 static void without_resume_a_clean_stop_first_sends_what_was_accepted(void **state)
 {
@@ -321,14 +408,18 @@ static int tear_down(void **state)
 
 #define TEST(name) cmocka_unit_test_teardown(name, tear_down)
 
-int main(void)
+int main(int count, char **arguments)
 {
+    cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
     if (!test_huge_pages_reserve(PAGES + 2 * CROWD_PORT_PAGES) || !test_private_mounts()) {
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {
         TEST(streams_over_memif_and_on_huge_pages_outlive_every_kind_of_end),
         TEST(a_wildcard_port_in_the_kernel_keeps_its_number),
+        TEST(flushes_waiters_and_responders_carry_on),
+        TEST(a_driver_that_is_also_told_to_terminate_leaves_its_successors_files),
+        TEST(streams_that_end_for_good_during_a_take_over_are_not_resumed),
         TEST(a_driver_that_cannot_serve_the_streams_leaves_them_to_the_live_one),
         TEST(a_successor_that_dies_in_the_hand_over_leaves_the_old_one_going),
         TEST(a_driver_without_resume_is_not_taken_over),
