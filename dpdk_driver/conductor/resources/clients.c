@@ -115,7 +115,7 @@ void rj_clients_register(struct rj_clients *clients, struct rj_registration *reg
                                              .client_id = command.client_id,
                                              .client = client};
     rj_list_append(&client->registrations, &registration->link);
-    rj_state_enter(&clients->services->state, &registration->saved, saved_kinds[kind]);
+    rj_state_enter(&clients->services->state, &registration->saved, (int32_t)saved_kinds[kind]);
     RJ_ASSERT(rj_table_put(clients->index, registration_key(registration->id), registration));
     clients->registration_count++;
 }
