@@ -31,12 +31,14 @@ static bool has_reached(struct flush *flush, const char *who, int64_t position)
     return position >= flush->position;
 }
 
-static bool is_read_locally(struct flush *flush, const struct rj_cnc *cnc)
+static bool is_read_locally(struct flush *flush, const struct rj_offer_stream *stream)
 {
+    const struct rj_cnc *cnc = &flush->resource->all->link->connection->cnc;
     bool is_connected = rj_publication_is_connected(flush->publication);
-    /* With no subscriber left, Ramjet's limit is how far they had read. */
+    /* With no subscriber left, Ramjet's limit is how far they had read, until the stream ends. */
     bool was_read = !is_connected && cnc->client_table != NULL &&
-                    rj_publication_limit(flush->publication) >= flush->position;
+                    rj_publication_limit(flush->publication) >= flush->position &&
+                    rj_load_acquire(&stream->log.metadata->end_position) == INT64_MAX;
     const struct rj_counters *counters = &cnc->counters;
     flush->reached = -1;
     if (!is_connected && !was_read) {
@@ -128,15 +130,26 @@ static enum rj_request_state check(struct flush *flush, struct rj_error *error)
     if (stream == NULL) {
         return RJ_REQUEST_FAILED;
     }
-    bool is_done = flush->level == RJ_FLUSH_SENT || flush->position == 0;
+    bool is_done = flush->level == RJ_FLUSH_SENT || flush->position <= stream->flush_received;
     if (flush->sent == NULL) {
-        is_done = is_done || is_read_locally(flush, &flush->resource->all->link->connection->cnc);
+        is_done = is_done || is_read_locally(flush, stream);
     } else if (!has_reached(flush, "the sender", rj_counter_get(flush->sent))) {
         is_done = false;
     } else if (!is_done) {
+        /* Pairs with the sender's release, which follows its store of the missed position. */
         is_done =
-            has_reached(flush, "a receiver", rj_load_relaxed(&flush->limit->received_position));
-        if (!is_done) {
+            has_reached(flush, "a receiver", rj_load_acquire(&flush->limit->received_position));
+        int64_t missed = rj_load_relaxed(&flush->limit->missed_position);
+        if (is_done && missed >= flush->position) {
+            rj_error_set(error, RJ_ERROR_TIMED_OUT,
+                         "its receivers left before they had reported position %" PRId64 ", and "
+                         "the next joined at position %" PRId64 ". Offer again what it needs",
+                         flush->position, missed);
+            return RJ_REQUEST_FAILED;
+        }
+        if (is_done) {
+            stream->flush_received = flush->position;
+        } else {
             pad(flush, stream);
         }
     }

@@ -91,7 +91,7 @@ enum rj_error_code {
     RJ_ERROR_NONE = 0,
     RJ_ERROR_RING_FULL = 1,         /* the driver runs, but its command ring had no room in time */
     RJ_ERROR_BACKLOG = 2,           /* this client's earlier commands are still unanswered */
-    RJ_ERROR_DRIVER_STALLED = 3,    /* its heartbeat has stopped, and it is not known to be dead */
+    RJ_ERROR_DRIVER_STALLED = 3,    /* its heartbeat has stopped, but it or a successor may go on */
     RJ_ERROR_DRIVER_DEAD = 4,       /* it ended without shutting down */
     RJ_ERROR_DRIVER_SHUT_DOWN = 5,  /* it shut down, or a successor took its directory */
     RJ_ERROR_NO_DRIVER = 6,         /* none in this directory; the message names live ones nearby */
@@ -403,7 +403,8 @@ int64_t rj_publication_append_padding(struct rj_publication *publication, size_t
 /* Appends whole frames, such as a struct rj_block, to an exclusive publication, and gives them its
  * session and stream ids. Their term id and offsets must be those of its position, and each must
  * fit its MTU; anything else is RJ_OFFER_INVALID. To start at a given position, set init-term-id,
- * term-id, term-offset and term-length in the channel. */
+ * term-id, term-offset and term-length in the channel. If the block changes during the call, as
+ * under an untethered subscriber that is lapped, the rest becomes padding, with the same result. */
 int64_t rj_publication_offer_block(struct rj_publication *publication, const void *block,
                                    size_t length);
 
@@ -420,7 +421,9 @@ enum rj_flush_level {
 
 /* Waits until all that was offered to the stream before this call has got so far. After
  * RJ_ERROR_TIMED_OUT, which says who is behind, the stream goes on and can be flushed again; a
- * timeout of 0 asks without waiting. It uses a lock, so it is not for every message. */
+ * timeout of 0 asks without waiting. That error comes at once if the receivers that were sent the
+ * last message have left without reporting it, and others have joined after it. It uses a lock, so
+ * it is not for every message. */
 bool rj_publication_flush(struct rj_publication *publication, enum rj_flush_level level,
                           int64_t timeout_ns, struct rj_error *error);
 
@@ -624,7 +627,7 @@ int rj_waiter_wait(struct rj_waiter *waiter, struct rj_subscription **ready, int
 void rj_waiter_interrupt(struct rj_waiter *waiter);
 
 /* A descriptor for epoll or poll, or -1. It becomes readable when a wait would return at once, and
- * stays so until a wait finds nothing. So when it is readable, wait with a timeout of 0 and poll,
+ * stays so until a wait returns 0. So when it is readable, wait with a timeout of 0 and poll,
  * until the wait returns 0. Do not read or close it. The first call starts a thread, which does the
  * looking. */
 int rj_waiter_descriptor(struct rj_waiter *waiter, struct rj_error *error);

@@ -1171,7 +1171,8 @@ class Client : public detail::Owner<detail::View<rj_client>, rj_client>
                                  timeout.ns());
     }
 
-    /* With a handler of its own, the subscription's end waits up to 10 s for that to return. */
+    /* With a handler of its own, the subscription's end is a close(10s): it waits for that handler
+     * to return, and for the driver. */
     template <class Handler>
     Result<Subscription> add_subscription(Text channel, std::int32_t stream_id, Handler &on_notice,
                                           Timeout timeout) const

@@ -92,9 +92,10 @@ struct rj_counter {
     union {
         /* In a sender position: its class as URI parameters, or empty. The conductor writes it. */
         char traffic_class[64];
-        /* In a sender limit, for a client's flush: flow control's `received` and `widest_window`. */
+        /* In a sender limit, for a client's flush: see struct rj_flow_control. */
         struct {
             int64_t received_position;
+            int64_t missed_position;
             int32_t widest_window;
         };
     };

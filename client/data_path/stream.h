@@ -20,9 +20,11 @@ struct rj_offer_stream {
     uint8_t *term;
     int64_t *raw_tail;
 
-    /* Where the last flush's padding starts and ends. The client's lock guards these. */
+    /* Where the last flush's padding starts and ends, and how far a flush has found the receivers.
+     * The client's lock guards these. */
     int64_t flush_start;
     int64_t flush_end;
+    int64_t flush_received;
 };
 
 /* The application's handle. */

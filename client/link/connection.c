@@ -113,11 +113,20 @@ bool rj_connection_driver_runs(const struct rj_connection *connection, struct rj
     if (age_ns < stall_ns) {
         return true;
     }
-    rj_error_set(error, RJ_ERROR_DRIVER_STALLED,
-                 "the driver in %s (pid %" PRId64 ") has been stalled for %" PRId64 " ms. See "
-                 "whether it is %sstopped, in a debugger, or short of CPU",
-                 connection->options->directory, connection->driver_pid, age_ns / RJ_MILLISECOND,
-                 connection->presence != NULL ? "" : "dead, ");
+    if (patience_ns(connection) > 0 && connection->presence != NULL &&
+        !RJ_PLATFORM(connection->platform, is_held, connection->presence, RJ_PRESENCE_DRIVER)) {
+        rj_error_set(error, RJ_ERROR_DRIVER_STALLED,
+                     "the driver in %s (pid %" PRId64 ") has been gone for %" PRId64 " ms, and "
+                     "this client waits %" PRId64 " ms for a successor. Start one there",
+                     connection->options->directory, connection->driver_pid,
+                     age_ns / RJ_MILLISECOND, patience_ns(connection) / RJ_MILLISECOND);
+    } else {
+        rj_error_set(error, RJ_ERROR_DRIVER_STALLED,
+                     "the driver in %s (pid %" PRId64 ") has been stalled for %" PRId64 " ms. See "
+                     "whether it is %sstopped, in a debugger, or short of CPU",
+                     connection->options->directory, connection->driver_pid,
+                     age_ns / RJ_MILLISECOND, connection->presence != NULL ? "" : "dead, ");
+    }
     rj_connection_describe(connection, error);
     return false;
 }

@@ -187,13 +187,23 @@ static bool may_admit(const struct rj_flow_control *control,
             report->position + 2 * (int64_t)report->window >= nearest_edge(control));
 }
 
+/* All who are live have reported `position`, and none of them began before `first_position`. */
+static void note_received(struct rj_flow_control *control, int64_t first_position, int64_t position)
+{
+    if (first_position > control->received) {
+        control->missed = first_position;
+    }
+    control->received = rj_max(control->received, position);
+}
+
 bool rj_flow_control_on_status(struct rj_flow_control *control,
                                const struct rj_flow_control_report *report, int64_t now_ns)
 {
     int64_t edge = report->position + report->window;
     if (report->is_leaving) {
         if (control->live_count == 1 && rj_flow_control_is_live(control, report->receiver_id)) {
-            control->received = rj_max(control->received, report->position);
+            note_received(control, find(control, report->receiver_id)->first_position,
+                          report->position);
         }
         rj_flow_control_drop(control, report->receiver_id);
         return true;
@@ -211,10 +221,13 @@ bool rj_flow_control_on_status(struct rj_flow_control *control,
     receiver->edge = edge;
     receiver->is_joining = false;
     receiver->position = report->position;
+    if (!receiver->is_live) {
+        receiver->first_position = report->position;
+    }
     set_live(control, receiver, true);
     control->widest_window = (int32_t)rj_max(control->widest_window, report->window);
     if (control->live_count == 1) {
-        control->received = rj_max(control->received, report->position);
+        note_received(control, receiver->first_position, report->position);
     }
     if (was_tracked || is_admitted) {
         track(control, receiver);
@@ -302,14 +315,18 @@ rj_flow_control_pacemaker(const struct rj_flow_control *control)
 static void follow_slowest(struct rj_flow_control *control)
 {
     int64_t slowest = INT64_MAX;
+    int64_t first = INT64_MAX;
     RJ_LIST_EACH (receiver, &control->receivers, struct rj_flow_control_receiver, link) {
-        slowest = receiver->is_live ? rj_min(slowest, receiver->position) : slowest;
+        if (receiver->is_live) {
+            slowest = rj_min(slowest, receiver->position);
+            first = rj_min(first, receiver->first_position);
+        }
         if (slowest <= control->received) {
             return;
         }
     }
     if (control->live_count > 0) {
-        control->received = slowest;
+        note_received(control, first, slowest);
     }
 }
 

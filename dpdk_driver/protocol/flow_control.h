@@ -16,6 +16,7 @@
 struct rj_flow_control_receiver {
     struct rj_list link;
     int64_t id;
+    int64_t first_position; /* that it reported on becoming live; 0 if it was restored */
     int64_t position;
     int64_t edge;
     int64_t heard_ns;
@@ -43,6 +44,7 @@ struct rj_flow_control {
     /* The furthest position that all who were live at some moment had reported, or 0. With several
      * receivers it moves only in rj_flow_control_expire(). */
     int64_t received;
+    int64_t missed; /* where those all began, the last time that this lay past `received`; or 0 */
     int32_t widest_window; /* that any has reported */
     int32_t live_count;
     int32_t tracked_count;

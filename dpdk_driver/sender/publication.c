@@ -62,6 +62,11 @@ struct rj_tx_publication *rj_tx_publication_add(struct rj_tx_publications *publi
                          plan->limit, &publications->receivers);
     publication->flow.row = (struct rj_saved_receiver){plan->id, endpoint->id, plan->log.session_id,
                                                        plan->log.stream_id};
+    /* A predecessor has left these in the counter. In a new one they are 0. */
+    const struct rj_counter *limit = plan->counters.limit;
+    publication->flow.received =
+        rj_max(plan->position, rj_min(rj_load_relaxed(&limit->received_position), plan->sent));
+    publication->flow.missed = rj_min(rj_load_relaxed(&limit->missed_position), plan->sent);
     if (plan->limit > plan->position) {
         rj_tx_publication_carry_on(context, publication);
     }
@@ -371,7 +376,8 @@ void rj_tx_publication_show_flow(struct rj_tx_publication *publication)
     bool has_receivers = flow->live_count > 0;
     bool is_connected = rj_flow_control_is_connected(flow);
     rj_counter_set(publication->plan.counters.limit, flow->limit);
-    rj_store_relaxed(&publication->plan.counters.limit->received_position, flow->received);
+    rj_store_relaxed(&publication->plan.counters.limit->missed_position, flow->missed);
+    rj_store_release(&publication->plan.counters.limit->received_position, flow->received);
     rj_store_relaxed(&publication->plan.counters.limit->widest_window, flow->widest_window);
     if (publication->plan.counters.receivers != NULL) {
         rj_counter_set(publication->plan.counters.receivers, flow->tracked_count);

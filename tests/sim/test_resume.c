@@ -225,6 +225,55 @@ SCENARIO(a_datagram_that_was_half_written_is_asked_for_again)
     assert_int_equal(reader->received, 12);
 }
 
+static bool is_received(const struct sim_writer *writer, struct rj_error *error)
+{
+    return rj_publication_flush(writer->publication, RJ_FLUSH_RECEIVED, 0, error);
+}
+
+SCENARIO(a_successor_knows_what_a_receiver_that_has_left_had_received)
+{
+    struct sim_node *node = resuming_node();
+    struct sim_writer *writer = publish(sim_app(node), TO_SECOND);
+    struct sim_reader *reader = subscribe(machine(), TO_SECOND);
+    deliver(writer, reader, 10);
+    pass(SECONDS);
+    sim_reader_close(reader);
+    WITHIN(10 * SECONDS, !is_connected(writer));
+    restart(node);
+    pass(SECONDS);
+    assert_true(is_received(writer, NULL));
+}
+
+/* The next receiver reports a position past messages that it never had. */
+SCENARIO(a_flush_fails_for_what_only_a_receiver_that_has_left_was_sent)
+{
+    struct sim_node *node = resuming_node();
+    struct sim_writer *writer = publish(sim_app(node), TO_SECOND);
+    struct sim_app *far = machine();
+    struct sim_reader *reader = subscribe(far, TO_SECOND);
+    struct rj_error error;
+    for (int is_read = 1; is_read >= 0; is_read--) {
+        connect_to(reader, writer);
+        reader->paused_until_ns = is_read ? 0 : RJ_NEVER;
+        writer->unsent = 1;
+        pass(MS);
+        WITHIN(SECONDS, is_received(writer, NULL) == is_read);
+        sim_reader_close(reader);
+        WITHIN(10 * SECONDS, !is_connected(writer));
+        writer->unsent = 0;
+        reader = subscribe(far, TO_SECOND);
+        connect_to(reader, writer);
+        pass(SECONDS);
+        assert_int_equal(is_received(writer, &error), is_read);
+    }
+    assert_contains(error.message, "joined at position");
+    restart(node);
+    pass(SECONDS);
+    assert_false(is_received(writer, NULL));
+    deliver(writer, reader, 1);
+    WITHIN(SECONDS, is_received(writer, NULL));
+}
+
 SCENARIO(a_session_that_may_not_rejoin_stays_blocked)
 {
     struct sim_writer *writer = publish(machine(), TO_SECOND);

@@ -97,6 +97,37 @@ static void a_flush_ends_with_its_driver(void **state)
     assert_int_equal(fixture->error.code, RJ_ERROR_DRIVER_DEAD);
 }
 
+/* A driver that stops sets the limit to the stream's end, whether or not anybody has read it. */
+static void a_flush_takes_no_ended_stream_for_read(void **state)
+{
+    struct fixture *fixture = *state;
+    struct rj_publication *publication = publish(fixture, 1);
+    struct rj_subscription *subscription = subscribe(fixture, 1);
+    int64_t end = rj_publication_offer(publication, "x", 1);
+    assert_true(end > 0 && rj_subscription_close(subscription, TIMEOUT, NULL));
+    const struct mock_item *item = mock_first(fixture->mock, MOCK_PUBLICATION);
+    fixture->mock->is_stopped = true;
+    item->log.metadata->is_connected = 0;
+    item->log.metadata->end_position = end;
+    rj_counter_set(item->counter, end);
+    assert_false(rj_publication_flush(publication, RJ_FLUSH_RECEIVED, 0, NULL));
+    fixture->mock->is_stopped = false;
+}
+
+static void an_outage_is_not_taken_for_a_stall(void **state)
+{
+    struct fixture *fixture = *state;
+    struct rj_publication *publication = publish(fixture, 1);
+    subscribe(fixture, 1);
+    assert_true(rj_publication_offer(publication, "x", 1) > 0);
+    fixture->mock->cnc.client_table->resume_ms = 10000;
+    fixture->mock->is_alive = false;
+    fixture->mock->is_stopped = true;
+    assert_false(rj_publication_flush(publication, RJ_FLUSH_RECEIVED, TIMEOUT, &fixture->error));
+    assert_int_equal(fixture->error.code, RJ_ERROR_DRIVER_STALLED);
+    assert_contains(fixture->error.message, "waits 10000 ms for a successor");
+}
+
 static void a_bad_service_is_refused_with_its_cure(void **state)
 {
     struct fixture *fixture = *state;
@@ -180,6 +211,8 @@ int run_waiting_tests(void)
         TEST(a_damaged_image_is_not_ready),
         TEST(a_wait_ends_with_the_driver_unless_the_client_reconnects),
         TEST(a_flush_ends_with_its_driver),
+        TEST(a_flush_takes_no_ended_stream_for_read),
+        TEST(an_outage_is_not_taken_for_a_stall),
         TEST(a_bad_service_is_refused_with_its_cure),
         TEST(requests_are_held_until_they_can_be_answered_but_not_for_ever),
         TEST(responses_end_quietly_with_their_driver),
