@@ -26,6 +26,7 @@ struct slot {
     int32_t path;
     uint32_t interface; /* these two as in the socket */
     uint16_t vlan;
+    uint32_t source; /* the address that its one peer knows it by, or 0 */
     uint16_t port;
     bool holds_port;
 };
@@ -70,12 +71,14 @@ bool rj_binder_can_take(const struct rj_binder *binder, const struct rj_interfac
 {
     for (const struct slot *slot = binder->slots; slot < binder->slots + binder->socket_limit;
          slot++) {
-        if (!slot->is_open || slot->interface == 0) {
+        uint32_t address = slot->interface != 0 ? slot->interface : slot->source;
+        if (!slot->is_open || address == 0) {
             continue;
         }
-        const struct rj_interface *next = rj_interfaces_owner(interfaces, slot->interface);
-        if (next == NULL || next->path != slot->path || next->vlan != slot->vlan) {
-            struct rj_address bound = rj_address_ipv4(slot->interface, slot->port);
+        const struct rj_interface *next = rj_interfaces_owner(interfaces, address);
+        if (next == NULL || next->path != slot->path ||
+            (slot->interface != 0 && next->vlan != slot->vlan)) {
+            struct rj_address bound = rj_address_ipv4(address, slot->port);
             return rj_fail(
                 fault, RJ_FAULT_GENERIC,
                 "%s would %s %s, but a channel has the socket %s. Close the channels that use that "
@@ -397,6 +400,7 @@ bool rj_binder_open(struct rj_binder *binder, const struct rj_socket_request *re
     slot->path = opened.path;
     slot->interface = opened.interface;
     slot->vlan = opened.vlan;
+    slot->source = opened.source.ipv4;
     slot->port = opened.local.port;
     if (!shares_port(request)) {
         hold(binder, slot, opened.local.port);

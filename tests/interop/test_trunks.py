@@ -1,7 +1,5 @@
 """VLANs and source-specific multicast, on the kernel's bridge. It passes tags through untouched, so
 the far end of a VLAN is Ramjet here; the vm suite has the kernel there."""
-import json
-
 import pytest
 
 from bed.peer import Refused, udp
@@ -43,15 +41,6 @@ def test_a_trunk_keeps_its_vlans_apart(own_bed):
         sink.libramjet.subscribe(udp(endpoint="239.1.1.1:4000", interface="{port0.40}"))
 
 
-def sources_of(switch, host, group):
-    """The bridge's filter mode for a host, and the sources that it forwards there."""
-    tables = json.loads(switch.inside("bridge", "-d", "-j", "mdb", "show"))
-    return next(((entry["filter_mode"], sorted(source["address"]
-                                               for source in entry.get("source_list", [])))
-                 for table in tables for entry in table["mdb"] if "src" not in entry
-                 and (entry["port"], entry["grp"]) == (host.link(DATA), group)), None)
-
-
 @pytest.mark.parametrize("network", [DATA, MANAGEMENT], ids=["dpdk", "kernel"])
 def test_a_subscription_gets_only_its_sources(bed, network):
     sink, senders = bed.ramjet, (bed.stock, bed.ramjet2)
@@ -62,8 +51,8 @@ def test_a_subscription_gets_only_its_sources(bed, network):
         return udp(endpoint=f"{group}:40456", interface=host.address(network), **parameters)
 
     def await_switch(state):
-        wait(lambda: network != DATA or sources_of(bed.switch, sink, group) == state,
-             f"the switch to have {state}", lambda: sources_of(bed.switch, sink, group))
+        wait(lambda: network != DATA or bed.switch.sources_of(sink, group) == state,
+             f"the switch to have {state}", lambda: bed.switch.sources_of(sink, group))
 
     publications = [host.java.publish(channel(host, control_sources=sink.address(network)))
                     for host in senders]
@@ -76,7 +65,7 @@ def test_a_subscription_gets_only_its_sources(bed, network):
 
     anything = sink.java.subscribe(channel(sink))
     anything.joined(2)
-    wait(lambda: network != DATA or sources_of(bed.switch, sink, group)[0] == "exclude", "exclude")
+    wait(lambda: network != DATA or bed.switch.sources_of(sink, group)[0] == "exclude", "exclude")
     anything.close()
     for publication, subscription in zip(publications, subscriptions):
         subscription.has_all(publication.deliver(100, subscription))

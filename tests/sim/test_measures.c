@@ -49,7 +49,7 @@ static struct rj_measure leg(const struct feed *feed, const char *address)
 /* A has set the stream up, and B has said nothing yet. */
 static struct feed make_feed(void)
 {
-    struct sim_reader *reader = subscribe(machine(), MANUAL);
+    struct sim_reader *reader = subscribe(sim_app(NODE(.resumes = true)), MANUAL);
     receive_at(reader, "aeron:udp?endpoint=" PATH_A);
     receive_at(reader, "aeron:udp?endpoint=" PATH_B);
     pass(MS);
@@ -99,6 +99,20 @@ SCENARIO(each_leg_has_its_bytes_its_share_its_gaps_and_its_lag)
     assert_in_range(b.lag_ns, 280 * US, 320 * US);
     assert_int_equal(b.source.bytes[3], 101);
     assert_in_range(rj_epoch_ms(world->now) - leg(&feed, PATH_B).heard_epoch_ms, 0, 200);
+}
+
+SCENARIO(a_successor_measures_every_leg_of_an_image_that_it_inherits)
+{
+    struct feed feed = make_feed();
+    beat(&feed, "ab", 2);
+    sim_node_interrupt(feed.node);
+    assert_true(sim_node_resume(feed.node, &(struct rj_fault){0}));
+    beat(&feed, "ab", 7);
+    assert_int_equal(leg(&feed, NULL).stream, 2);
+    assert_true(leg(&feed, PATH_A).stream != 0 && leg(&feed, PATH_B).stream != 0);
+    assert_int_equal(leg(&feed, PATH_A).leg_state, RJ_LEG_FLOWING);
+    beat(&feed, "b", 6);
+    assert_int_equal(leg(&feed, PATH_A).leg_state, RJ_LEG_SILENT);
 }
 
 SCENARIO(a_leg_that_fills_a_gap_is_first_once_and_the_repair_is_timed)

@@ -119,7 +119,6 @@ static void add_socket(struct rj_endpoint *endpoint, struct rj_task *task)
     struct rj_endpoint_socket *held = rj_reserve_allocate(&services->reserve, sizeof(*held));
     if (!rj_list_is_empty(&endpoint->sockets)) {
         rj_state_enter(&services->state, &held->saved, RJ_SAVED_SEND_SOCKET);
-        rj_state_touch(&services->state, &endpoint->saved);
     }
     rj_endpoint_add_socket(endpoint, held, task, &endpoint->facts.creator);
     rj_tell_receiver(services,

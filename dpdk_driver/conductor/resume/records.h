@@ -40,8 +40,7 @@ struct rj_endpoint_record {
     int64_t receiver_id;
     struct rj_addresses addresses;
     struct rj_socket_record socket; /* all zeros for a receive endpoint */
-    uint8_t has_further_sockets;
-    uint8_t unused[7];
+    uint8_t unused[8];
 };
 RJ_ASSERT_SIZE(rj_endpoint_record, 152);
 

@@ -10,7 +10,8 @@ static enum rj_step read_channel(struct rj_restorer *restorer, enum rj_channel_u
     struct rj_task *task = &restorer->task;
     RJ_EXPECT(restorer, rj_is_sound_address(&addresses->endpoint) &&
                             rj_is_sound_address(&addresses->control) &&
-                            rj_is_sound_address(&addresses->interface));
+                            rj_is_sound_address(&addresses->interface) && body->socket.path >= 0 &&
+                            body->socket.path < RJ_PATH_COUNT);
     task->command.client_id = body->creator_client_id;
     task->command.correlation_id = body->creator_id;
     RJ_REQUIRE(rj_need_uri(task, use, &channel->uri));
@@ -18,6 +19,7 @@ static enum rj_step read_channel(struct rj_restorer *restorer, enum rj_channel_u
     channel->addresses = *addresses;
     rj_udp_channel_form(channel);
     restorer->restoration.local = body->socket.local;
+    restorer->restoration.path = body->socket.path;
     return RJ_STEP_DONE;
 }
 
@@ -54,40 +56,26 @@ enum rj_step rj_release_endpoint(struct rj_restorer *restorer)
     return RJ_STEP_DONE;
 }
 
-/* Peers answer to the address that they have been seeing. */
-static enum rj_step check_last_socket(struct rj_restorer *restorer, struct rj_endpoint *endpoint)
+static enum rj_step show_last_socket(const struct rj_endpoint *endpoint)
 {
-    const struct rj_socket_record *was = &restorer->record.body.endpoint.socket;
     const struct rj_endpoint_socket *held =
         RJ_CONTAINER(endpoint->sockets.previous, struct rj_endpoint_socket, link);
-    const struct rj_socket *socket = rj_socket_of(held);
     rj_counter_set(held->address_counter, RJ_ENDPOINT_ACTIVE);
-    if (socket->path != was->path) {
-        return rj_refuse(&restorer->task, RJ_FAULT_GENERIC,
-                         "it would now use another port or path; keep the ports' numbers, "
-                         "addresses and routes");
-    }
     return RJ_STEP_DONE;
 }
 
 enum rj_step rj_restore_send_endpoint(struct rj_restorer *restorer)
 {
-    const struct rj_endpoint_record *body = &restorer->record.body.endpoint;
     struct rj_send_endpoints *endpoints = &restorer->resources->send_endpoints;
     struct rj_udp_channel channel;
     struct rj_socket_request request;
     RJ_REQUIRE(read_channel(restorer, RJ_USE_PUBLICATION, &channel));
     RJ_REQUIRE(prepare_endpoint(restorer, &endpoints->all, &channel));
     RJ_REQUIRE(rj_send_endpoints_plan_new(endpoints, &restorer->task, &channel, &request));
-    /* Its name has moved to another path since, or it has destinations there. */
-    if (body->has_further_sockets) {
-        RJ_EXPECT(restorer, body->socket.path >= 0 && body->socket.path < RJ_PATH_COUNT);
-        request.path = body->socket.path;
-    }
     RJ_REQUIRE(rj_need_socket(&restorer->task, &request));
     struct rj_endpoint *endpoint = rj_send_endpoints_open(endpoints, &restorer->task, &channel);
     hold(restorer, endpoint);
-    return check_last_socket(restorer, endpoint);
+    return show_last_socket(endpoint);
 }
 
 static const struct rj_socket *socket_on(const struct rj_endpoint *endpoint, int32_t path)
@@ -112,7 +100,7 @@ enum rj_step rj_restore_send_socket(struct rj_restorer *restorer)
     restorer->restoration.local = socket->local;
     RJ_REQUIRE(
         rj_send_endpoint_open_path(endpoint, &restorer->task, socket->local.family, socket->path));
-    return check_last_socket(restorer, endpoint);
+    return show_last_socket(endpoint);
 }
 
 enum rj_step rj_restore_destination(struct rj_restorer *restorer)
@@ -178,5 +166,5 @@ enum rj_step rj_restore_transport(struct rj_restorer *restorer)
     endpoints->last_transport_id = body->transport_id - 1;
     RJ_REQUIRE(rj_transports_add(endpoints, endpoint, &restorer->task, &channel,
                                  &endpoint->facts.creator));
-    return check_last_socket(restorer, endpoint);
+    return show_last_socket(endpoint);
 }

@@ -68,7 +68,6 @@ static void save_endpoint(struct draft *draft, const struct rj_endpoint *endpoin
     struct rj_endpoint_record *body = &draft->record.body.endpoint;
     if (endpoint->saved.kind == RJ_SAVED_SEND_ENDPOINT) {
         save_socket(draft, RJ_LIST_FIRST(&endpoint->sockets, struct rj_endpoint_socket, link));
-        body->has_further_sockets = endpoint->sockets.next != endpoint->sockets.previous;
     } else {
         SET_BODY(draft, endpoint, .id = facts->id, .receiver_id = facts->receiver_id);
     }

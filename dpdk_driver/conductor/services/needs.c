@@ -108,7 +108,8 @@ enum rj_step rj_need_name(struct rj_task *task, enum rj_need need, const struct 
 }
 
 enum rj_step rj_need_interface(struct rj_task *task, const struct rj_interface_pattern *pattern,
-                               uint16_t family, const struct rj_address *group, struct rj_address *address)
+                               uint16_t family, const struct rj_address *group,
+                               struct rj_address *address)
 {
     if (task->jobs[RJ_NEED_INTERFACE] == NULL) {
         RJ_REQUIRE(create_job(task, RJ_NEED_INTERFACE, RJ_JOB_FIND_INTERFACE));
@@ -187,7 +188,9 @@ enum rj_step rj_need_route(struct rj_task *task, struct rj_socket_request *reque
                            const struct rj_address *peer)
 {
     const struct rj_host *host = &task->services->jobs.host;
-    request->path = host->route(host->context, &request->local, peer, task->fault);
+    request->path = task->restoration != NULL
+                        ? task->restoration->path
+                        : host->route(host->context, &request->local, peer, task->fault);
     return rj_step_of(request->path >= 0);
 }
 

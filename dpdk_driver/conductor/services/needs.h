@@ -23,7 +23,8 @@ enum rj_step rj_need_name(struct rj_task *task, enum rj_need need, const struct 
 
 /* `family` is the channel's. */
 enum rj_step rj_need_interface(struct rj_task *task, const struct rj_interface_pattern *pattern,
-                               uint16_t family, const struct rj_address *group, struct rj_address *address);
+                               uint16_t family, const struct rj_address *group,
+                               struct rj_address *address);
 
 struct rj_log_wish {
     int64_t id;

@@ -54,6 +54,7 @@ enum rj_handling {
 /* For a task that makes again what a predecessor had. */
 struct rj_restoration {
     struct rj_address local; /* of its socket */
+    int32_t path;            /* likewise, even if the routes would now choose another */
     const struct rj_log_file *file;
     int64_t backed_length; /* how much of that log has pages */
 };

@@ -237,3 +237,42 @@ class RamjetHost(Host):
         super().check_clean()
         assert not [error for error in self.new_errors()
                     if not any(text in error for text in self.expected_errors)]
+
+
+class ReloadableHost(RamjetHost):
+    """Its driver also reads a file, and can be replaced if that turns ramjet.resume on."""
+
+    def first_lines(self):
+        return []
+
+    def driver_command(self, chosen):
+        self.file = self.directory.with_suffix(".properties")
+        self.file.write_text("\n".join(self.first_lines()))
+        self.command = [*super().driver_command(chosen), self.file]
+        return self.command
+
+    def start(self, settings):
+        super().start(settings)
+        wait((self.directory / "control.sock").exists, f"the driver of {self.name} to listen")
+
+    def reload(self, *lines, status=0):
+        self.file.write_text("\n".join(lines))
+        done = subprocess.run([*self.command, "--reload"], capture_output=True, text=True,
+                              timeout=DEADLINE, check=False)
+        assert done.returncode == status, done
+        return done.stdout + done.stderr
+
+    def start_successor(self, *options):
+        self.driver = self.spawn(f"driver{len(self.processes)}", [*self.command, *options])
+        wait(lambda: self.driver.check_alive() or "is ready" in self.driver.output(), "a successor")
+        assert "resumed" in self.driver.output()
+
+    def take_over(self):
+        predecessor = self.driver
+        self.start_successor("--take-over")
+        assert predecessor.child.wait(DEADLINE) == 0
+        wait((self.directory / "control.sock").exists, "the successor to listen")
+
+    def crash_and_restart(self):
+        self.driver.kill()
+        self.start_successor()

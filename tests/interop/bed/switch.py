@@ -71,6 +71,14 @@ class Switch:
     def is_member(self, host, group):
         return f"port {host.link(DATA)} grp {group} " in self.inside("bridge", "mdb", "show")
 
+    def sources_of(self, host, group):
+        """The bridge's filter mode for a host, and the sources that it forwards there."""
+        tables = json.loads(self.inside("bridge", "-d", "-j", "mdb", "show"))
+        return next(((entry["filter_mode"], sorted(source["address"]
+                                                   for source in entry.get("source_list", [])))
+                     for table in tables for entry in table["mdb"] if "src" not in entry
+                     and (entry["port"], entry["grp"]) == (host.link(DATA), group)), None)
+
     def forget_member(self, host, group):
         self.inside("bridge", "mdb", "del", "dev", f"net{DATA}", "port", host.link(DATA),
                     "grp", group)

@@ -215,6 +215,23 @@ static void an_address_stays_while_a_socket_has_it(void **state)
     assert_true(rj_binder_can_take(binder, &interfaces, &fault));
 }
 
+/* A receiver answers the address that it first heard, and a successor insists on it. */
+static void an_address_stays_while_a_peer_knows_a_socket_by_it(void **state)
+{
+    (void)state;
+    add_vlan();
+    struct rj_socket_request sending = request(2, "0.0.0.0", 4000);
+    sending.peer = address("10.3.0.9", 4000);
+    struct rj_socket socket = open_socket(sending);
+    interfaces.entries[2].vlan = 201;
+    assert_true(rj_binder_can_take(binder, &interfaces, &fault));
+    interfaces.count = 2;
+    assert_false(rj_binder_can_take(binder, &interfaces, &fault));
+    assert_contains(fault.text, "a channel has the socket 10.3.0.1:4000");
+    rj_binder_close(binder, &socket);
+    assert_true(rj_binder_can_take(binder, &interfaces, &fault));
+}
+
 static void the_kernel_path_can_be_refused(void **state)
 {
     (void)state;
@@ -376,6 +393,7 @@ int run_binder_tests(void)
         BINDER_TEST(a_vlan_is_chosen_as_a_port_is),
         BINDER_TEST(each_address_has_its_own_udp_ports),
         BINDER_TEST(an_address_stays_while_a_socket_has_it),
+        BINDER_TEST(an_address_stays_while_a_peer_knows_a_socket_by_it),
         BINDER_TEST(the_kernel_path_can_be_refused),
         BINDER_TEST(an_address_that_is_not_ours_names_those_that_are),
         BINDER_TEST(a_udp_port_has_one_owner_on_each_dpdk_port),
