@@ -124,7 +124,9 @@ static bool find_port(const struct rj_binder *binder, struct rj_job *job)
     struct rj_address *found = &job->interface.address;
     if (!pattern->is_given) {
         struct rj_address any = rj_address_wildcard(job->interface.family);
-        return (job->interface.group != 0 && rj_binder_find_for_group(binder, job->interface.group, found)) || rj_binder_find_in_subnet(binder, &any, 0, found);
+        return (job->interface.group != 0 &&
+                rj_binder_find_for_group(binder, job->interface.group, found)) ||
+               rj_binder_find_in_subnet(binder, &any, 0, found);
     }
     if (pattern->is_name) {
         return rj_binder_find_named(binder, pattern->where.host, job->interface.family, found);

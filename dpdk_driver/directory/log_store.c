@@ -138,9 +138,7 @@ static void put_off_refilling(struct rj_log_store *store, const struct rj_fault 
     store->refill_ns = rj_system_ns(CLOCK_MONOTONIC) + REFILL_RETRY_NS;
     if (!store->has_warned) {
         store->has_warned = true;
-        rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING,
-                        SHORT_POOL,
-                        fault->text);
+        rj_logger_write(store->parts.storage->logger, RJ_SEVERITY_WARNING, SHORT_POOL, fault->text);
     }
 }
 
@@ -279,7 +277,8 @@ static int64_t tend(void *context)
     return wait_ns;
 }
 
-static bool add_shelves(const struct rj_log_store *store, struct rj_log_pool *pool, int32_t term_length, int32_t wanted)
+static bool add_shelves(const struct rj_log_store *store, struct rj_log_pool *pool,
+                        int32_t term_length, int32_t wanted)
 {
     for (int32_t path = 0; path < RJ_PATH_COUNT && wanted > 0; path++) {
         int numa_node = store->parts.numa_nodes[path];
@@ -298,7 +297,8 @@ static bool add_shelves(const struct rj_log_store *store, struct rj_log_pool *po
 }
 
 /* An empty pool. NULL if memory is short. */
-static struct rj_log_pool *plan_pool(struct rj_log_store *store, const struct rj_log_pool_plan *plan)
+static struct rj_log_pool *plan_pool(struct rj_log_store *store,
+                                     const struct rj_log_pool_plan *plan)
 {
     struct rj_log_pool *pool = RJ_NEW(struct rj_log_pool);
     int32_t usual_term = store->parts.settings->conductor.channel.options.term_length;
@@ -308,7 +308,8 @@ static struct rj_log_pool *plan_pool(struct rj_log_store *store, const struct rj
         is_whole = add_shelves(store, pool, usual_term, DEFAULT_POOLED_LOGS);
     }
     for (int32_t index = 0; is_whole && index < plan->count; index++) {
-        is_whole = add_shelves(store, pool, plan->sizes[index].term_length, plan->sizes[index].logs);
+        is_whole =
+            add_shelves(store, pool, plan->sizes[index].term_length, plan->sizes[index].logs);
     }
     if (!is_whole) {
         rj_log_store_discard_pool(store, pool);
@@ -365,7 +366,8 @@ struct rj_log_store *rj_log_store_create(const struct rj_log_store_parts *parts,
             is_successor(store) ? rj_system_ns(CLOCK_REALTIME) / RJ_MICROSECOND : 0;
     }
     struct rj_helper_role role = {"rj-logs", store, take, tend};
-    if (store == NULL || !rj_helper_init(parts->helper, role) || (store->pool = plan_pool(store, &parts->settings->memory.log_pool)) == NULL) {
+    if (store == NULL || !rj_helper_init(parts->helper, role) ||
+        (store->pool = plan_pool(store, &parts->settings->memory.log_pool)) == NULL) {
         rj_fail_memory(fault);
     } else if (fill_pool(store, fault)) {
         return store;

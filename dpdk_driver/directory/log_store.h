@@ -42,14 +42,15 @@ void rj_log_store_keep_logs(struct rj_log_store *store);
  *
  *   prepare  pause  exchange, on the conductor's thread  go on  discard
  *
- * Preparing makes the logs that the pool in use cannot hand on. It fails as creating the store does.
- * If it makes do with fewer logs, the fault has a code and says so. */
+ * Preparing makes the logs that the pool in use cannot hand on. It fails as creating the store
+ * does. If it makes do with fewer logs, the fault has a code and says so. */
 struct rj_log_pool *rj_log_store_prepare_pool(struct rj_log_store *store,
                                               const struct rj_log_pool_plan *plan,
                                               struct rj_fault *fault);
 void rj_log_store_pause(struct rj_log_store *store);
 /* Returns the old pool, with the logs that the new one has no use for. */
-struct rj_log_pool *rj_log_store_exchange_pool(struct rj_log_store *store, struct rj_log_pool *pool);
+struct rj_log_pool *rj_log_store_exchange_pool(struct rj_log_store *store,
+                                               struct rj_log_pool *pool);
 void rj_log_store_go_on(struct rj_log_store *store);
 /* Frees a pool that is not in use. NULL is ignored. */
 void rj_log_store_discard_pool(struct rj_log_store *store, struct rj_log_pool *pool);

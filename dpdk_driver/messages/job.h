@@ -41,7 +41,7 @@ struct rj_job {
             struct rj_interface_pattern pattern;
             uint16_t family; /* of the channel */
             bool is_multicast;
-            uint32_t group; /* if it is multicast and IPv4; else 0 */
+            uint32_t group;            /* if it is multicast and IPv4; else 0 */
             struct rj_address address; /* out, with the pattern's port */
         } interface;
         struct {

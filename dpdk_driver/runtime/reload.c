@@ -26,8 +26,9 @@ static bool await_agents(const struct rj_driver *driver)
 
 static bool fail_for_stall(struct rj_fault *fault)
 {
-    return rj_fail(fault, RJ_FAULT_TRY_AGAIN,
-                   "an agent of the driver is stalled or stopping; see `ramjet status`, and try again");
+    return rj_fail(
+        fault, RJ_FAULT_TRY_AGAIN,
+        "an agent of the driver is stalled or stopping; see `ramjet status`, and try again");
 }
 
 static bool prepare(struct reload *reload)

@@ -103,7 +103,8 @@ void rj_settings_print_help(FILE *output)
                 char values[DESCRIPTION_SIZE];
                 char text[2 * DESCRIPTION_SIZE];
                 rj_setting_describe(row, values, sizeof(values));
-                snprintf(text, sizeof(text), "%s Takes %s.%s", row->help, values, row->is_live ? " A reload applies it." : "");
+                snprintf(text, sizeof(text), "%s Takes %s.%s", row->help, values,
+                         row->is_live ? " A reload applies it." : "");
                 print_wrapped(text, output);
             }
         }

@@ -11,7 +11,7 @@
 
 /* Must not move. */
 struct rj_logger {
-    enum rj_severity level;    /* lines less severe than this are left out; any thread may store it */
+    enum rj_severity level; /* lines less severe than this are left out; any thread may store it */
     struct rj_journal *shared; /* for any thread that does not poll */
     struct rj_journal *conductor;
     struct rj_counter lost;

@@ -157,7 +157,7 @@ static void a_full_file_system_refuses_logs_and_goes_on(void **state)
     assert_int_equal(mkdir(small, 0755), 0);
     assert_int_equal(mount("none", small, "tmpfs", 0, "size=1m"), 0);
     assert_contains(refusal("small/a", NULL), "no room for cnc.dat");
-    assert_int_equal(mount("none", small, "tmpfs", MS_REMOUNT, "size=72m"), 0);
+    assert_int_equal(mount("none", small, "tmpfs", MS_REMOUNT, "size=80m"), 0);
     struct rj_client *checked = test_connect(test_daemon_start("small/a", NULL)->directory);
     assert_contains(refused_publication(checked, "aeron:ipc?term-length=16m|sparse=true"),
                     "no room");

@@ -110,7 +110,7 @@ def test_the_pool_keeps_the_logs_that_it_still_wants(live):
 
 def test_the_log_level_changes_both_ways(live):
     def traces():
-        return live.driver.log.read_text().lower().count("add_subscription")
+        return live.driver.log.read_text().count("command: add subscription")
     live.reload("ramjet.log.level=trace")
     live.driver.subscribe("aeron:ipc")
     eventually(traces)
