@@ -17,6 +17,8 @@ def pytest_addoption(parser):
     parser.addoption("--classes", help="the compiled Java applications")
     parser.addoption("--hugepages", help="a hugetlbfs mount for the first Ramjet driver's files")
     parser.addoption("--aeronmd", help="a stock C driver, to use in place of the Java one")
+    parser.addoption("--restarts", type=int, default=4,
+                     help="how often a driver is killed under load, and how often taken over")
     parser.addoption("--control", action="store_true",
                      help="run stock drivers in Ramjet's place, to see whether a test is at fault")
 

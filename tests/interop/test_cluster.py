@@ -1,13 +1,16 @@
 """A stock Cluster of three members, each on a Ramjet driver, with a client on a stock one."""
 import contextlib
+import itertools
 
 from bed.host import as_options
 from bed.peer import udp
 
 INGRESS, CONSENSUS, LOG, CATCH_UP, ARCHIVE = range(9001, 9006)
 ROLE_COUNTER = 201
+ELECTIONS_COUNTER = 238
 LEADER = 2
-SETTINGS = {"aeron.term.buffer.length": "256k", "aeron.ipc.term.buffer.length": "256k"}
+SETTINGS = {"aeron.term.buffer.length": "256k", "aeron.ipc.term.buffer.length": "256k",
+            "ramjet.resume": "on", "aeron.driver.timeout": 30_000}
 
 
 def start_member(hosts, member):
@@ -48,7 +51,7 @@ def exchange(client, hosts, first, goal):
     assert (status.received, status.gaps, status.faults) == (goal, 0, 0)
 
 
-def test_elects_a_leader_and_survives_losing_it(own_bed):
+def test_keeps_its_leader_through_new_drivers_and_survives_losing_it(own_bed):
     hosts = [own_bed.add_ramjet(f"member{member}", SETTINGS) for member in range(3)]
     for member in range(3):
         start_member(hosts, member)
@@ -59,7 +62,19 @@ def test_elects_a_leader_and_survives_losing_it(own_bed):
     assert leaders(hosts) == [first_leader]
     exchange(client, hosts, 0, 300)
 
+    sent = 300
+    elections = [host.values(ELECTIONS_COUNTER) for host in hosts]
+    assert all(elections)
+    for host, how in itertools.product([] if own_bed.options.control else hosts,
+                                       ["take-over", "kill"]):
+        sent += 50
+        client.do("send", sent)
+        host.replace_driver(how)
+        client.until(lambda status, goal=sent: status.next == goal, "the echoes")
+    assert [host.values(ELECTIONS_COUNTER) for host in hosts] == elections
+    assert leaders(hosts) == [first_leader]
+
     hosts[first_leader].kill()
     status = client.until(lambda status: status.leader != first_leader, "a new leader")
-    exchange(client, hosts, 300, 600)
+    exchange(client, hosts, sent, sent + 300)
     assert leaders(hosts) == [status.leader]

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import pathlib
+import signal
 import struct
 import subprocess
 
@@ -53,6 +54,7 @@ class Host:
         self.directory = bed.folder / name
         self.processes = []
         self.peers = []
+        self.launch = None
         self.driver = None
         self.cnc = None
         self.known_errors = collections.Counter()
@@ -82,8 +84,8 @@ class Host:
         for network in self.kernel_networks:
             # A veth leaves checksums unfinished, and a packet socket sees them so.
             run(*self.inside("ethtool", "-K", f"eth{network}", "tx", "off"))
-        self.driver = self.spawn(
-            "driver", self.driver_command({"aeron.dir": self.directory, **SETTINGS, **settings}))
+        self.launch = self.driver_command({"aeron.dir": self.directory, **SETTINGS, **settings})
+        self.driver = self.spawn("driver", self.launch)
         wait(lambda: self.driver.check_alive() or cnc.Cnc.is_ready(self.directory / "cnc.dat"),
              f"the driver of {self.name}")
         self.cnc = cnc.Cnc(self.directory / "cnc.dat")
@@ -214,6 +216,17 @@ class RamjetHost(Host):
 
     def driver_command(self, chosen):
         return [self.bed.options.ramjetd, *as_options(self.with_ports(chosen))]
+
+    def replace_driver(self, how):
+        """By "kill" or by "take-over". The host needs ramjet.resume=on."""
+        old = self.driver
+        if how == "kill":
+            old.kill()
+        self.processes.remove(old)
+        old.forget_output()
+        self.driver = self.spawn("driver", self.launch + ["--take-over"] * (how == "take-over"))
+        wait(lambda: self.driver.check_alive() or "INFO resumed" in old.output(), "the successor")
+        assert old.child.wait(DEADLINE) == (0 if how == "take-over" else -signal.SIGKILL)
 
     def datagrams(self):
         """Counts by path and statistic."""
