@@ -73,7 +73,7 @@ def test_the_driver_embeds_from_the_installed_library(stages):
 @pytest.mark.extra
 def test_the_demo_runs_for_a_new_user(stages):
     def without_figures(text):
-        return re.sub(r"after \d+", "after N", text)
+        return re.sub(r"(fter|KILL|for) \d+", r"\1 N", text)
     output = stages["newcomer"].output
     assert without_figures(DEMO_OUTPUT) in without_figures(output) and "p99" in output
 

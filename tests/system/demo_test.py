@@ -37,6 +37,7 @@ def test_demo(ending):
     assert demo.returncode == (128 + ending if ending else 0)
     if not ending:
         assert output.count("500000 of 500000") == 2 and "Removed" in output and "p99" in output
+        assert output.index("kill -KILL") < output.index("a new driver") < output.index("went on")
     assert not arguments_in_group(demo.pid)
     assert not scratch.exists()
     assert str(scratch) not in pathlib.Path("/proc/mounts").read_text()

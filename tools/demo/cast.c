@@ -1,6 +1,9 @@
 #include <inttypes.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tools/demo/demo.h"
 
@@ -9,6 +12,7 @@
 #endif
 #define BATCH 64
 #define DESTINATIONS 3
+#define TRICKLE_US 1000
 
 struct message {
     uint64_t words[8];
@@ -23,6 +27,8 @@ struct subscriber {
 struct cast {
     struct rj_publication *publication;
     int64_t sent;
+    int64_t delivered_ns; /* when the plain subscription last got something */
+    int64_t longest_pause_ns;
     struct subscriber plain;
     struct subscriber merged;
 };
@@ -51,10 +57,10 @@ static int read_some(struct subscriber *subscriber)
     return rj_subscription_poll(subscriber->subscription, check_message, subscriber, BATCH);
 }
 
-static int send_some(struct cast *cast)
+static int send_some(struct cast *cast, int64_t goal)
 {
     int count = 0;
-    for (; count < BATCH && cast->sent < MESSAGES; count++) {
+    for (; count < BATCH && cast->sent < goal; count++) {
         struct message message = numbered(cast->sent);
         if (!demo_offer(cast->publication, &message, sizeof(message))) {
             break;
@@ -64,15 +70,48 @@ static int send_some(struct cast *cast)
     return count;
 }
 
+static int step(struct cast *cast, int64_t goal)
+{
+    int sent = send_some(cast, goal);
+    int delivered = read_some(&cast->plain);
+    if (delivered > 0) {
+        int64_t now_ns = demo_now_ns();
+        if (now_ns - cast->delivered_ns > cast->longest_pause_ns) {
+            cast->longest_pause_ns = now_ns - cast->delivered_ns;
+        }
+        cast->delivered_ns = now_ns;
+    }
+    return sent + delivered + read_some(&cast->merged);
+}
+
 static void stream_until(struct cast *cast, int64_t received)
 {
     int64_t progress_ns = demo_now_ns();
     while (cast->plain.received < received || cast->merged.received < received) {
-        if (send_some(cast) + read_some(&cast->plain) + read_some(&cast->merged) > 0) {
+        if (step(cast, MESSAGES) > 0) {
             progress_ns = demo_now_ns();
         } else {
             demo_idle(progress_ns, "the stream");
         }
+    }
+}
+
+/* The stream slows to a trickle meanwhile, so that it outlasts the command. */
+static void run_beside(struct cast *cast, char *command)
+{
+    pid_t child;
+    int status = -1;
+    printf("After %" PRId64 " messages: %s\n", cast->plain.received, command);
+    cast->longest_pause_ns = 0;
+    char *words[] = {(char[]){"sh"}, (char[]){"-c"}, command, NULL};
+    if (posix_spawn(&child, "/bin/sh", NULL, NULL, words, environ) == 0) {
+        while (waitpid(child, &status, WNOHANG) == 0) {
+            step(cast, cast->sent + (cast->sent < MESSAGES - BATCH));
+            usleep(TRICKLE_US);
+        }
+    }
+    if (status != 0) {
+        demo_fail(command, "it failed");
     }
 }
 
@@ -131,7 +170,7 @@ static void report(const struct cast *cast, const struct subscriber *subscriber)
            subscriber->name, subscriber->received, cast->sent);
 }
 
-void demo_cast(const struct demo_host *near, const struct demo_host *far)
+void demo_cast(const struct demo_host *near, const struct demo_host *far, char *command)
 {
     struct demo_channel destinations[DESTINATIONS];
     for (int index = 0; index < DESTINATIONS; index++) {
@@ -141,8 +180,15 @@ void demo_cast(const struct demo_host *near, const struct demo_host *far)
     printf("\nCasting %d messages of %zu bytes from %s to %d destinations (MDC):\n", MESSAGES,
            sizeof(struct message), near->address, DESTINATIONS);
     set_up(&cast, near, far, destinations);
-    stream_until(&cast, MESSAGES / 2);
+    stream_until(&cast, MESSAGES / 4);
     remove_destination(&cast, destinations[1].text);
+    stream_until(&cast, MESSAGES / 2);
+    if (command != NULL) {
+        run_beside(&cast, command);
+        stream_until(&cast, MESSAGES);
+        printf("The stream paused for %" PRId64 " ms, and went on.\n",
+               cast.longest_pause_ns / RJ_CLIENT_MILLISECONDS(1));
+    }
     stream_until(&cast, MESSAGES);
     report(&cast, &cast.plain);
     report(&cast, &cast.merged);

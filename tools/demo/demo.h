@@ -3,7 +3,10 @@
 
 #include "include/ramjet.h"
 
-#define DEMO_TIMEOUT RJ_CLIENT_SECONDS(20)
+#ifndef PATIENCE /* an emulated PC is given longer */
+#define PATIENCE 20
+#endif
+#define DEMO_TIMEOUT RJ_CLIENT_SECONDS(PATIENCE)
 
 struct demo_host {
     struct rj_client *client;
@@ -15,8 +18,9 @@ struct demo_channel {
 };
 
 /* Casts a checked stream from `near` to three destinations on `far`, of which one subscription
- * merges two, and removes one of those mid-stream. */
-void demo_cast(const struct demo_host *near, const struct demo_host *far);
+ * merges two, and removes one of those mid-stream. Half way, a shell runs `command`, unless that is
+ * NULL. */
+void demo_cast(const struct demo_host *near, const struct demo_host *far, char *command);
 
 /* Prints the percentiles of the time from `near` to `far` and back. */
 void demo_round_trips(const struct demo_host *near, const struct demo_host *far);

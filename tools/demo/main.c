@@ -79,14 +79,14 @@ static struct demo_host connect_host(const char *directory, const char *address)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        demo_fail("usage", "ramjet-demo DIRECTORY ADDRESS DIRECTORY ADDRESS, for two running "
-                           "drivers. deploy/quickstart.sh demo starts them for you");
+    if (argc != 5 && argc != 6) {
+        demo_fail("usage", "ramjet-demo DIRECTORY ADDRESS DIRECTORY ADDRESS [COMMAND], for two "
+                           "running drivers. deploy/quickstart.sh demo starts them for you");
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     struct demo_host near = connect_host(argv[1], argv[2]);
     struct demo_host far = connect_host(argv[3], argv[4]);
-    demo_cast(&near, &far);
+    demo_cast(&near, &far, argv[5]);
     demo_round_trips(&near, &far);
     rj_client_destroy(near.client);
     rj_client_destroy(far.client);
