@@ -14,10 +14,12 @@ EXAMPLES = "/usr/share/doc/ramjet/examples"
 # A busy host can stall an emulated core for longer than the unit allows.
 PATIENCE = "[Service]\nWatchdogSec=60s\nTimeoutStartSec=300s\n"
 BACKOFF = "10,20,1ms,20ms"
+# It can also take longer to restart a driver than peers and clients wait.
+LONG_WAITS = ["aeron.driver.timeout=120000", "aeron.image.liveness.timeout=120s"]
 # One NIC. The agents sleep when idle, since five emulated cores may share two real ones.
 FEED_EDITS = "/^ramjet.port.1/d\n" + "".join(
     f"$a aeron.{agent}.idle.strategy=backoff\n$a aeron.{agent}.idle.strategy.init.args={BACKOFF}\n"
-    for agent in ("conductor", "sender", "receiver"))
+    for agent in ("conductor", "sender", "receiver")) + f"$a {LONG_WAITS[0]}\n"
 ONE_THREAD = f"""aeron.threading.mode=SHARED
 aeron.shared.idle.strategy=backoff
 aeron.shared.idle.strategy.init.args={BACKOFF}
@@ -27,6 +29,7 @@ FAR_SETTINGS = f"""ramjet.port.0.device={FAR}
 ramjet.port.0.address=10.10.1.6/24
 ramjet.kernel.path=off
 ramjet.hugepages=require
+{LONG_WAITS[1]}
 {ONE_THREAD}"""
 CHANNEL = "aeron:udp?endpoint=10.10.1.6:4000"
 # The images' entry points.
@@ -53,8 +56,8 @@ def guest(stages, copy_of):
         for name in publish subscribe; do
             cc /usr/share/doc/libramjet-dev/examples/$name.c $flags -o /usr/local/bin/$name
         done
-        cc -O2 -D_GNU_SOURCE -DMESSAGES=50000 -I/usr -idirafter . tools/demo/*.c $flags \
-            -o /usr/local/bin/ramjet-demo
+        cc -O2 -D_GNU_SOURCE -DMESSAGES=50000 -DPATIENCE=120 -I/usr -idirafter . tools/demo/*.c \
+            $flags -o /usr/local/bin/ramjet-demo
         """, folder="/source", shares=[(stages["builder"].path / "new/ramjet", "source")])
     with contextlib.closing(Guest(root)) as booted:
         yield booted
@@ -119,11 +122,16 @@ def test_connecting_applications(guest):
     assert "3 messages" in guest.sh(deployment.block("./subscribe") + "wait $!", user="trader")
 
 
-def test_checked_mdc_and_mds_streams_cross_two_nics(guest):
+def test_checked_mdc_and_mds_streams_cross_two_nics_during_an_upgrade(guest):
     guest.sh(f"ramjet-setup --device {FAR} --hugepages 2G; systemctl start ramjetd@far")
-    output = guest.sh("ramjet-demo /dev/shm/ramjet-feed 10.10.1.5 /dev/shm/ramjet-far 10.10.1.6",
-                      user="trader")
+    # The same version stands in for the next, and apt would skip it.
+    upgrade = deployment.block("systemctl restart").replace("apt-get install", "dpkg --install")
+    old = guest.show(UNIT, "MainPID"), guest.sh("stat -c %i /usr/bin/ramjetd")
+    output = guest.sh("cd /new; ramjet-demo /dev/shm/ramjet-feed 10.10.1.5 /dev/shm/ramjet-far "
+                      f"10.10.1.6 {shlex.quote('set -e;' + upgrade)}")
     assert output.count(": 50000 of 50000, in order, every byte checked") == 2
+    assert old[0] != guest.show(UNIT, "MainPID") and old[1] != guest.sh("stat -c %i /usr/bin/ramjetd")
+    assert "resumed 1 clients, 1 publications" in guest.sh(f"journalctl --unit {UNIT}")
     assert guest.show(UNIT, "NRestarts") == "0"
 
 
@@ -238,7 +246,8 @@ def test_uio_with_its_drop_in_where_there_is_no_iommu(guest):
 
 
 def test_taking_it_back(guest):
-    guest.sh("systemctl stop ramjetd@far")
+    guest.sh("ramjetd --stop-for-good -Daeron.dir=/dev/shm/ramjet-far")
     guest.sh(deployment.block("disable --now"))
+    assert guest.sh("find /dev/shm/ramjet-f* -name resume.dat -o -name '*.logbuffer'") == ""
     assert guest.driver_of(FEED) == "virtio-pci"
     assert guest.sh("cat /proc/sys/vm/nr_hugepages") == "0"

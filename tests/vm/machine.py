@@ -134,7 +134,7 @@ class Machine:
         """As ramjet-setup would."""
         self.bind_to("vfio-pci", address)
         group = f"$(basename $(readlink /sys/bus/pci/devices/{address}/iommu_group))"
-        self.sh(f"chown ramjet /dev/vfio/{group}")
+        self.sh(f"chown ramjet:ramjet /dev/vfio/{group}")
 
     def huge_pages(self, which="nr"):
         """On each node."""

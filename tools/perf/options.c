@@ -12,8 +12,9 @@
 #define GIGA INT64_C(1000000000)
 #define FIELD(name) offsetof(struct perf_options, name)
 
-const char *const perf_task_names[] = {"latency", "throughput", "commands", "floor",   "recovery", "restarts",
-"client",  "bursts",     "classes",  "compare", "echo", "qualify", "settings",   "help",     "version", NULL};
+const char *const perf_task_names[] = {
+    "latency", "throughput", "commands", "floor",   "recovery", "restarts", "client",  "bursts",
+    "classes", "compare",    "echo",     "qualify", "settings", "help",     "version", NULL};
 const char *const perf_driver_names[] = {"ramjet", "stock", "floor", NULL};
 const char *const perf_link_names[] = {"memif", "af_xdp", "af_packet", "kernel", "ipc", NULL};
 const char *const perf_client_names[] = {"libramjet", "c", "java", NULL};

@@ -34,8 +34,8 @@ void rj_events_init(struct rj_events *events, const struct rj_now *now,
     events->config = config;
     events->client_table = cnc->client_table;
     events->statistics = statistics->driver;
-    events->pace =
-        config->event_pace > 0 ? config->event_pace : cnc->events.capacity / PARTS * DEFAULT_PACE_PARTS;
+    events->pace = config->event_pace > 0 ? config->event_pace
+                                          : cnc->events.capacity / PARTS * DEFAULT_PACE_PARTS;
     events->ring_count = cnc->event_ring_count;
     init_queue(&events->shared, cnc->events, NO_SLOT);
     for (int32_t slot = 0; slot < events->ring_count; slot++) {
