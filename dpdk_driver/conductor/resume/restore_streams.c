@@ -222,7 +222,8 @@ enum rj_step rj_restore_image(struct rj_restorer *restorer)
     };
     struct rj_driver_image *image = rj_images_enter(&resources->images, task, &wish, was->window);
     set_progress(restorer, &image->stream);
-    image->link.ending = image->ending = (enum rj_image_ending)body->ending;
+    image->ending = (enum rj_image_ending)body->ending;
+    image->link.ending = body->ending;
     if (body->is_rejected) {
         image->facts.rejection =
             rj_reserve_copy_text(&restorer->services->reserve, restorer->record.texts[2]);
