@@ -1,12 +1,15 @@
 /* resume.dat, from a driver that had one of everything. Each record of the script changes some
- * bytes: of the file, or of one of its records, whose checksum is then put right. A successor must
- * refuse that state, or run on it. */
+ * bytes: of the file; of a receiver or a record, whose checksum is then put right; or of the
+ * counters' values. A successor must refuse that state, or run on it. */
 #include "dpdk_driver/state/state.h"
 #include "tests/fuzz/live.h"
 #include "tests/sim/network.h"
 #include "tests/sim/stock.h"
 
 #define RAW 0xff
+#define RECEIVER 0xfe
+#define COUNTERS 0xfd
+#define COUNTERS_IN_USE 64
 #define MOST_RECORDS 64
 #define HERE "aeron:udp?endpoint=10.0.0.1:9000"
 
@@ -88,13 +91,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     FUZZ_REQUIRE(rj_state_read(&node->state, false, &records, &fault), "%s", fault.text);
     for (struct fuzz_script script = {bytes, length}; fuzz_next_record(&script, &record);) {
         const struct rj_state_record *row = &records.rows[record.kind % records.count];
-        change(row->bytes, record.kind != RAW ? row->length : 0, &record);
+        change(row->bytes, record.kind < COUNTERS ? row->length : 0, &record);
     }
     write_back(&node->state, &records);
     rj_state_records_free(&records);
     for (struct fuzz_script script = {bytes, length}; fuzz_next_record(&script, &record);) {
         const struct rj_mapping *mapping = &node->state_file->mapping;
-        change(mapping->memory, record.kind == RAW ? mapping->length : 0, &record);
+        struct rj_saved_receiver *receiver = node->state.receivers;
+        struct rj_counter *counters =
+            &node->cnc.counters.values[node->state.identity.first_counter];
+        if (record.kind == RAW) {
+            change(mapping->memory, mapping->length, &record);
+        } else if (record.kind == RECEIVER) {
+            change((uint8_t *)receiver, sizeof(*receiver), &record);
+            receiver->checksum = RJ_STATE_CHECKSUM_OF(receiver);
+        } else if (record.kind == COUNTERS) {
+            change((uint8_t *)counters, COUNTERS_IN_USE * (int64_t)sizeof(*counters), &record);
+        }
     }
     bool has_resumed = sim_node_resume(node, &fault);
     FUZZ_REQUIRE(has_resumed || length > 0, "%s", fault.text);
@@ -113,5 +126,9 @@ void fuzz_make_seeds(void)
         fuzz_save_seed();
     }
     fuzz_seed_record(RAW, FUZZ_NO_PAUSE, "\x28\x00\x01", 3);
+    fuzz_save_seed();
+    fuzz_seed_record(RECEIVER, FUZZ_NO_PAUSE, "\x20\x00\x01", 3);
+    fuzz_save_seed();
+    fuzz_seed_record(COUNTERS, FUZZ_NO_PAUSE, "\x01\x08\x01", 3);
     fuzz_save_seed();
 }
