@@ -37,7 +37,7 @@ static bool map(struct rj_mapping *mapping, const char *directory, const char *f
 int rj_read_error_log(const char *directory, int64_t since_epoch_ms,
                       rj_logged_error_visitor *visitor, void *context, struct rj_error *error)
 {
-    struct rj_mapping mapping;
+    struct rj_mapping mapping = {0};
     if (!map(&mapping, directory, RJ_CNC_FILE, error)) {
         return -1;
     }
@@ -71,7 +71,7 @@ int rj_read_error_log(const char *directory, int64_t since_epoch_ms,
 int rj_read_loss_report(const char *directory, rj_reported_loss_visitor *visitor, void *context,
                         struct rj_error *error)
 {
-    struct rj_mapping mapping;
+    struct rj_mapping mapping = {0};
     if (!map(&mapping, directory, RJ_LOSS_REPORT_FILE, error)) {
         return -1;
     }

@@ -201,6 +201,7 @@ RJ_INLINE int poll_image(enum style style, struct rj_image *image, const struct 
         }
         enum rj_fragment_action action = RJ_FRAGMENT_CONTINUE;
         if (rj_likely(frame->type != RJ_FRAME_PAD)) {
+            /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the cleanup reads it. */
             __attribute__((cleanup(consume_thrown))) const struct rj_fragment *in_handler =
                 &fragment;
             action = deliver(style, callback, frame, length, position, &fragment);

@@ -23,15 +23,6 @@ bool rj_offer_stream_start(struct rj_offer_stream *stream)
     return stream->term_offset % RJ_FRAME_ALIGNMENT == 0;
 }
 
-int64_t rj_room_why_none(const struct rj_offer_stream *stream, int64_t position, int32_t space)
-{
-    if (position + space >= rj_log_max_position(&stream->log)) {
-        return RJ_OFFER_MAX_POSITION;
-    }
-    return rj_load_acquire(&stream->log.metadata->is_connected) == 1 ? RJ_OFFER_BACK_PRESSURED
-                                                                     : RJ_OFFER_NOT_CONNECTED;
-}
-
 bool rj_room_finish_term(const struct rj_log *log, int64_t term_position, int32_t offset)
 {
     if (offset < log->term_length) {

@@ -15,7 +15,15 @@ struct room {
 };
 
 /* The result of an offer that has met the limit. */
-int64_t rj_room_why_none(const struct rj_offer_stream *stream, int64_t position, int32_t space);
+static inline int64_t why_no_room(const struct rj_offer_stream *stream, int64_t position,
+                                  int32_t space)
+{
+    if (position + space >= rj_log_max_position(&stream->log)) {
+        return RJ_OFFER_MAX_POSITION;
+    }
+    return rj_load_acquire(&stream->log.metadata->is_connected) == 1 ? RJ_OFFER_BACK_PRESSURED
+                                                                     : RJ_OFFER_NOT_CONNECTED;
+}
 
 /* Both pad the rest of a term, and are false if no term can follow it. The second moves an
  * exclusive publisher on to the next. */
@@ -60,7 +68,7 @@ RJ_INLINE int64_t reserve_exclusive(struct rj_offer_stream *stream, int32_t spac
     for (;;) {
         int64_t position = stream->term_position + stream->term_offset;
         if (rj_unlikely(position >= rj_counter_get(stream->limit))) {
-            return rj_room_why_none(stream, position, space);
+            return why_no_room(stream, position, space);
         }
         if (rj_likely(stream->term_offset + space <= stream->log.term_length)) {
             return take_room(stream, space, room);
@@ -87,7 +95,7 @@ RJ_INLINE int64_t reserve_shared(const struct rj_offer_stream *stream, int32_t s
         }
         int64_t position = rj_log_position(log, term_id, rj_log_tail_offset(log, raw_tail));
         if (rj_unlikely(position >= limit || position >= rj_log_max_position(log))) {
-            return rj_room_why_none(stream, position, space);
+            return why_no_room(stream, position, space);
         }
         raw_tail = rj_fetch_add(tail, space);
         term_id = rj_raw_tail_term_id(raw_tail);
