@@ -228,6 +228,15 @@ static int stop_for_good(struct rj_settings_reader *reader)
     return rj_stop_for_good(&settings, &fault) ? EXIT_SUCCESS : refuse(EXIT_FAILURE, fault.text);
 }
 
+/* One that took the streams only to stop at once would leave them with no driver. */
+static bool ask_unless_stopping(void *context, const char *directory, bool with_devices,
+                                struct rj_fault *fault)
+{
+    bool has_let_go = stop_signal == 0 && rj_hand_over_ask(context, directory, with_devices, fault);
+    return stop_signal == 0 ? has_let_go
+                            : rj_fail(fault, RJ_FAULT_GENERIC, "this one got a signal to stop");
+}
+
 static int start_and_serve(struct rj_driver_options *options)
 {
     struct rj_driver *driver;
@@ -272,7 +281,7 @@ static int run(struct rj_driver_options *options, int count, char **arguments)
     bool only_reloads = take_option(&count, arguments, "--reload");
     bool only_stops = take_option(&count, arguments, "--stop-for-good");
     if (take_option(&count, arguments, "--take-over")) {
-        options->predecessor = (struct rj_predecessor_call){rj_hand_over_ask, &hand_over};
+        options->predecessor = (struct rj_predecessor_call){ask_unless_stopping, &hand_over};
     }
     struct rj_driver_error error;
     struct rj_fault fault;

@@ -214,14 +214,19 @@ static void flushes_waiters_and_responders_carry_on(void **state)
     check_lone_goes_on(2);
 }
 
-/* Returns a successor that has asked the lone driver to let go, which is stopped and has not heard.
+static void freeze(const struct test_daemon *daemon)
+{
+    const char *status = test_text("/proc/%d/status", daemon->pid);
+    kill(daemon->pid, SIGSTOP);
+    WAIT_UNTIL(strstr(test_read_file(status), "stopped") != NULL);
+}
+
+/* Returns a successor that has asked the lone driver to let go, which is frozen and has not heard.
  */
 static struct test_daemon *ask_a_stopped_driver(void)
 {
-    const char *status = test_text("/proc/%d/status", lone.daemon->pid);
     WAIT_UNTIL(test_exists(test_text("%s/control.sock", lone.daemon->directory)));
-    kill(lone.daemon->pid, SIGSTOP);
-    WAIT_UNTIL(strstr(test_read_file(status), "stopped") != NULL);
+    freeze(lone.daemon);
     struct test_daemon *next = test_daemon_spawn("a", TEST_WORDS(RESUME, "--take-over"), NULL);
     /* A connection of SOCK_SEQPACKET that is not yet accepted. */
     WAIT_UNTIL(strstr(test_read_file("/proc/net/unix"), " 0005 02     0 /proc/self/fd/") != NULL);
@@ -250,6 +255,30 @@ static void streams_that_end_for_good_during_a_take_over_are_not_resumed(void **
     test_daemon_kill(lone.daemon);
     WAIT_UNTIL(has_said(next, "is ready"));
     assert_true(has_said(next, "starting afresh"));
+}
+
+static bool catches_sigterm(const struct test_daemon *daemon)
+{
+    const char *line = strstr(test_read_file(test_text("/proc/%d/status", daemon->pid)), "SigCgt:");
+    return (strtoull(line + strlen("SigCgt:"), NULL, 16) >> (SIGTERM - 1) & 1) != 0;
+}
+
+/* The live one is frozen only so that the signal cannot come too late. */
+static void a_successor_that_is_told_to_stop_leaves_the_streams_to_the_live_one(void **state)
+{
+    (void)state;
+    start_lone(TEST_WORDS(RESUME));
+    WAIT_UNTIL(test_exists(test_text("%s/control.sock", lone.daemon->directory)));
+    freeze(lone.daemon);
+    struct test_daemon *next = test_daemon_spawn("a", TEST_WORDS(RESUME, "--take-over"), NULL);
+    WAIT_UNTIL(catches_sigterm(next));
+    freeze(next);
+    kill(next->pid, SIGTERM);
+    kill(next->pid, SIGCONT);
+    kill(lone.daemon->pid, SIGCONT);
+    assert_int_equal(test_daemon_wait(next), 1);
+    assert_non_null(strstr(test_daemon_errors(next), "the live driver goes on"));
+    test_check_stream(lone.publication, lone.subscription, 200);
 }
 
 static void check_refused(const char *setting, const char *reason)
@@ -420,6 +449,7 @@ int main(int count, char **arguments)
         TEST(flushes_waiters_and_responders_carry_on),
         TEST(a_driver_that_is_also_told_to_terminate_leaves_its_successors_files),
         TEST(streams_that_end_for_good_during_a_take_over_are_not_resumed),
+        TEST(a_successor_that_is_told_to_stop_leaves_the_streams_to_the_live_one),
         TEST(a_driver_that_cannot_serve_the_streams_leaves_them_to_the_live_one),
         TEST(a_successor_that_dies_in_the_hand_over_leaves_the_old_one_going),
         TEST(a_driver_without_resume_is_not_taken_over),
