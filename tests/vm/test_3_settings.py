@@ -11,6 +11,7 @@ from machine import E1000, MEMBERS, PARTNERS, UPLINK, VIRTIO
 from streams import BothWays, directions, stream
 
 VLAN = 42
+ROUTED_VLAN = 43
 ON_SECOND = {"ramjet.port.0.address": "10.77.1.100/24"}
 
 
@@ -114,10 +115,13 @@ def set_cable(machine, index, is_up):
 
 @pytest.fixture(params=[1, 4], ids=["active-backup", "lacp"])
 def mode(request, bound):
-    """The guest's kernel as a switch: two trunk ports, and the uplink untagged in their VLAN."""
+    """The guest's kernel as a switch: two trunk ports, and the uplink untagged in one of their
+    VLANs. It routes between that and the other."""
     partners = [bound.interface(nic) for nic in PARTNERS]
     lines = ["link add switch up type bridge mcast_snooping 0",
-             f"link set {bound.interface(UPLINK)} up master switch"]
+             f"link set {bound.interface(UPLINK)} up master switch",
+             "link add routed up type bridge mcast_snooping 0",
+             "address add 10.77.0.99/24 dev switch", "address add 10.43.0.99/24 dev routed"]
     trunks = partners
     if request.param == 4:
         trunks = ["lag"]
@@ -125,20 +129,26 @@ def mode(request, bound):
         lines += [f"link set {name} master lag" for name in partners]
     for trunk in trunks:
         lines += [f"link set {trunk} up",
-                  f"link add link {trunk} name {trunk}.v up master switch type vlan id {VLAN}"]
+                  f"link add link {trunk} name {trunk}.v up master switch type vlan id {VLAN}",
+                  f"link add link {trunk} name {trunk}.r up master routed "
+                  f"type vlan id {ROUTED_VLAN}"]
     bound.ip(lines)
+    bound.sh("for name in switch routed; do echo 1 >/proc/sys/net/ipv4/conf/$name/forwarding; done")
     yield request.param
     for index in (0, 1):
         set_cable(bound, index, True)
-    bound.ip([f"link delete {trunk}.v" for trunk in trunks] + ["link delete switch"]
+    bound.ip([f"link delete {trunk}.{vlan}" for trunk in trunks for vlan in "vr"]
+             + ["link delete switch", "link delete routed"]
              + [f"link set {name} down nomaster" for name in partners]
              + ["link delete lag"] * (request.param == 4))
 
 
 def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
     members = ",".join(f"member={nic}" for nic in MEMBERS)
-    guest = with_driver([f"net_bonding0,mode={mode},{members}"], {"ramjet.port.0.vlan": VLAN},
-                        program=RESETTING_DRIVER)
+    guest = with_driver([f"net_bonding0,mode={mode},{members}"], {
+        "ramjet.port.0.vlan": VLAN,
+        f"ramjet.port.0.vlan.{ROUTED_VLAN}.address": "10.43.0.100/24",
+        f"ramjet.port.0.vlan.{ROUTED_VLAN}.gateway": "10.43.0.99"}, program=RESETTING_DRIVER)
     machine = guest.machine
 
     def await_aggregation():
@@ -151,6 +161,8 @@ def test_tagged_bond_outlives_each_member(mode, stock, with_driver):
     run(*stock.inside("ip", "neighbour", "flush", "all"))
     stream(stock.java, guest.peer, guest.endpoint())
     streams = BothWays(guest, stock)
+    run(*stock.inside("ip", "route", "replace", "10.43.0.0/24", "via", "10.77.0.99"))
+    streams.streams.append(stream(stock.java, guest.peer, "10.43.0.100:4000"))
     assert guest.count(0, "link changes") < 10, "the link flaps"
     for index in (0, 1):
         streams.trickle()
@@ -171,7 +183,7 @@ def test_the_kernels_bonds_and_vlans_are_seen(mode, bound):
         return bound.sh(f"/build/tests/vm/ask_interface {interface} {vlan}")
     partner = bound.interface(PARTNERS[0])
     trunk = "lag" if mode == 4 else partner
-    assert (ask(trunk, VLAN), ask(trunk, VLAN + 1)) == ("0 1", "0 0")
+    assert (ask(trunk, VLAN), ask(trunk, ROUTED_VLAN + 1)) == ("0 1", "0 0")
     assert ask(bound.interface(UPLINK), VLAN) == "0 0"  # a bridge is no bond
     if mode == 4:
         assert ask(partner, VLAN) == bound.sh("cat /sys/class/net/lag/ifindex") + " 0"
