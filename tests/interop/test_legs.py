@@ -1,7 +1,11 @@
 """What the operator sees of each leg and destination, with a stock driver at the other end."""
 import json
+import os
 import pathlib
 import re
+import shutil
+
+import pytest
 
 from bed.peer import udp
 from bed.process import run, wait
@@ -75,6 +79,8 @@ def test_the_sender_names_the_lossy_link(bed):
     assert re.search(f"DESTINATION .*\n{lossy} ", host.tool("stat", "--interval", "1ms").stdout)
 
 
+@pytest.mark.skipif(not shutil.which("promtool") and os.environ.get("CI") != "true",
+                    reason="promtool is missing; deploy/quickstart.sh test fetches it")
 def test_the_alerts_and_the_dashboard_name_only_what_is_exported(bed, tmp_path):
     host = bed.ramjet
     address = udp(endpoint=host.endpoint())

@@ -21,7 +21,9 @@ class Switch:
         batch(namespace, [f"link add net{network} up type bridge" for network in NETWORKS] + [
             f"link set net{DATA} type bridge mcast_snooping 1 mcast_igmp_version {igmp_version} "
             "mcast_query_interval 100 mcast_startup_query_interval 100 "
-            "mcast_query_response_interval 20 mcast_last_member_interval 20 mcast_querier 1"])
+            "mcast_query_response_interval 20 mcast_last_member_interval 20",
+            # A querier forwards no group for the response interval that it starts with.
+            f"link set net{DATA} type bridge mcast_querier 1"])
         self.nft("add table bridge bed",
                  "add chain bridge bed loss { type filter hook forward priority 0; }",
                  "add chain bridge bed watch { type filter hook prerouting priority 0; }")
