@@ -12,7 +12,7 @@
 #define RJ_MEASURES_FILE "measures.dat"
 #define RJ_MEASURES_VERSION 1
 #define RJ_MEASURED_THREADS 3
-#define RJ_MEASURES_KERNEL (-1) /* in place of a port's number */
+#define RJ_MEASURES_KERNEL UINT8_MAX /* in place of a port's number */
 
 /* counts[n] is of the times from 2^n ns up to twice that. */
 struct rj_time_histogram {
@@ -57,8 +57,9 @@ struct rj_measure {
     int64_t channel_id;
     int64_t stream;         /* the registration id of the image or publication, or 0 */
     int64_t heard_epoch_ms; /* 0 for never */
-    int16_t port;
-    int16_t leg_state;                /* an enum rj_leg_state */
+    uint8_t port;
+    uint8_t leg_state;                /* an enum rj_leg_state */
+    uint16_t vlan;                    /* of a leg, or 0 */
     struct rj_shared_address address; /* a leg's own, or the remote receiver's */
     union {
         struct rj_leg_figures leg;

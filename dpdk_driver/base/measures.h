@@ -15,7 +15,7 @@ static inline int32_t rj_measured_destinations(const struct rj_limits *limits)
     return limits->receivers;
 }
 
-static inline int16_t rj_measured_port(int32_t path)
+static inline uint8_t rj_measured_port(int32_t path)
 {
-    return (int16_t)(path == RJ_PATH_KERNEL ? RJ_MEASURES_KERNEL : path);
+    return (uint8_t)(path == RJ_PATH_KERNEL ? RJ_MEASURES_KERNEL : path);
 }

@@ -33,6 +33,7 @@ struct rj_rx_leg *rj_rx_leg_add(struct rj_rx_leg_store *store, struct rj_rx_legs
         .channel_id = name.endpoint_id,
         .stream = name.image_id,
         .port = rj_measured_port(socket->path),
+        .vlan = socket->vlan,
         .address =
             rj_address_share(rj_address_is_set(&socket->group) ? socket->group : socket->local),
         .leg = {.lag_ns = -1, .id = (uint32_t)name.transport_id},

@@ -71,6 +71,7 @@ class Plant:
         assert all(packets() > count for packets, count in zip(self.marked, before))
         replay, = [row for row in self.trader.rows("streams") if row["stream_id"] == 2002]
         assert f"max-rate={replay_mebibytes << 20}" in replay["traffic_class"]
+        assert replay["path"] == "port0"
         wait(lambda: self.legs() == [(f"10.1.{leg}.2:40002", 1002, "flowing") for leg in (1, 2)],
              "both legs to flow", self.legs)
         wait(lambda: not self.trader.problems(), "a healthy trader", self.trader.problems)
@@ -78,6 +79,7 @@ class Plant:
             row["address"] for row in self.feed.rows("destinations") if not row["is_silent"]},
             "both destinations to answer")
         assert self.switch.sources_of(self.trader, "232.1.1.1") == ("include", ["10.1.0.1"])
+        assert self.switch.sources_of(self.feed, "232.1.1.2") == ("include", ["10.1.0.2"])
 
 
 def test_the_plant_runs_changes_outlives_its_drivers_and_shows_a_dead_leg(own_bed):

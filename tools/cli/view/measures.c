@@ -70,7 +70,8 @@ static int compare_names(const struct rj_measure *a, const struct rj_measure *b)
     int order = descending(b->stream, a->stream);
     order =
         order != 0 ? order : memcmp(a->address.bytes, b->address.bytes, sizeof(a->address.bytes));
-    return order != 0 ? order : descending(b->address.port, a->address.port);
+    order = order != 0 ? order : descending(b->address.port, a->address.port);
+    return order != 0 ? order : descending(b->vlan, a->vlan);
 }
 
 static int compare_legs(const void *first, const void *second)
@@ -110,6 +111,16 @@ static json_t *stream_of(const struct reader *reader, const struct rj_measure *r
     return json_object_get(reader->streams, rj_snapshot_key(row->stream).text);
 }
 
+/* On a trunk, only the VLAN may tell two legs apart. */
+static json_t *path_of(const struct rj_measure *row)
+{
+    if (row->port == RJ_MEASURES_KERNEL) {
+        return json_string("kernel");
+    }
+    return row->vlan != 0 ? json_sprintf("port%d.%d", row->port, row->vlan)
+                          : json_sprintf("port%d", row->port);
+}
+
 /* What both kinds of row have. NULL for one whose stream is being made or freed, or that belongs to
  * no channel with a stream. */
 static json_t *describe(const struct reader *reader, const struct rj_measure *row)
@@ -123,13 +134,12 @@ static json_t *describe(const struct reader *reader, const struct rj_measure *ro
     }
     int64_t age_ms =
         rj_min(rj_snapshot_lead(reader->epoch_ms, row->heard_epoch_ms), INT64_MAX / RJ_MILLISECOND);
-    return json_pack(
-        "{sO? sO? sO? sO so so so}", "id", json_object_get(stream, "id"), "stream_id",
-        json_object_get(stream, "stream_id"), "session_id", json_object_get(stream, "session_id"),
-        "channel", channel, "path",
-        row->port == RJ_MEASURES_KERNEL ? json_string("kernel") : json_sprintf("port%d", row->port),
-        "address", rj_snapshot_address(&row->address), "heard_age_ns",
-        row->heard_epoch_ms != 0 ? json_integer(age_ms * RJ_MILLISECOND) : json_null());
+    return json_pack("{sO? sO? sO? sO so so so}", "id", json_object_get(stream, "id"), "stream_id",
+                     json_object_get(stream, "stream_id"), "session_id",
+                     json_object_get(stream, "session_id"), "channel", channel, "path",
+                     path_of(row), "address", rj_snapshot_address(&row->address), "heard_age_ns",
+                     row->heard_epoch_ms != 0 ? json_integer(age_ms * RJ_MILLISECOND)
+                                              : json_null());
 }
 
 static void describe_leg(json_t *leg, const struct rj_measure *row)
