@@ -24,7 +24,8 @@ const char *perf_describe_medium(const struct perf_options *options)
 
 static void describe_threads(json_t *result, const struct perf_options *options)
 {
-    const char *shape = options->is_deployed                 ? "deployed"
+    const char *shape = options->is_crossed                  ? "crossed"
+                        : options->is_deployed               ? "deployed"
                         : options->attach[PERF_NEAR] != NULL ? "attached"
                                                              : "embedded";
     static const char *const places[] = {"near end", "far end", "near driver", "far driver"};

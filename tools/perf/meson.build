@@ -63,6 +63,7 @@ ramjet_perf = executable(
     'qualify/qualify.c',
     'restarts.c',
     'rig/children.c',
+    'rig/crossed.c',
     'rig/host.c',
     'rig/session.c',
     'rig/signals.c',

@@ -122,7 +122,8 @@ struct perf_options {
     bool is_qualifying; /* settling makes the task of `qualify` latency, or with --far, echo */
     bool is_far;
     bool is_deployed;
-    bool kills; /* `restarts` does, in place of a take-over */
+    bool is_crossed; /* deployed, with one thread for both ends and one for both drivers */
+    bool kills;      /* `restarts` does, in place of a take-over */
     bool is_interactive;
     bool is_verbose;
     bool prints_json;

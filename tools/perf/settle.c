@@ -37,6 +37,9 @@ bool perf_is_occupied(const struct perf_options *options, int place)
 
 bool perf_shares_cpu(const struct perf_options *options, int place)
 {
+    if (options->is_crossed) {
+        return options->cpus.values[PERF_NEAR] == options->cpus.values[PERF_SIDES];
+    }
     for (int other = 0; other < PLACES; other++) {
         if (other != place && perf_is_occupied(options, other) &&
             options->cpus.values[other] == options->cpus.values[place]) {
@@ -65,7 +68,9 @@ static void choose_cpus(struct perf_options *options)
     int highest = next;
     for (int place = 0; place < PLACES; place++) {
         cpus[place] = place < PERF_SIDES ? highest : cpus[place - PERF_SIDES];
-        if (next >= 0 && perf_is_occupied(options, place)) {
+        if (options->is_crossed && place % PERF_SIDES == PERF_FAR) {
+            cpus[place] = cpus[place - 1];
+        } else if (next >= 0 && perf_is_occupied(options, place)) {
             cpus[place] = next;
             next = highest_below(&allowed, next);
         }
@@ -77,6 +82,14 @@ static bool settle_cpus(struct perf_options *options, struct rj_fault *fault)
     struct perf_numbers *cpus = &options->cpus;
     if (cpus->count > PLACES) {
         return perf_fail(fault, "--cpus takes at most four: two ends and two deployed drivers");
+    }
+    if (options->is_crossed && cpus->count > 0) {
+        int64_t *values = cpus->values;
+        if (cpus->count != 2) {
+            return perf_fail(fault,
+                             "with --crossed, --cpus takes two: the ends', and the drivers'");
+        }
+        *cpus = (struct perf_numbers){PLACES, {values[0], values[0], values[1], values[1]}};
     }
     if (cpus->count == 0) {
         choose_cpus(options);
@@ -259,11 +272,27 @@ static bool settle_restarts(struct perf_options *options, struct rj_fault *fault
                      "restarts starts Ramjet drivers of its own: leave out --driver and --attach");
 }
 
+static bool settle_crossed(struct perf_options *options, struct rj_fault *fault)
+{
+    options->is_deployed |= options->is_crossed;
+    bool is_plain = options->task == PERF_TASK_LATENCY || options->task == PERF_TASK_THROUGHPUT;
+    return !options->is_crossed ||
+           (is_plain && options->link != PERF_IPC && options->peer == NULL &&
+            options->device == NULL) ||
+           perf_fail(fault, "--crossed is for latency and throughput, on a --link other than ipc");
+}
+
 static bool settle_bursts(struct perf_options *options, struct rj_fault *fault)
 {
     if (options->task != PERF_TASK_BURSTS) {
-        return (options->client == PERF_CLIENT_RAMJET && options->load == PERF_LOAD_SUSTAINED) ||
-               perf_fail(fault, "--client and --load go with bursts");
+        if (options->client == PERF_CLIENT_JAVA || options->load != PERF_LOAD_SUSTAINED) {
+            return perf_fail(fault, "--client java and --load go with bursts");
+        }
+        return options->client == PERF_CLIENT_RAMJET ||
+               (options->stock != NULL && options->batch == 1 &&
+                (options->is_deployed || options->attach[PERF_NEAR] != NULL)) ||
+               perf_fail(fault, "--client c needs --stock DIR, and --crossed, --deployed or "
+                                "--attach; and it has no --batch");
     }
     options->is_deployed = true;
     if ((options->link != PERF_MEMIF && options->link != PERF_KERNEL) ||
@@ -316,7 +345,7 @@ bool perf_options_settle(struct perf_options *options, struct rj_fault *fault)
     if (options->task == PERF_TASK_CLIENT) {
         options->link = PERF_IPC;
     }
-    if (!settle_restarts(options, fault)) {
+    if (!settle_restarts(options, fault) || !settle_crossed(options, fault)) {
         return false;
     }
     if (options->is_interactive && options->task > PERF_TASK_THROUGHPUT) {

@@ -122,8 +122,9 @@ static void place(struct perf_site *site, const struct perf_options *options)
 static void choose_threads(struct perf_site *site, const struct perf_options *options)
 {
     struct perf_settings *settings = &site->settings;
-    put(settings, "aeron.threading.mode", options->is_deployed ? "SHARED" : "INVOKER");
-    if (options->is_deployed) {
+    bool has_thread = options->is_deployed && !options->is_crossed;
+    put(settings, "aeron.threading.mode", has_thread ? "SHARED" : "INVOKER");
+    if (has_thread) {
         int place = PERF_SIDES + (int)site->side;
         put(settings, "aeron.conductor.cpu.affinity", "%" PRId64, options->cpus.values[place]);
         put(settings, "aeron.shared.idle.strategy",

@@ -30,6 +30,7 @@ void perf_upkeep(struct perf_end *end)
 {
     end->turns_to_upkeep = end->yields ? YIELDING_TURNS_BETWEEN_UPKEEPS : TURNS_BETWEEN_UPKEEPS;
     if (end->is_halted || rj_load_acquire(&end->board->is_closing) ||
+        (end->partner != NULL && !end->backend->attend(end->partner->host, end->fault)) ||
         !end->backend->attend(end->host, end->fault)) {
         end->is_halted = true;
     } else if (end->awaited != NULL && perf_now(end) > end->deadline) {
@@ -62,14 +63,14 @@ void *perf_execute(struct perf_end *end, struct perf_command command)
     return command.handle;
 }
 
-static bool pin(struct perf_end *end)
+bool perf_pin(int64_t cpu, const char *name, struct rj_fault *fault)
 {
-    int64_t cpu = end->options->cpus.values[end->site->side];
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     CPU_SET((size_t)cpu, &cpus);
+    prctl(PR_SET_NAME, name);
     return sched_setaffinity(0, sizeof(cpus), &cpus) == 0 ||
-           rj_fail_os(end->fault, errno, "cannot run on CPU %" PRId64 "; choose others with --cpus",
+           rj_fail_os(fault, errno, "cannot run on CPU %" PRId64 "; choose others with --cpus",
                       cpu);
 }
 
@@ -86,38 +87,64 @@ static void stop_together(const struct perf_end *end)
     }
 }
 
-int perf_end_main(const struct perf_options *options, const struct perf_site *site,
-                  struct perf_board *board)
+const struct perf_backend *perf_backend_of(enum perf_driver driver)
 {
     static const struct perf_backend *const backends[] = {&perf_ramjet_backend, &perf_stock_backend,
                                                           &perf_floor_backend};
-    static struct perf_end end; /* a process is one end */
-    end.backend = backends[options->driver];
-    end.clock = board->clock;
-    end.yields = perf_shares_cpu(options, (int)site->side);
-    end.turns_to_upkeep = 1;
-    end.mtu = PERF_MTU;
-    end.options = options;
-    end.site = site;
-    end.board = board;
-    end.fault = &board->ends[site->side].fault;
-    perf_pattern_fill(&end.pattern);
+    return backends[driver];
+}
+
+static struct perf_end *open_end(const struct perf_options *options, const struct perf_site *site,
+                                 struct perf_board *board, struct rj_fault *fault)
+{
+    static struct perf_end ends[PERF_SIDES];
+    struct perf_end *end = &ends[site->side];
+    end->backend = perf_backend_of(options->client == PERF_CLIENT_C ? PERF_STOCK : options->driver);
+    end->clock = board->clock;
+    end->yields = perf_shares_cpu(options, (int)site->side);
+    end->turns_to_upkeep = 1;
+    end->mtu = PERF_MTU;
+    end->options = options;
+    end->site = site;
+    end->board = board;
+    end->fault = fault;
+    perf_pattern_fill(&end->pattern);
+    end->host = end->backend->open(options, site, perf_embeds_driver(options, site->side), fault);
+    return end->host != NULL ? end : NULL;
+}
+
+static void close_end(struct perf_end *end)
+{
+    end->backend->close(end->host);
+    free(end->idle_streams);
+}
+
+int perf_end_main(const struct perf_options *options, const struct perf_site *sites,
+                  enum perf_side side, struct perf_board *board)
+{
+    struct rj_fault *fault = &board->ends[side].fault;
     /* Pinned only afterwards, or the driver's helper threads would share the polling CPU. */
-    end.host = end.backend->open(options, site, perf_embeds_driver(options, site->side), end.fault);
-    if (end.host == NULL) {
+    struct perf_end *end = open_end(options, &sites[side], board, fault);
+    if (end == NULL) {
         return EXIT_FAILURE;
     }
-    perf_inspect_port(&end);
-    if (pin(&end)) {
-        prctl(PR_SET_NAME, site->side == PERF_NEAR ? "perf-near" : "perf-far");
-        snprintf(board->ends[site->side].version, sizeof(board->ends[0].version), "%s",
-                 end.backend->version());
-        perf_announce(&board->ends[site->side].is_started, true);
-        (site->side == PERF_NEAR ? perf_run_near : perf_run_far)(&end);
+    if (options->is_crossed &&
+        (end->partner = open_end(options, &sites[PERF_FAR], board, fault)) != NULL) {
+        end->partner->partner = end;
     }
-    perf_inspect_port(&end);
-    stop_together(&end);
-    end.backend->close(end.host);
-    free(end.idle_streams);
-    return end.fault->code == RJ_FAULT_NONE ? EXIT_SUCCESS : EXIT_FAILURE;
+    perf_inspect_port(end);
+    if (options->is_crossed == (end->partner != NULL) &&
+        perf_pin(options->cpus.values[side], side == PERF_NEAR ? "perf-near" : "perf-far", fault)) {
+        snprintf(board->ends[side].version, sizeof(board->ends[0].version), "%s",
+                 perf_backend_of(options->driver)->version());
+        perf_announce(&board->ends[side].is_started, true);
+        (side == PERF_NEAR ? perf_run_near : perf_run_far)(end);
+    }
+    perf_inspect_port(end);
+    stop_together(end);
+    if (end->partner != NULL) {
+        close_end(end->partner);
+    }
+    close_end(end);
+    return fault->code == RJ_FAULT_NONE ? EXIT_SUCCESS : EXIT_FAILURE;
 }

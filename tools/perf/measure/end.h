@@ -47,7 +47,9 @@ struct perf_end {
     unsigned turns_to_upkeep;
     bool yields; /* it shares its CPU, and gives it up when idle */
     bool is_halted;
-    int64_t deadline; /* in ticks */
+    bool runs_partner;        /* it gives the other end a turn after each of its own */
+    struct perf_end *partner; /* the other end, in the crossed shape */
+    int64_t deadline;         /* in ticks */
     const char *awaited;
     void (*on_upkeep)(struct perf_end *end);
     const struct perf_options *options;
@@ -64,9 +66,21 @@ struct perf_end {
 void perf_run_near(struct perf_end *end);
 void perf_run_far(struct perf_end *end);
 
-/* Opens the backend, pins the thread, runs the end and closes it. Returns the exit status. */
-int perf_end_main(const struct perf_options *options, const struct perf_site *site,
-                  struct perf_board *board);
+/* The far end in steps, for a near end that has it in its own thread: adding its streams, waiting
+ * for those of the near end, and one turn, which returns the work done. */
+bool perf_prepare_far(struct perf_end *end);
+bool perf_connect_far(struct perf_end *end);
+int perf_turn_far(struct perf_end *end);
+
+/* Opens the backend, pins the thread, runs the end of `side` and closes it. In the crossed shape it
+ * runs both. Returns the exit status. */
+int perf_end_main(const struct perf_options *options, const struct perf_site *sites,
+                  enum perf_side side, struct perf_board *board);
+
+const struct perf_backend *perf_backend_of(enum perf_driver driver);
+
+/* Pins this thread, and names it. */
+bool perf_pin(int64_t cpu, const char *name, struct rj_fault *fault);
 
 /* Sets a flag of the board, and wakes the controller. */
 void perf_announce(bool *flag, bool value);
@@ -79,6 +93,7 @@ bool perf_add_streams(struct perf_end *end,
                       void (*on_message)(struct perf_sink *, const struct perf_header *));
 bool perf_await_streams(struct perf_end *end);
 bool perf_add_idle_streams(struct perf_end *end);
+bool perf_await_idle_streams(struct perf_end *end);
 
 /* "aeron:udp?<key>=<that side's address>:<port>", then `rest`. Returns `channel`. */
 char *perf_channel(const struct perf_end *end, char channel[PERF_CHANNEL_SIZE], const char *key,
@@ -139,6 +154,9 @@ static inline void perf_expect(struct perf_end *end, int64_t now, const char *aw
 /* Ends a turn of any loop. False once the end has halted. */
 static inline bool perf_pause(struct perf_end *end, int work)
 {
+    if (end->runs_partner) {
+        work += perf_turn_far(end->partner);
+    }
     if (end->yields && work == 0) {
         sched_yield();
     }

@@ -13,12 +13,12 @@ static struct {
     bool has_quit;
 } far;
 
-/* It runs inside a poll, so only the driver works while it waits. */
+/* It runs inside a poll, so only the driver, or a partner, works while it waits. */
 static void answer(struct perf_end *end, enum perf_message_kind kind, uint32_t length,
                    int64_t value)
 {
     while (!perf_try_send(end, &end->source, kind, length, value) &&
-           perf_pause(end, perf_drive(end))) {
+           perf_pause(end, end->partner != NULL ? perf_work(end->partner) : perf_drive(end))) {
     }
 }
 
@@ -84,12 +84,8 @@ static void notice_silence(struct perf_end *end)
     }
 }
 
-void perf_run_far(struct perf_end *end)
+static void begin(struct perf_end *end)
 {
-    if (!perf_add_streams(end, on_message) || !perf_await_streams(end) ||
-        !perf_add_idle_streams(end)) {
-        return;
-    }
     far.copies = end->sink_count;
     far.is_resting = true;
     end->awaited = NULL;
@@ -98,14 +94,42 @@ void perf_run_far(struct perf_end *end)
                                                             : perf_return_cache_trips;
     answer(end, PERF_READY, PERF_MIN_LENGTH, 0);
     perf_announce(&end->board->ends[PERF_FAR].is_connected, true);
+}
+
+bool perf_prepare_far(struct perf_end *end)
+{
+    return perf_add_streams(end, on_message) && perf_add_idle_streams(end);
+}
+
+bool perf_connect_far(struct perf_end *end)
+{
+    if (perf_await_streams(end) && perf_await_idle_streams(end)) {
+        begin(end);
+    }
+    return !end->is_halted;
+}
+
+int perf_turn_far(struct perf_end *end)
+{
+    int work = perf_work(end);
+    if (rj_unlikely(far.serve != NULL)) {
+        int64_t value = far.serve(end, far.request);
+        far.serve = NULL;
+        end->awaited = NULL;
+        answer(end, PERF_READY, PERF_MIN_LENGTH, value);
+    }
+    return work;
+}
+
+void perf_run_far(struct perf_end *end)
+{
+    if (!perf_add_streams(end, on_message) || !perf_await_streams(end) ||
+        !perf_add_idle_streams(end) || !perf_await_idle_streams(end)) {
+        return;
+    }
+    begin(end);
     while (!far.has_quit && !end->is_halted) {
-        int work = perf_work(end);
-        if (rj_unlikely(far.serve != NULL)) {
-            int64_t value = far.serve(end, far.request);
-            far.serve = NULL;
-            end->awaited = NULL;
-            answer(end, PERF_READY, PERF_MIN_LENGTH, value);
-        }
+        int work = perf_turn_far(end);
         if (rj_unlikely(far.is_resting) && work == 0) {
             perf_sleep(REST_NS);
             perf_upkeep(end);

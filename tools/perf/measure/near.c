@@ -190,11 +190,16 @@ static bool connect_ends(struct perf_near *near)
 {
     struct perf_end *end = near->end;
     near->readies_due = end->options->task != PERF_TASK_CLIENT;
-    if (!perf_add_streams(end, on_message) || !perf_await_streams(end)) {
+    if ((end->partner != NULL && !perf_prepare_far(end->partner)) ||
+        !perf_add_streams(end, on_message) || !perf_await_streams(end)) {
         return false;
     }
     int64_t start = perf_now(end);
-    perf_add_idle_streams(end);
+    if (!perf_add_idle_streams(end) || !perf_await_idle_streams(end) ||
+        (end->partner != NULL && !perf_connect_far(end->partner))) {
+        return false;
+    }
+    end->runs_partner = end->partner != NULL;
     perf_expect(end, perf_now(end),
                 end->options->is_qualifying
                     ? "the far end's first message"

@@ -155,7 +155,13 @@ bool perf_add_idle_streams(struct perf_end *end)
             is_near ? perf_add_publication(end, channel, stream_id, IDLE_TERM_LENGTH)
                     : perf_add_subscription(end, channel, stream_id);
     }
-    for (int32_t index = 0; index < count; index++) {
+    return !end->is_halted;
+}
+
+bool perf_await_idle_streams(struct perf_end *end)
+{
+    bool is_near = end->site->side == PERF_NEAR;
+    for (int32_t index = 0; index < end->options->idle_streams && !end->is_halted; index++) {
         expect_peer(end);
         await(end, is_near ? end->backend->has_receiver : end->backend->has_sender,
               end->idle_streams[index]);

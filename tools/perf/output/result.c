@@ -100,6 +100,9 @@ static void describe_order(json_t *result, const struct perf_options *options,
                   perf_task_names[options->task == PERF_TASK_FLOOR ? options->task : order->task]);
     perf_set_text(result, "driver", perf_driver_names[options->driver]);
     perf_set_text(result, "link", link_name(options));
+    if (options->client == PERF_CLIENT_C) {
+        perf_set_text(result, "client", perf_client_names[options->client]);
+    }
     if (order->task == PERF_TASK_RESTARTS) {
         perf_set_text(result, "restart", options->kills ? "kill" : "take-over");
     }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "tools/perf/measure/end.h"
+#include "tools/perf/rig/crossed.h"
 #include "tools/perf/rig/signals.h"
 
 #define STOP_PATIENCE_NS (5 * RJ_SECOND)
@@ -65,11 +66,30 @@ bool perf_start_end(struct perf_children *children, enum perf_side side, struct 
     if (child == 0) {
         closing_flag = &children->board->is_closing;
         signal(SIGTERM, on_termination);
-        int status = perf_end_main(children->options, &children->sites[side], children->board);
+        int status = perf_end_main(children->options, children->sites, side, children->board);
         fflush(NULL);
         _exit(status);
     }
     children->ends[side] = child > 0 ? child : 0;
+    return child > 0;
+}
+
+bool perf_start_crossed_drivers(struct perf_children *children, struct rj_fault *fault)
+{
+    pid_t child = perf_fork(children, PERF_NEAR, fault);
+    if (child == 0) {
+        static bool must_stop;
+        closing_flag = &must_stop;
+        signal(SIGTERM, on_termination);
+        bool has_run = perf_run_crossed_drivers(children->options, children->sites, children->board,
+                                                &must_stop, fault);
+        if (!has_run) {
+            fprintf(stderr, "%s\n", fault->text);
+        }
+        fflush(NULL);
+        _exit(has_run ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    children->daemons[PERF_NEAR] = child > 0 ? child : 0;
     return child > 0;
 }
 

@@ -29,6 +29,9 @@ bool perf_find_beside(const char *const *places, int mode, char path[PERF_PATH_S
 bool perf_start_end(struct perf_children *children, enum perf_side side, struct rj_fault *fault);
 bool perf_start_daemon(struct perf_children *children, enum perf_side side, struct rj_fault *fault);
 
+/* One process, which counts as the near daemon. */
+bool perf_start_crossed_drivers(struct perf_children *children, struct rj_fault *fault);
+
 /* Starts `ramjetd --take-over` as that side's daemon. The one that was becomes its predecessor. */
 bool perf_start_successor(struct perf_children *children, enum perf_side side,
                           struct rj_fault *fault);

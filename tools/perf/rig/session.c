@@ -22,16 +22,21 @@ static void name_device(struct perf_site *site, const struct perf_session *sessi
     const struct perf_options *options = session->options;
     const char *interface = PERF_WIRE_INTERFACE(site->side);
     char *device = site->device;
+    /* In one process, two devices need two names, and memif two spellings of their socket. */
+    int is_second = options->is_crossed && site->side == PERF_NEAR;
     if (options->link == PERF_MEMIF) {
         snprintf(device, sizeof(site->device),
-                 "net_memif0,role=%s,socket=%s/memif,socket-abstract=no,rsize=%d",
+                 "net_memif%d,role=%s,socket=%s/%smemif,socket-abstract=no,rsize=%d", is_second,
                  site->side == PERF_FAR || options->task == PERF_TASK_BURSTS ? "server" : "client",
-                 session->workspace.path, __builtin_ctzll((uint64_t)options->ring));
+                 session->workspace.path, is_second ? "./" : "",
+                 __builtin_ctzll((uint64_t)options->ring));
     } else if (options->link == PERF_AF_XDP) {
-        snprintf(device, sizeof(site->device), "net_af_xdp0,iface=%s,busy_budget=0", interface);
+        snprintf(device, sizeof(site->device), "net_af_xdp%d,iface=%s,busy_budget=0", is_second,
+                 interface);
     } else if (options->link == PERF_AF_PACKET) {
-        snprintf(device, sizeof(site->device), "net_af_packet0,iface=%s,framecnt=%" PRId64 "%s",
-                 interface, options->ring, options->bottleneck > 0 ? ",qdisc_bypass=0" : "");
+        snprintf(device, sizeof(site->device), "net_af_packet%d,iface=%s,framecnt=%" PRId64 "%s",
+                 is_second, interface, options->ring,
+                 options->bottleneck > 0 ? ",qdisc_bypass=0" : "");
     } else if (options->device != NULL) {
         snprintf(device, sizeof(site->device), "%s",
                  site->side == PERF_FAR && options->far_device != NULL ? options->far_device
@@ -128,6 +133,13 @@ static bool start_side(struct perf_session *session, enum perf_side side, struct
            perf_session_await(session, &session->board->ends[side].is_started, true, fault);
 }
 
+static bool start_crossed(struct perf_session *session, struct rj_fault *fault)
+{
+    return perf_start_crossed_drivers(&session->children, fault) &&
+           await_daemon(session, PERF_FAR, fault) && await_daemon(session, PERF_NEAR, fault) &&
+           perf_start_end(&session->children, PERF_NEAR, fault);
+}
+
 bool perf_session_connect(struct perf_session *session, struct rj_fault *fault)
 {
     const struct perf_options *options = session->options;
@@ -151,8 +163,10 @@ bool perf_session_connect(struct perf_session *session, struct rj_fault *fault)
     enum perf_side first = options->link == PERF_IPC ? PERF_NEAR : PERF_FAR;
     enum perf_side last = options->task == PERF_TASK_ECHO ? PERF_FAR : PERF_NEAR;
     return (!has_wire || perf_wire_create(session->sites, options->bottleneck, fault)) &&
-           start_side(session, first, fault) &&
-           start_side(session, first == PERF_FAR ? PERF_NEAR : PERF_FAR, fault) &&
+           (options->is_crossed
+                ? start_crossed(session, fault)
+                : start_side(session, first, fault) &&
+                      start_side(session, first == PERF_FAR ? PERF_NEAR : PERF_FAR, fault)) &&
            perf_session_await(session, &session->board->ends[last].is_connected, true, fault);
 }
 
