@@ -17,7 +17,7 @@
  *      stores 0 in client_id. */
 #pragma once
 
-#include "shm/atomic.h"
+#include "shm/doorbell.h"
 
 #define RJ_CLIENT_TABLE_MAGIC UINT64_C(0x0100544a4d4152ff)
 #define RJ_CLIENT_TABLE_VERSION 1
@@ -57,9 +57,11 @@ struct rj_client_table {
     int32_t resumptions; /* how many drivers have carried on from another in this file */
     int32_t resume_ms;   /* for how long after the last heartbeat one still may; else 0 */
     uint32_t features;   /* each RJ_FEATURE_ that the driver has */
-    uint8_t unused[92];
+    uint8_t unused[28];
+    struct rj_doorbell doorbell;
     struct rj_client_slot slots[RJ_CLIENT_SLOTS];
 };
+RJ_ASSERT_OFFSET(rj_client_table, doorbell, 64);
 RJ_ASSERT_OFFSET(rj_client_table, slots, 128);
 
 /* How many slots a scan must cover. */

@@ -121,6 +121,7 @@ struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
     rj_store_relaxed(&counter->reference_id, description->reference_id);
     rj_store_relaxed(&counter->retransmitted_bytes, 0);
     counter->receiver = (struct rj_shared_address){0};
+    rj_store_relaxed(&counter->ticket, 0);
     rj_store_relaxed(&counter->received_position, 0);
     rj_store_relaxed(&counter->missed_position, 0);
     rj_store_relaxed(&counter->widest_window, 0);

@@ -88,7 +88,7 @@ struct rj_counter {
     /* Ramjet's own, where Aeron has padding. The sender writes them, for tools. */
     int64_t retransmitted_bytes;       /* in a count of NAKs received: what they drew */
     struct rj_shared_address receiver; /* in a sender limit: whose window sets it, if anyone's */
-    uint8_t unused[4];
+    uint32_t ticket;                   /* in a publisher limit; see doorbell.h */
     union {
         /* In a sender position: its class as URI parameters, or empty. The conductor writes it. */
         char traffic_class[64];

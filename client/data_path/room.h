@@ -45,9 +45,20 @@ static inline int32_t space_for_message(const struct rj_offer_stream *stream, si
            (rest > 0 ? space_for_frame(rest) : 0);
 }
 
+/* Before the frame is written, so that the sender is on its way meanwhile. */
+RJ_INLINE void ring_if_quiet(struct rj_offer_stream *stream)
+{
+    uint32_t ticket = rj_load_relaxed(&stream->limit->ticket);
+    if (rj_unlikely(ticket != rj_load_relaxed(&stream->ticket))) {
+        rj_doorbell_ring(stream->doorbell, ticket);
+        rj_store_relaxed(&stream->ticket, ticket);
+    }
+}
+
 /* The term must have the space. Returns the position after it. */
 RJ_INLINE int64_t take_room(struct rj_offer_stream *stream, int32_t space, struct room *room)
 {
+    ring_if_quiet(stream);
     int32_t end = stream->term_offset + space;
     RJ_ASSERT_DATA_PATH(end <= stream->log.term_length);
     int64_t position = stream->term_position + end;
@@ -79,8 +90,7 @@ RJ_INLINE int64_t reserve_exclusive(struct rj_offer_stream *stream, int32_t spac
     }
 }
 
-RJ_INLINE int64_t reserve_shared(const struct rj_offer_stream *stream, int32_t space,
-                                 struct room *room)
+RJ_INLINE int64_t reserve_shared(struct rj_offer_stream *stream, int32_t space, struct room *room)
 {
     const struct rj_log *log = &stream->log;
     /* The second round is for the publisher that has just rotated the log. */
@@ -98,6 +108,7 @@ RJ_INLINE int64_t reserve_shared(const struct rj_offer_stream *stream, int32_t s
             return why_no_room(stream, position, space);
         }
         raw_tail = rj_fetch_add(tail, space);
+        ring_if_quiet(stream);
         term_id = rj_raw_tail_term_id(raw_tail);
         /* Rounding keeps a frame inside the log, and aligned, even if the tail holds junk. */
         int32_t offset = rj_log_tail_offset(log, raw_tail) & -RJ_FRAME_ALIGNMENT;

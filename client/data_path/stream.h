@@ -4,6 +4,7 @@
 
 #include "include/ramjet.h"
 #include "shm/counters.h"
+#include "shm/doorbell.h"
 #include "shm/log.h"
 
 struct rj_offer_stream {
@@ -12,6 +13,7 @@ struct rj_offer_stream {
     size_t max_payload; /* of one frame */
     size_t max_message;
     bool is_exclusive;
+    uint32_t ticket; /* the last that was rung. Any publisher writes it */
 
     /* Where an exclusive publisher is. Only it writes these. */
     int32_t term_id;
@@ -19,6 +21,8 @@ struct rj_offer_stream {
     int64_t term_position;
     uint8_t *term;
     int64_t *raw_tail;
+
+    struct rj_doorbell *doorbell;
 
     /* Where the last flush's padding starts and ends, and how far a flush has found the receivers.
      * The client's lock guards these. */
@@ -33,5 +37,6 @@ struct rj_publication {
     int64_t down_result;
 };
 
-/* Set `log`, `limit` and `is_exclusive` first. False if the log's tail is not at a frame. */
+/* Set `log`, `limit`, `doorbell` and `is_exclusive` first. False if the log's tail is not at a
+ * frame. */
 bool rj_offer_stream_start(struct rj_offer_stream *stream);

@@ -52,9 +52,12 @@ static bool bind_publication(struct rj_resource *resource, const struct rj_event
     struct publication *publication = (struct publication *)resource;
     struct rj_client_log *log = rj_client_log_find(&resource->all->logs, event->other_id);
     RJ_ASSERT(log != NULL && publication->handle.live == NULL);
+    static struct rj_doorbell unheard; /* for a stock driver */
+    struct rj_client_table *client_table = resource->all->link->connection->cnc.client_table;
     struct rj_offer_stream offer = {
         .log = log->log,
         .limit = rj_connection_counter(resource->all->link->connection, event->counter_id),
+        .doorbell = client_table != NULL ? &client_table->doorbell : &unheard,
         .is_exclusive = event->type == RJ_EVENT_EXCLUSIVE_PUBLICATION_READY,
     };
     offer.log.session_id = event->session_id;

@@ -1,7 +1,8 @@
 /* Which streams to look at in a duty cycle, so that a thousand idle ones do not slow a busy one.
  *
- * Publishers and subscribers never signal the driver, so every stream has to be polled. A stream
- * that has had work lately is hot, and is visited in every pass. The cold ones take turns. */
+ * Stock publishers and subscribers never signal the driver, so every stream has to be polled. A
+ * stream that has had work lately is hot, and is visited in every pass. The cold ones take turns.
+ */
 #pragma once
 
 #include "shm/atomic.h"
@@ -24,7 +25,6 @@ struct rj_poll_set_pace {
 struct rj_poll_set_entry {
     struct rj_list link;
     int64_t hot_until_ns; /* 0 while cold */
-    const void *watched;  /* what a visit will read, to be fetched ahead of it; or NULL */
 };
 
 struct rj_poll_set {
@@ -79,6 +79,12 @@ static inline void rj_poll_set_heat(struct rj_poll_set *poll_set, struct rj_poll
     entry->hot_until_ns = now_ns + RJ_POLL_SET_COOLING_NS;
 }
 
+/* For a visitor: whether the entry turns cold if this visit finds no work. */
+static inline bool rj_poll_set_is_cooling(const struct rj_poll_set_entry *entry, int64_t now_ns)
+{
+    return now_ns > entry->hot_until_ns && entry->hot_until_ns != 0;
+}
+
 static inline bool rj_poll_set_is_due(const struct rj_poll_set *poll_set, int64_t now_ns)
 {
     return now_ns >= poll_set->next_pass_ns;
@@ -117,7 +123,6 @@ static inline struct rj_poll_set_entry *rj_poll_set_take_turn(struct rj_poll_set
     rj_list_move_to_end(&poll_set->cold, &entry->link);
     const struct rj_poll_set_entry *next =
         RJ_CONTAINER(poll_set->cold.next, struct rj_poll_set_entry, link);
-    __builtin_prefetch(next->watched);
     __builtin_prefetch(next->link.next);
     return entry;
 }

@@ -26,3 +26,16 @@ static inline int32_t rj_pool_index(const struct rj_pool *pool, const void *obje
 {
     return (int32_t)((size_t)((const uint8_t *)object - pool->objects) / pool->object_size);
 }
+
+static inline void *rj_pool_object(const struct rj_pool *pool, int32_t index)
+{
+    return pool->objects + pool->object_size * (size_t)index;
+}
+
+/* Has the misses on an object that has left the cache overlap. */
+static inline void rj_prefetch_lines(const void *object, size_t length)
+{
+    for (size_t offset = 0; offset < length; offset += RJ_CACHE_LINE) {
+        __builtin_prefetch((const char *)object + offset);
+    }
+}

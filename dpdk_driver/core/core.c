@@ -161,6 +161,7 @@ static void create_sender(struct rj_core *core, const struct rj_core_parts *part
         .queues = &core->agent_queues->sender,
         .agent = rj_net_agent_of(core->net, RJ_NET_SENDER),
         .state = parts->state,
+        .doorbell = &parts->cnc.client_table->doorbell,
         .measures = parts->measures,
         .statistics = parts->counters->statistics,
         .seed = rj_random_next(random),

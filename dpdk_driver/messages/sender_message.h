@@ -47,6 +47,7 @@ struct rj_publication_plan {
     bool wants_response;
     struct rj_publication_link *link;
     struct rj_sender_counters counters;
+    struct rj_counter *publisher_limit; /* the sender writes only its ticket */
 };
 
 enum rj_sender_message_kind {

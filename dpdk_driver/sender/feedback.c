@@ -227,6 +227,7 @@ static void on_nak(const struct feedback *feedback, const struct rj_nak_frame *n
     }
     rj_tx_count(feedback->context, RJ_SYSTEM_NAKS_RECEIVED, 1);
     rj_counter_add(publication->plan.counters.naks, 1);
+    rj_tx_publication_be_wary(feedback->context, publication);
     int64_t start = rj_log_position(log, nak->term_id, nak->term_offset);
     measure_nak(feedback, request_repair(feedback, start, nak->length));
 }

@@ -5,6 +5,7 @@ core_sources += files(
   'feedback.c',
   'meter.c',
   'publication.c',
+  'quiet.c',
   'schedule.c',
   'sender.c',
 )

@@ -33,6 +33,7 @@ bool rj_tx_publications_init(struct rj_tx_publications *publications, struct rj_
 void rj_tx_publications_destroy(struct rj_tx_publications *publications)
 {
     rj_table_destroy(publications->by_stream);
+    rj_tx_quiet_destroy(&publications->quiet);
     rj_flow_control_store_destroy(&publications->receivers);
     rj_pool_destroy(&publications->repairs);
     rj_pool_destroy(&publications->pool);
@@ -92,6 +93,7 @@ void rj_tx_publication_carry_on(const struct rj_tx_context *context,
 {
     publication->has_had_receiver = true;
     publication->setup_ns = RJ_NEVER;
+    rj_tx_publication_be_wary(context, publication);
     rj_tx_publication_hasten_heartbeat(context, publication);
 }
 
@@ -104,6 +106,7 @@ void rj_tx_publication_end(const struct rj_tx_context *context,
     /* Not at once. Aeron's Archive loses track of a replay that ends before it has seen it begin,
      * as stock drivers take about this long. */
     publication->end_ns = context->now.ns + RJ_HEARTBEAT_INTERVAL_NS;
+    rj_tx_publication_be_wary(context, publication);
     rj_tx_publication_hasten_heartbeat(context, publication);
 }
 
@@ -114,6 +117,7 @@ void rj_tx_publication_remove(struct rj_tx_publications *publications,
     rj_table_remove(publications->by_stream,
                     rj_stream_key(publication->endpoint->id, log->session_id, log->stream_id));
     rj_poll_set_remove(publication->polled_in, &publication->poll_set);
+    rj_tx_quiet_forget(&publications->quiet, rj_pool_index(&publications->pool, publication));
     rj_list_remove(&publication->link);
     rj_tx_cast_stop(&publication->cast);
     rj_flow_control_clear(&publication->flow);
@@ -290,7 +294,20 @@ static void repeat_far_padding(struct rj_tx_context *context, struct rj_tx_publi
 }
 
 /* The first heartbeats after data come quickly, since only they can show the loss of a last packet.
+ * Two will do, unless the link has lost packets lately or more data is waiting for the receivers.
  */
+static int64_t next_heartbeat_delay(const struct rj_tx_context *context,
+                                    const struct rj_tx_publication *publication)
+{
+    bool has_had_two = publication->heartbeat_delay_ns > context->config.first_heartbeat_ns;
+    if (has_had_two && context->now.ns >= publication->wary_until_ns &&
+        !publication->is_held_back) {
+        return RJ_HEARTBEAT_INTERVAL_NS;
+    }
+    int64_t slower = rj_max(publication->heartbeat_delay_ns, RJ_MICROSECOND) * HEARTBEAT_SLOWING;
+    return rj_min(slower, RJ_HEARTBEAT_INTERVAL_NS);
+}
+
 static void send_heartbeat(struct rj_tx_context *context, struct rj_tx_publication *publication)
 {
     const struct rj_log *log = &publication->plan.log;
@@ -314,8 +331,7 @@ static void send_heartbeat(struct rj_tx_context *context, struct rj_tx_publicati
     rj_tx_cast_control(context, &publication->cast, &heartbeat, sizeof(heartbeat));
     rj_tx_count(context, RJ_SYSTEM_HEARTBEATS_SENT, 1);
     publication->has_repeated_padding = false;
-    int64_t slower = rj_max(publication->heartbeat_delay_ns, RJ_MICROSECOND) * HEARTBEAT_SLOWING;
-    publication->heartbeat_delay_ns = rj_min(slower, RJ_HEARTBEAT_INTERVAL_NS);
+    publication->heartbeat_delay_ns = next_heartbeat_delay(context, publication);
     publication->heartbeat_ns = context->now.ns + publication->heartbeat_delay_ns;
     if (context->now.ns < publication->end_ns) {
         publication->heartbeat_ns = rj_min(publication->heartbeat_ns, publication->end_ns);
@@ -475,6 +491,17 @@ static void wait_for_room(struct rj_tx_publications *publications,
     }
 }
 
+/* One whose data is held back is woken by the status message that lets it go on. */
+static __attribute__((noinline)) void fall_quiet(struct rj_tx_publications *publications,
+                                                 struct rj_tx_publication *publication,
+                                                 const struct rj_frame *next)
+{
+    if (rj_load_relaxed(&next->length) == 0) {
+        rj_tx_quiet_watch(&publications->quiet, rj_pool_index(&publications->pool, publication),
+                          next, publication->plan.publisher_limit);
+    }
+}
+
 RJ_INLINE int take_turn(struct rj_tx_publications *publications,
                         struct rj_tx_publication *publication, bool is_paced)
 {
@@ -483,7 +510,6 @@ RJ_INLINE int take_turn(struct rj_tx_publications *publications,
         work += send_repairs(publications, publication, is_paced);
     }
     const struct rj_frame *next = rj_log_frame(&publication->plan.log, publication->position);
-    publication->poll_set.watched = next;
     if (rj_load_relaxed(&next->length) > 0 && !is_busy(publication)) {
         work += send_data(publications->context, publication, is_paced);
         if (rj_unlikely(publication->flow.live_count == 0) && !is_busy(publication)) {
@@ -493,6 +519,10 @@ RJ_INLINE int take_turn(struct rj_tx_publications *publications,
     /* Timers are not work: they must not keep an idle stream hot. */
     if (rj_unlikely(publications->context->now.ns >= publication->timer_ns)) {
         run_timers(publications->context, publication);
+    }
+    if (rj_unlikely(work == 0 && rj_poll_set_is_cooling(&publication->poll_set,
+                                                        publications->context->now.ns))) {
+        fall_quiet(publications, publication, next);
     }
     return work;
 }
@@ -544,9 +574,26 @@ int rj_tx_publication_visit_classed(struct rj_tx_publications *publications,
     return work;
 }
 
+static void wake_quiet(void *owner, int32_t index)
+{
+    struct rj_tx_publications *publications = owner;
+    struct rj_tx_publication *publication = rj_pool_object(&publications->pool, index);
+    rj_prefetch_lines(publication, offsetof(struct rj_tx_publication, link));
+    rj_tx_publication_wake(publications, publication);
+}
+
+int rj_tx_publications_scan(struct rj_tx_publications *publications, bool is_idle)
+{
+    return rj_tx_quiet_scan(&publications->quiet, publications->context->now.ns, is_idle,
+                            wake_quiet, publications);
+}
+
 int rj_tx_publications_work(struct rj_tx_publications *publications)
 {
     struct rj_poll_set *poll_set = &publications->poll_set;
+    if (publications->quiet.count > 0) {
+        rj_tx_quiet_listen(&publications->quiet, wake_quiet, publications);
+    }
     int work = rj_poll_set_pass(poll_set, RJ_TX_POLL_PACE, publications->context->now.ns, visit,
                                 publications);
     if (rj_unlikely(publications->first_starved != NULL)) {

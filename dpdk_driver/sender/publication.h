@@ -7,8 +7,10 @@
 #include "dpdk_driver/protocol/repairs.h"
 #include "dpdk_driver/sender/cast.h"
 #include "dpdk_driver/sender/endpoint.h"
+#include "dpdk_driver/sender/quiet.h"
 
-#define RJ_TX_POLL_PACE ((struct rj_poll_set_pace){.pass_ns = 0, .cold_visit_ns = 256})
+/* Cold ones are visited for their timers. Their data is found through quiet.h. */
+#define RJ_TX_POLL_PACE ((struct rj_poll_set_pace){.pass_ns = 0, .cold_visit_ns = 2048})
 
 struct rj_tx_publication {
     struct rj_poll_set_entry poll_set;
@@ -22,6 +24,7 @@ struct rj_tx_publication {
 
     int64_t heartbeat_ns;
     int64_t heartbeat_delay_ns; /* grows while the stream is quiet */
+    int64_t wary_until_ns;      /* until then, more than two heartbeats follow data */
     int64_t setup_ns;
     int64_t expiry_ns;
     int64_t last_setup_ns;
@@ -47,6 +50,7 @@ struct rj_tx_publication {
 struct rj_tx_publications {
     struct rj_tx_context *context;
     struct rj_poll_set poll_set;
+    struct rj_tx_quiet quiet;
     struct rj_tx_publication *first_starved; /* set only during a pass */
     int64_t waited_ns;                       /* when one last had to wait for a port; or 0 */
     const struct rj_tx_destinations *destinations;
@@ -65,6 +69,9 @@ void rj_tx_publications_destroy(struct rj_tx_publications *publications);
 /* Gives every plain publication that is due its turn. Returns 0 if none had data or a repair to
  * send. */
 int rj_tx_publications_work(struct rj_tx_publications *publications);
+
+/* Looks for data on quiet publications, of any class. Returns how many it woke. */
+int rj_tx_publications_scan(struct rj_tx_publications *publications, bool is_idle);
 
 /* The turn of one that is in the schedule, within its max-rate. */
 int rj_tx_publication_visit_classed(struct rj_tx_publications *publications,
@@ -116,6 +123,13 @@ void rj_tx_publication_hasten_setup(struct rj_tx_publications *publications,
 /* Starts the quick heartbeats that follow any change. */
 void rj_tx_publication_hasten_heartbeat(const struct rj_tx_context *context,
                                         struct rj_tx_publication *publication);
+
+/* For a while it takes its link to be lossy. */
+static inline void rj_tx_publication_be_wary(const struct rj_tx_context *context,
+                                             struct rj_tx_publication *publication)
+{
+    publication->wary_until_ns = context->now.ns + 10 * RJ_SECOND;
+}
 
 /* Shows the conductor and the counters what flow control now says. */
 void rj_tx_publication_show_flow(struct rj_tx_publication *publication);

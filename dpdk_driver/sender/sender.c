@@ -36,6 +36,8 @@ struct rj_sender *rj_sender_create(const struct rj_sender_parts *parts)
         !rj_tx_endpoints_init(&sender->endpoints, &sender->destinations, &parts->limits) ||
         !rj_tx_publications_init(&sender->publications, &sender->context, &sender->destinations,
                                  &parts->limits, parts->seed) ||
+        !rj_tx_quiet_init(&sender->publications.quiet, parts->doorbell,
+                          parts->limits.publications) ||
         !rj_receiver_rows_init(&sender->publications.receivers.rows, &parts->state)) {
         rj_sender_destroy(sender);
         return NULL;
@@ -166,6 +168,9 @@ int rj_sender_work(struct rj_sender *sender, struct rj_now now)
     work += rj_net_flush(context->agent, now);
     if (rj_unlikely(now.ns >= sender->extras_ns)) {
         work += do_extras(sender);
+    }
+    if (sender->publications.quiet.count > 0) {
+        work += rj_tx_publications_scan(&sender->publications, work == 0);
     }
     if (context->bytes_sent > 0) {
         rj_tx_count(context, RJ_SYSTEM_BYTES_SENT, context->bytes_sent);

@@ -1,8 +1,8 @@
 /* The sender: reads publications' logs, and sends what flow control allows.
  *
  * Each file of this folder includes only those before it: context, meter, destination, cast,
- * endpoint, publication, schedule, feedback, sender. Only the sender's thread touches any of their
- * state. */
+ * endpoint, quiet, publication, schedule, feedback, sender. Only the sender's thread touches any of
+ * their state. */
 #pragma once
 
 #include "dpdk_driver/base/limits.h"
@@ -13,6 +13,7 @@
 #include "shm/fault.h"
 #include "shm/system_counters.h"
 
+struct rj_doorbell;
 struct rj_net_agent;
 struct rj_measures;
 struct rj_pipeline_queues;
@@ -28,6 +29,7 @@ struct rj_sender_parts {
     struct rj_statistics statistics;
     struct rj_state_file state; /* zeroed if none is kept */
     struct rj_measures *measures;
+    const struct rj_doorbell *doorbell;
     uint64_t seed;
 };
 

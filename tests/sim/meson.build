@@ -37,6 +37,7 @@ test(
     'test_limits.c',
     'test_liveness.c',
     'test_measures.c',
+    'test_quiet.c',
     'test_reconnection.c',
     'test_recovery.c',
     'test_reopening.c',

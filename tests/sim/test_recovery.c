@@ -43,6 +43,31 @@ SCENARIO(a_loss_in_mid_stream_is_repaired_within_100_us_and_reported)
     assert_int_equal(entry.record.stream_id, STREAM);
 }
 
+static int64_t heartbeats_for_ten_sparse_messages(struct pair pair)
+{
+    int64_t before = sim_system_counter(pair.source, RJ_SYSTEM_HEARTBEATS_SENT);
+    world->longest_step_ns = 100 * US;
+    for (int message = 0; message < 10; message++) {
+        pair.writer->unsent = 1;
+        pass(100 * MS);
+    }
+    return sim_system_counter(pair.source, RJ_SYSTEM_HEARTBEATS_SENT) - before;
+}
+
+SCENARIO(two_heartbeats_follow_a_message_unless_the_link_has_lost_one_lately)
+{
+    struct pair pair = quiet_pair("");
+    assert_int_equal(heartbeats_for_ten_sparse_messages(pair), 20);
+    WATCH(.kind = SIM_DATA, .drops = 1);
+    deliver_within(MS, pair, 1);
+    assert_int_equal(heartbeats_for_ten_sparse_messages(pair), 60);
+    world->longest_step_ns = 2 * MS;
+    pass(10 * SECONDS);
+    heartbeats_for_ten_sparse_messages(pair);
+    assert_int_equal(heartbeats_for_ten_sparse_messages(pair), 20);
+    world->longest_step_ns = 2 * MS;
+}
+
 SCENARIO(a_lost_nak_and_a_lost_heartbeat_cost_under_2_ms)
 {
     struct pair pair = quiet_pair("");

@@ -109,6 +109,8 @@ def test_a_sweep_writes_each_run_and_fails_the_one_that_misses_its_rate(tmp_path
     "throughput --paths 2",
     "throughput --link ipc",
     "latency --deployed",
+    "latency --crossed --idle-streams 3 --rate 10k",
+    "throughput --crossed",
     "client",
 ])
 def test_each_shape_delivers_every_message(words):

@@ -16,12 +16,17 @@
     }
 #define AGAINST_STOCK "stock.p50_ns / ramjet.p50_ns", "stock.p99_ns / ramjet.p99_ns"
 #define CACHE_TRIPS "ramjet.cache_trip_ns", "floor.cache_trip_ns"
-#define ROUND_TRIP \
-    AGAINST_STOCK, "ramjet.p50_ns - floor.p50_ns", "ramjet.p50_ns / floor.p50_ns", CACHE_TRIPS
+#define ROUND_TRIP                                                                 \
+    AGAINST_STOCK, "ramjet.p50_ns - floor.p50_ns", "ramjet.p50_ns / floor.p50_ns", \
+        "ramjet.p99_ns / floor.p99_ns", "ramjet.p99_9_ns / floor.p99_9_ns", CACHE_TRIPS
 #define BULK                                          \
     "ramjet.bits_per_second / stock.bits_per_second", \
         "ramjet.bits_per_second / floor.bits_per_second", CACHE_TRIPS
 #define ORDINARY "latency --pages ordinary --length 32"
+#define CROSSED "latency --length 32 --crossed"
+#define QUIET ORDINARY " --idle-streams 1000"
+#define FIRST_OF(trial) \
+    trial ".idle_first_message.p50_ns", trial ".idle_first_message.p50_ns / " trial ".p50_ns"
 #define STOCK_CLIENTS(arguments)                              \
     {"ramjet_c", "bursts --client c " arguments},             \
         {"stock_c", "bursts --client c " arguments STOCK},    \
@@ -55,8 +60,9 @@ const struct perf_scenario perf_scenarios[] = {
      {"stock_100k.p99_ns / ramjet_1m.p99_ns", "stock_100k.p99_ns / ramjet_100k.p99_ns"}},
     {"throughput",
      "Throughput, 32 B",
-     {BOTH("throughput --length 32")},
-     {"ramjet.messages_per_second / stock.messages_per_second", "ramjet.cache_trip_ns"}},
+     {BOTH("throughput --length 32"), {"batched", "throughput --length 32 --batch 16"}},
+     {"ramjet.messages_per_second / stock.messages_per_second",
+      "batched.messages_per_second / stock.messages_per_second", "ramjet.cache_trip_ns"}},
     {"throughput-1344", "Throughput, 1344 B", {ALL_THREE("throughput --length 1344")}, {BULK}},
     {"af-xdp-throughput",
      "Throughput on the same wire, 1344 B",
@@ -107,6 +113,22 @@ const struct perf_scenario perf_scenarios[] = {
       "with_1000.idle_first_message.max_ns", "with_100.idle_streams_setup_ns",
       "with_1000.idle_streams_setup_ns", "alone.memory_bytes", "with_100.memory_bytes",
       "with_1000.memory_bytes", "with_100.file_bytes", "with_1000.file_bytes"}},
+    {"quiet",
+     "The first round trip on one of 1,000 quiet streams, 32 B",
+     {{"embedded", QUIET},
+      {"libramjet", QUIET " --crossed"},
+      {"c", QUIET " --crossed --client c"},
+      {"stock", QUIET " --crossed" STOCK}},
+     {FIRST_OF("embedded"), FIRST_OF("libramjet"), FIRST_OF("c"), FIRST_OF("stock")}},
+    {"crossed",
+     "Round trip with clients and drivers on different CPUs, 32 B",
+     {{"embedded", "latency --length 32"},
+      {"libramjet", CROSSED},
+      {"c", CROSSED " --client c"},
+      {"stock", CROSSED STOCK}},
+     {"libramjet.p50_ns - embedded.p50_ns", "c.p50_ns - embedded.p50_ns",
+      "stock.p50_ns / libramjet.p50_ns", "stock.p50_ns / c.p50_ns", "stock.p99_ns / c.p99_ns",
+      "stock.p99_9_ns / c.p99_9_ns", "embedded.cache_trip_ns"}},
     {"classes",
      "A priority stream beside a flood, through a 50 Mbit/s bottleneck",
      {{"classes", "classes --link af_packet --bottleneck 50mbit"},

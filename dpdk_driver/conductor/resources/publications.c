@@ -254,6 +254,7 @@ void rj_publications_give_to_sender(struct rj_services *services,
         .wants_response = !facts->is_response && facts->response_id >= 0,
         .link = &publication->link,
         .counters = publication->sender,
+        .publisher_limit = publication->limit_counter,
     };
     rj_tell_sender(services, &message);
 }
