@@ -15,8 +15,8 @@ enum state {
 /* Either side may take a call that has been asked for: to run it, or to withdraw it. */
 static bool take(struct rj_conductor_call *call, enum state next)
 {
-    return __atomic_compare_exchange_n(&call->state, &(int){ASKED}, next, false, __ATOMIC_ACQUIRE,
-                                       __ATOMIC_RELAXED);
+    return __atomic_compare_exchange_n(&call->state, &(int){ASKED}, (int)next, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
 bool rj_conductor_call_make(struct rj_conductor_call *call, void (*function)(void *context),
