@@ -47,8 +47,8 @@ struct perf_end {
     unsigned turns_to_upkeep;
     bool yields; /* it shares its CPU, and gives it up when idle */
     bool is_halted;
-    bool runs_partner;        /* it gives the other end a turn after each of its own */
     struct perf_end *partner; /* the other end, in the crossed shape */
+    struct perf_end *far;     /* the same, once it gets a turn after each of this one's */
     int64_t deadline;         /* in ticks */
     const char *awaited;
     void (*on_upkeep)(struct perf_end *end);
@@ -154,8 +154,8 @@ static inline void perf_expect(struct perf_end *end, int64_t now, const char *aw
 /* Ends a turn of any loop. False once the end has halted. */
 static inline bool perf_pause(struct perf_end *end, int work)
 {
-    if (end->runs_partner) {
-        work += perf_turn_far(end->partner);
+    if (end->far != NULL) {
+        work += perf_turn_far(end->far);
     }
     if (end->yields && work == 0) {
         sched_yield();

@@ -199,7 +199,7 @@ static bool connect_ends(struct perf_near *near)
         (end->partner != NULL && !perf_connect_far(end->partner))) {
         return false;
     }
-    end->runs_partner = end->partner != NULL;
+    end->far = end->partner;
     perf_expect(end, perf_now(end),
                 end->options->is_qualifying
                     ? "the far end's first message"
