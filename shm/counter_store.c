@@ -84,29 +84,29 @@ static int32_t take_address_id(struct rj_counter_store *store,
     return taken;
 }
 
-static struct rj_counter *take_kept(struct rj_counter_store *store, int32_t type)
+static int32_t take_kept(struct rj_counter_store *store, int32_t type)
 {
     struct rj_kept_counters *kept = store->kept;
     for (int32_t index = 0; index < kept->count; index++) {
         int32_t id = kept->ids[index];
         if (id != RJ_NO_COUNTER && store->counters.metadata[id].type == type) {
             kept->ids[index] = RJ_NO_COUNTER;
-            return &store->counters.values[id];
+            return id;
         }
     }
     if (store->ready_count + never_used_count(store) > 0) {
-        return NULL;
+        return RJ_NO_COUNTER;
     }
     store->is_short = true;
-    return &store->counters.values[store->counters.capacity - 1];
+    return store->counters.capacity - 1;
 }
 
 struct rj_counter *rj_counter_store_allocate(struct rj_counter_store *store,
                                              const struct rj_counter_description *description)
 {
-    struct rj_counter *kept = store->kept != NULL ? take_kept(store, description->type) : NULL;
-    if (kept != NULL) {
-        return kept;
+    int32_t kept = store->kept != NULL ? take_kept(store, description->type) : RJ_NO_COUNTER;
+    if (kept != RJ_NO_COUNTER) {
+        return &store->counters.values[kept];
     }
     int32_t id = description->type == RJ_COUNTER_TYPE_LOCAL_ADDRESS
                      ? take_address_id(store, description)

@@ -6,6 +6,7 @@
 #define MOST_SLOTS 256
 #define FEWEST_ASKERS_FOR_ALL 4
 #define MOST_ASKERS_FOR_ALL (MOST_SLOTS / 2)
+#define LINGER_HALVINGS 6
 
 void rj_repairs_init(struct rj_repairs *repairs, const struct rj_repair_policy *policy,
                      struct rj_pool *pool)
@@ -46,19 +47,35 @@ void rj_repairs_expire(struct rj_repairs *repairs, int64_t now_ns)
 /* What the repairs in hand mean for a new request. */
 struct survey {
     bool is_repeated;
+    int32_t repeats;
     int32_t other_askers; /* of the same bytes */
     int32_t to_all;
     struct rj_repair *spare; /* the oldest that need not keep its slot */
 };
 
-static struct survey survey_for(const struct rj_repairs *repairs, struct rj_repair_request request)
+static bool may_repeat(const struct rj_repairs *repairs, const struct rj_repair *repair,
+                       struct rj_repair_request request, int64_t now_ns)
+{
+    int64_t linger_ns = repairs->policy.linger_ns;
+    return request.is_stalled && !repairs->policy.is_group && request.destination_count == 1 &&
+           is_lingering(repair) && repair->repeats < LINGER_HALVINGS &&
+           now_ns >=
+               repair->deadline_ns - linger_ns + (linger_ns >> (LINGER_HALVINGS - repair->repeats));
+}
+
+static struct survey survey_for(const struct rj_repairs *repairs, struct rj_repair_request request,
+                                int64_t now_ns)
 {
     struct survey survey = {0};
     RJ_LIST_EACH (repair, &repairs->list, struct rj_repair, link) {
         bool is_to_all = repair->destination_id == RJ_REPAIR_TO_ALL;
         if (request.start >= repair->start && request.start < repair->end) {
-            survey.is_repeated |= is_to_all || repair->destination_id == request.destination_id;
-            survey.other_askers++;
+            if (may_repeat(repairs, repair, request, now_ns)) {
+                survey.repeats = (int32_t)rj_max(survey.repeats, repair->repeats + 1);
+            } else {
+                survey.is_repeated |= is_to_all || repair->destination_id == request.destination_id;
+                survey.other_askers++;
+            }
         }
         survey.to_all += is_to_all;
         if (survey.spare == NULL && is_lingering(repair) &&
@@ -86,7 +103,7 @@ enum rj_repair_outcome rj_repairs_request(struct rj_repairs *repairs,
     RJ_ASSERT(request.start < request.end);
     const struct rj_repair_policy *policy = &repairs->policy;
     rj_repairs_expire(repairs, now_ns);
-    struct survey survey = survey_for(repairs, request);
+    struct survey survey = survey_for(repairs, request, now_ns);
     if (survey.is_repeated) {
         return RJ_REPAIR_REPEATED;
     }
@@ -99,7 +116,7 @@ enum rj_repair_outcome rj_repairs_request(struct rj_repairs *repairs,
     if (survey.other_askers >= many && may_go_to_all) {
         request.destination_id = RJ_REPAIR_TO_ALL;
         forget_within(repairs, request);
-        survey = survey_for(repairs, request);
+        survey = survey_for(repairs, request, now_ns);
     }
     int64_t slots = rj_min(policy->slots * rj_max(request.destination_count, 1), MOST_SLOTS);
     if (repairs->count >= slots || repairs->pool->in_use == repairs->pool->capacity) {
@@ -113,6 +130,7 @@ enum rj_repair_outcome rj_repairs_request(struct rj_repairs *repairs,
     repair->next = request.start;
     repair->end = request.end;
     repair->destination_id = request.destination_id;
+    repair->repeats = survey.repeats;
     repair->deadline_ns = rj_after(now_ns, policy->delay_ns);
     rj_list_append(&repairs->list, &repair->link);
     repairs->count++;

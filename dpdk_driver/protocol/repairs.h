@@ -4,6 +4,10 @@
  * inside it are ignored if it goes to the one who asks: they crossed it on the way, or come from
  * others who lost the same packet.
  *
+ * A unicast stream that is stalled has nothing else to send, so a repeated NAK is answered after
+ * 1/64 of the linger, and after twice as long each further time. A lost repair then costs little,
+ * and a long link gets at most six copies too many.
+ *
  * Under MDC a repair goes to the destination that asked. Once a quarter of them have asked for the
  * same bytes (at least 4, and at most 128), the next request is answered to all. */
 #pragma once
@@ -22,6 +26,7 @@ struct rj_repair {
     int64_t next;        /* sent up to here; INT64_MAX once it lingers */
     int64_t deadline_ns; /* of the delay, then of the linger */
     int64_t destination_id;
+    int32_t repeats; /* of earlier repairs that lingered when it was asked for */
 };
 
 struct rj_repair_policy {
@@ -44,6 +49,7 @@ struct rj_repair_request {
     int64_t end;
     int64_t destination_id;    /* who asks, or RJ_REPAIR_TO_ALL */
     int32_t destination_count; /* how many the stream has */
+    bool is_stalled;           /* flow control holds the stream back */
 };
 
 enum rj_repair_outcome {

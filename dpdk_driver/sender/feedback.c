@@ -116,7 +116,8 @@ static int64_t request_repair(const struct feedback *feedback, int64_t start, in
         return 0;
     }
     int32_t count = feedback->endpoint->group.count;
-    struct rj_repair_request request = {start, end, RJ_REPAIR_TO_ALL, count};
+    struct rj_repair_request request = {start, end, RJ_REPAIR_TO_ALL, count,
+                                        publication->is_held_back};
     if (count > 1 && feedback->destination != NULL) {
         request.destination_id = feedback->destination->id;
     }

@@ -115,7 +115,7 @@ const struct rj_setting rj_flow_control_rows[] = {
     {"aeron.retransmit.unicast.delay", &rj_type_duration, RJ_FIELD(sender.retransmit_delay_ns), "0",
      "From a NAK to its retransmission.", 0, HOUR},
     {"aeron.retransmit.unicast.linger", &rj_type_duration, RJ_FIELD(sender.retransmit_linger_ns), "10ms",
-     "How long further NAKs for a range that was sent again are ignored.", 0, HOUR},
+     "How long further NAKs for a range that was sent again are ignored. A stalled unicast stream answers sooner.", 0, HOUR},
     {"aeron.max.resend", &rj_type_integer, OPTION(max_resend), "16",
      "max-resend: a publication's retransmissions at one time.", 1, 256},
     {0},

@@ -68,6 +68,19 @@ SCENARIO(two_heartbeats_follow_a_message_unless_the_link_has_lost_one_lately)
     world->longest_step_ns = 2 * MS;
 }
 
+SCENARIO(a_stalled_stream_does_not_wait_out_the_linger_for_a_lost_repair)
+{
+    struct pair pair = quiet_pair("");
+    int64_t sent = sim_sole_counter(pair.source, RJ_COUNTER_TYPE_SENDER_POSITION);
+    struct sim_watch *loss = WATCH(.kind = SIM_DATA, .drops = INT64_MAX);
+    pair.writer->unsent = 60;
+    WITHIN(MS, sim_system_counter(pair.source, RJ_SYSTEM_RETRANSMITS_SENT) == 1);
+    pass(50 * US);
+    assert_true(sim_sole_counter(pair.source, RJ_COUNTER_TYPE_SENDER_POSITION) > sent);
+    loss->drops = 0;
+    deliver_within(2 * MS, pair, 0);
+}
+
 SCENARIO(a_lost_nak_and_a_lost_heartbeat_cost_under_2_ms)
 {
     struct pair pair = quiet_pair("");
