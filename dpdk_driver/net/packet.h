@@ -75,7 +75,9 @@ static inline void rj_headers_set_mac(struct rj_headers *headers, const uint8_t 
 static inline uint16_t rj_headers_vlan(const struct rj_headers *headers)
 {
     const uint8_t *tag = headers->link + sizeof(headers->link) - RTE_VLAN_HLEN;
-    return headers->link_length > RTE_ETHER_HDR_LEN ? (tag[0] << 8 | tag[1]) & RJ_VLAN_ID_MASK : 0;
+    return (uint16_t)(headers->link_length > RTE_ETHER_HDR_LEN
+                          ? (tag[0] << 8 | tag[1]) & RJ_VLAN_ID_MASK
+                          : 0);
 }
 
 /* Writes the link header alone. `type` is in host order. */

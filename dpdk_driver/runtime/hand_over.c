@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "dpdk_driver/base/allocate.h"
@@ -98,6 +100,17 @@ void rj_hand_over_conclude(struct rj_hand_over *hand_over)
     rj_port_close_descriptor(&hand_over->connection);
 }
 
+/* Root clears a directory as its owner, and so can be made to do nothing that the owner could not.
+ */
+static bool become_owner(const char *directory, struct rj_fault *fault)
+{
+    struct stat status;
+    return geteuid() != 0 || stat(directory, &status) != 0 || status.st_uid == 0 ||
+           (setgroups(0, NULL) == 0 && setgid(status.st_gid) == 0 && setuid(status.st_uid) == 0) ||
+           rj_fail_os(fault, errno, "cannot become the owner of %s; run this as that user",
+                      directory);
+}
+
 bool rj_stop_for_good(const struct rj_settings *settings, struct rj_fault *fault)
 {
     struct rj_directory_settings afresh = settings->directory;
@@ -117,6 +130,7 @@ bool rj_stop_for_good(const struct rj_settings *settings, struct rj_fault *fault
                                     directory.path);
     }
     bool is_done = (fault->os_error == ECONNREFUSED || fault->os_error == ENOENT) &&
+                   become_owner(directory.path, fault) &&
                    (rj_logger_init(&logger, NULL, NULL) || rj_fail_memory(fault));
     logger.level = settings->log_level;
     is_done = is_done && rj_directory_claim(&directory, &afresh, &logger, fault);
