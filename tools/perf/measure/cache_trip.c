@@ -7,9 +7,8 @@
 #define SPINS_BETWEEN_UPKEEPS 1000000
 
 /* The near end makes the rally odd, and the far end makes it even again. */
-void perf_return_cache_trips(struct perf_end *end)
+void perf_return_cache_trips(struct perf_board *board)
 {
-    struct perf_board *board = end->board;
     while (rj_load_acquire(&board->rally.is_on) && !rj_load_acquire(&board->is_closing)) {
         int64_t strokes = rj_load_acquire(&board->rally.strokes);
         if (strokes % 2 != 0) {
@@ -33,7 +32,7 @@ static void make_trip(struct perf_end *end)
 
 static bool has_far_cpu(const struct perf_options *options)
 {
-    return perf_runs_side(options, PERF_FAR) && !options->is_deployed &&
+    return perf_runs_side(options, PERF_FAR) && options->is_deployed == options->is_crossed &&
            !perf_shares_cpu(options, PERF_NEAR) && !perf_shares_cpu(options, PERF_FAR);
 }
 

@@ -112,9 +112,10 @@ bool perf_await_reply(struct perf_end *end, struct perf_command *command, struct
 void *perf_execute(struct perf_end *end, struct perf_command command);
 
 /* The near end's call times a cache line's round trip to the far end, which must be awake and
- * answers in its upkeep. 0 unless both run here, on CPUs of their own, and are not deployed. */
+ * answers in its upkeep. 0 unless both run here, on CPUs of their own, and are not deployed. In the
+ * crossed shape the drivers' thread answers. */
 int64_t perf_time_cache_trip(struct perf_end *end);
-void perf_return_cache_trips(struct perf_end *end);
+void perf_return_cache_trips(struct perf_board *board);
 
 /* For `qualify`: puts the port's facts on the board, and fits the end's `mtu` to the port. It does
  * nothing in another task, or on the floor. */

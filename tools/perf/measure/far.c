@@ -84,6 +84,11 @@ static void notice_silence(struct perf_end *end)
     }
 }
 
+static void return_cache_trips(struct perf_end *end)
+{
+    perf_return_cache_trips(end->board);
+}
+
 static void begin(struct perf_end *end)
 {
     far.copies = end->sink_count;
@@ -91,7 +96,7 @@ static void begin(struct perf_end *end)
     end->awaited = NULL;
     end->on_upkeep = end->options->is_far                   ? notice_silence
                      : end->options->task == PERF_TASK_ECHO ? notice_departure
-                                                            : perf_return_cache_trips;
+                                                            : return_cache_trips;
     answer(end, PERF_READY, PERF_MIN_LENGTH, 0);
     perf_announce(&end->board->ends[PERF_FAR].is_connected, true);
 }

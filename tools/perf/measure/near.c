@@ -127,7 +127,7 @@ static void account(struct perf_near *near)
         tally[item] = own[item] + near->far_tally[item];
     }
     int64_t due = (int64_t)end->source.sequence * rj_max(end->options->destinations, 1) +
-                  near->idle_streams_used + near->other_messages;
+                  near->other_messages;
     int64_t arrived =
         end->options->task == PERF_TASK_CLIENT ? own[PERF_INTACT] : near->far_tally[PERF_INTACT];
     tally[PERF_LOST] = rj_max(tally[PERF_LOST], due - arrived - tally[PERF_DAMAGED]);

@@ -21,7 +21,7 @@ struct perf_near {
     int64_t ready_value; /* of the last one */
     int64_t far_tally[PERF_TALLY_COUNT];
     int tally_items;
-    int64_t idle_streams_used; /* each has had its one message */
+    int64_t idle_streams_used; /* each has had its two messages */
     int64_t other_messages;    /* ever, on further streams that the far end tallies */
     int64_t messages;          /* since `started` */
     int64_t started;           /* in ticks */

@@ -7,6 +7,7 @@
 #define CATCH_UP_BURST 256
 #define LEAST_GRACE_NS (20 * RJ_MILLISECOND)
 #define QUIET_NS (2 * RJ_MILLISECOND)
+#define SILENCE_NS (25 * RJ_MILLISECOND)
 #define IDLE_SAMPLES 100
 
 static inline bool turn(struct perf_near *near)
@@ -92,9 +93,9 @@ void perf_measure_round_trips(struct perf_near *near, const struct perf_order *o
     }
 }
 
-static void keep_quiet(struct perf_end *end)
+static void keep_quiet(struct perf_end *end, int64_t duration_ns)
 {
-    int64_t finish = perf_now(end) + perf_ticks(end, QUIET_NS);
+    int64_t finish = perf_now(end) + perf_ticks(end, duration_ns);
     while (perf_now(end) < finish && perf_turn(end)) {
     }
 }
@@ -116,7 +117,7 @@ void perf_measure_recovery(struct perf_near *near, const struct perf_order *orde
     while (perf_continues(near, perf_now(end), finish)) {
         int64_t repairs = perf_system_counter(&view, RJ_SYSTEM_RETRANSMITS_SENT);
         ping(near, &end->source, order->length, perf_now(end));
-        keep_quiet(end);
+        keep_quiet(end, QUIET_NS);
         if (perf_system_counter(&view, RJ_SYSTEM_RETRANSMITS_SENT) > repairs) {
             perf_histogram_record(recoveries, near->latest_ns);
         }
@@ -127,21 +128,33 @@ void perf_measure_recovery(struct perf_near *near, const struct perf_order *orde
     rj_mapping_close(&view.mapping);
 }
 
-/* The round trip of the first message ever on an idle stream. Its echo takes the busy one. */
-void perf_measure_idle_streams(struct perf_near *near, const struct perf_order *order)
+/* One round trip on each of these idle streams. Its echo takes the busy one. */
+static void ping_idle_streams(struct perf_near *near, uint32_t length, int64_t first, int64_t last)
 {
     struct perf_end *end = near->end;
-    int64_t last = rj_min(near->idle_streams_used + IDLE_SAMPLES, end->options->idle_streams);
-    uint32_t length = (uint32_t)rj_min(order->length, PERF_MAX_UNFRAGMENTED);
-    near->times = perf_add_series(near, "idle_first_message");
-    while (near->idle_streams_used < last && perf_tell(near, PERF_WATCH, near->idle_streams_used)) {
+    for (int64_t stream = first; stream < last && perf_tell(near, PERF_WATCH, stream); stream++) {
         near->readies_due++;
         while (near->readies_due > 0 && perf_turn(end)) {
         }
-        keep_quiet(end);
-        struct perf_source source = {end->idle_streams[near->idle_streams_used++], 0};
+        keep_quiet(end, QUIET_NS);
+        struct perf_source source = {end->idle_streams[stream], 0};
         ping(near, &source, length, perf_now(end));
+        near->other_messages++;
     }
+}
+
+/* The first message ever on a stream, and then its first after a silence. */
+void perf_measure_idle_streams(struct perf_near *near, const struct perf_order *order)
+{
+    struct perf_end *end = near->end;
+    int64_t first = near->idle_streams_used;
+    uint32_t length = (uint32_t)rj_min(order->length, PERF_MAX_UNFRAGMENTED);
+    near->idle_streams_used = rj_min(first + IDLE_SAMPLES, end->options->idle_streams);
+    near->times = perf_add_series(near, "idle_first_message");
+    ping_idle_streams(near, length, first, near->idle_streams_used);
+    keep_quiet(end, SILENCE_NS);
+    near->times = perf_add_series(near, "idle_next_message");
+    ping_idle_streams(near, length, first, near->idle_streams_used);
     perf_tell(near, PERF_WATCH, -1);
     near->readies_due++;
     perf_add_figure(near, "idle_streams_setup_ns", (double)end->board->idle_streams_ns);

@@ -12,7 +12,7 @@ static void enter(const struct perf_site *site)
 }
 
 bool perf_run_crossed_drivers(const struct perf_options *options, const struct perf_site *sites,
-                              const struct perf_board *board, const bool *must_stop,
+                              struct perf_board *board, const bool *must_stop,
                               struct rj_fault *fault)
 {
     const struct perf_backend *backend = perf_backend_of(options->driver);
@@ -32,6 +32,7 @@ bool perf_run_crossed_drivers(const struct perf_options *options, const struct p
                 sched_yield();
             }
         }
+        perf_return_cache_trips(board);
         for (int side = 0; side < PERF_SIDES; side++) {
             if (!is_connected) {
                 enter(&sites[side]);

@@ -7,5 +7,5 @@
 
 /* Runs them until *must_stop, which a signal handler may set. */
 bool perf_run_crossed_drivers(const struct perf_options *options, const struct perf_site *sites,
-                              const struct perf_board *board, const bool *must_stop,
+                              struct perf_board *board, const bool *must_stop,
                               struct rj_fault *fault);
