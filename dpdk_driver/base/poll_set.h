@@ -14,6 +14,8 @@
 /* A pass that finds work gives cold streams this fraction of their turns. */
 #define RJ_POLL_SET_BUSY_SHARE 4
 #define RJ_POLL_SET_MOST_COLD_VISITS 256
+/* However many cold streams there are, an idle pass gets round them in this time. */
+#define RJ_POLL_SET_ROUND_NS (UINT64_C(1) << 25)
 
 /* A cycle that is short finds the next packet sooner, so what no message waits for is done seldom.
  * Both go by time, so that a driver which sleeps between cycles still gets round every stream. */
@@ -105,8 +107,10 @@ static inline int64_t rj_poll_set_cold_turns(const struct rj_poll_set *poll_set,
                                              struct rj_poll_set_pace pace, int64_t now_ns,
                                              bool is_busy)
 {
+    uint64_t elapsed_ns = (uint64_t)rj_min(now_ns - poll_set->last_cold_ns, RJ_SECOND);
     int64_t earned =
-        (int64_t)((uint64_t)(now_ns - poll_set->last_cold_ns) / (uint64_t)pace.cold_visit_ns);
+        rj_max((int64_t)(elapsed_ns / (uint64_t)pace.cold_visit_ns),
+               (int64_t)(elapsed_ns * (uint64_t)poll_set->cold_count / RJ_POLL_SET_ROUND_NS));
     if (is_busy) {
         earned /= RJ_POLL_SET_BUSY_SHARE;
     } else if (earned == 0) {

@@ -335,7 +335,7 @@ static int visit(void *owner, struct rj_poll_set_entry *entry)
 int rj_rx_images_work(struct rj_rx_images *images)
 {
     struct rj_rx_context *context = images->context;
-    const struct rj_poll_set_pace pace = {.pass_ns = 1024, .cold_visit_ns = 2048};
+    const struct rj_poll_set_pace pace = {.pass_ns = 1024, .cold_visit_ns = 8192};
     return rj_poll_set_pass(&images->poll_set, pace, context->now.ns, visit, context);
 }
 

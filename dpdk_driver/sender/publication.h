@@ -10,7 +10,7 @@
 #include "dpdk_driver/sender/quiet.h"
 
 /* Cold ones are visited for their timers. Their data is found through quiet.h. */
-#define RJ_TX_POLL_PACE ((struct rj_poll_set_pace){.pass_ns = 0, .cold_visit_ns = 2048})
+#define RJ_TX_POLL_PACE ((struct rj_poll_set_pace){.pass_ns = 0, .cold_visit_ns = 8192})
 
 struct rj_tx_publication {
     struct rj_poll_set_entry poll_set;
