@@ -248,6 +248,17 @@ static inline void rj_log_fetch_ahead(const void *frame, int32_t length)
     }
 }
 
+/* Has the cache fetch what follows the frame at `position`. Whoever reads that frame looks at the
+ * next one before it passes the message on. */
+static inline void rj_log_fetch_following(const struct rj_log *log, int64_t position,
+                                          int32_t length)
+{
+    const char *frame = (const char *)rj_log_frame(log, position);
+    for (int32_t offset = RJ_CACHE_LINE; offset <= length; offset += RJ_CACHE_LINE) {
+        __builtin_prefetch(frame + offset);
+    }
+}
+
 /* Writes and commits a padding frame of `length` bytes, header included. */
 void rj_log_write_padding(const struct rj_log *log, int64_t position, int32_t length);
 

@@ -123,6 +123,8 @@ static int64_t store(struct rj_rx_images *images, struct rj_rx_image *image,
     } else if (rj_unlikely(position < image->high_water)) {
         filled = fill_gaps(context, image, position, end);
     }
+    rj_log_fetch_following(&image->plan.log, end,
+                           (int32_t)rj_max(datagram->length, 2 * RJ_CACHE_LINE));
     show_progress(images, image, end);
     return filled;
 }

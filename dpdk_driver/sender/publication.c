@@ -221,6 +221,7 @@ RJ_INLINE int send_data(struct rj_tx_context *context, struct rj_tx_publication 
         }
     }
     if (sent > 0) {
+        rj_log_fetch_following(&publication->plan.log, publication->position, 2 * RJ_CACHE_LINE);
         show_position(context, publication);
     }
     return sent;

@@ -25,8 +25,9 @@
 #define ORDINARY "latency --pages ordinary --length 32"
 #define CROSSED "latency --length 32 --crossed"
 #define QUIET ORDINARY " --idle-streams 1000"
-#define FIRST_OF(trial) \
-    trial ".idle_first_message.p50_ns", trial ".idle_first_message.p50_ns / " trial ".p50_ns"
+#define FIRST_OF(trial)                                                                        \
+    trial ".idle_first_message.p50_ns", trial ".idle_first_message.p50_ns / " trial ".p50_ns", \
+        trial ".idle_next_message.p50_ns"
 #define STOCK_CLIENTS(arguments)                              \
     {"ramjet_c", "bursts --client c " arguments},             \
         {"stock_c", "bursts --client c " arguments STOCK},    \
