@@ -227,6 +227,13 @@ static bool has_owned_port(const struct rte_device *device)
     return false;
 }
 
+static void remove_device(void *context)
+{
+    const struct rj_ethdev *ethdev = context;
+    rte_eth_dev_close(ethdev->id);
+    rte_dev_remove(ethdev->device);
+}
+
 void rj_ethdev_detach(struct rj_ethdev *ethdev)
 {
     pthread_mutex_lock(&probing);
@@ -235,8 +242,11 @@ void rj_ethdev_detach(struct rj_ethdev *ethdev)
         rte_eth_dev_stop(ethdev->id);
         /* Removing a device closes all its ports, so the last of their owners does it. */
         if (!ethdev->stays_probed && !has_owned_port(ethdev->device)) {
-            rte_eth_dev_close(ethdev->id);
-            rte_dev_remove(ethdev->device);
+            if (ethdev->string.kind == RJ_DEVICE_AF_XDP) {
+                rj_insides_close_af_xdp(remove_device, ethdev);
+            } else {
+                remove_device(ethdev);
+            }
         }
         ethdev->id = RJ_NO_ETHDEV;
     }

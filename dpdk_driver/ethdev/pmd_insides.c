@@ -18,6 +18,8 @@
 
 #include "dpdk_driver/port/system.h"
 
+#define MOST_XDP_SOCKETS 256
+
 struct mapping {
     void *address;
     size_t length;
@@ -132,6 +134,41 @@ int rj_insides_replace_packet_socket(int interface_index, unsigned block_size, u
     }
     rj_port_close_descriptor(&plain);
     return old;
+}
+
+struct xdp_sockets {
+    int count;
+    int descriptors[MOST_XDP_SOCKETS];
+    ino_t inodes[MOST_XDP_SOCKETS];
+};
+
+static bool note_xdp_socket(int descriptor, const void *list)
+{
+    struct xdp_sockets *sockets = (struct xdp_sockets *)list;
+    struct stat status;
+    int domain = 0;
+    getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof(domain)});
+    if (domain == AF_XDP && sockets->count < MOST_XDP_SOCKETS && fstat(descriptor, &status) == 0 &&
+        find_rings(descriptor).length > 0) {
+        sockets->descriptors[sockets->count] = descriptor;
+        sockets->inodes[sockets->count++] = status.st_ino;
+    }
+    return false;
+}
+
+void rj_insides_close_af_xdp(void (*close_device)(void *context), void *context)
+{
+    struct xdp_sockets sockets = {0};
+    find_descriptor(note_xdp_socket, &sockets);
+    close_device(context);
+    for (int index = 0; index < sockets.count; index++) {
+        int descriptor = sockets.descriptors[index];
+        struct stat status;
+        if (fstat(descriptor, &status) == 0 && status.st_ino == sockets.inodes[index] &&
+            find_rings(descriptor).length == 0) {
+            close(descriptor);
+        }
+    }
 }
 
 /* Never by hand: it may be another link's, and be unmapped at any time. */

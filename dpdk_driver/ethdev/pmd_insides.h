@@ -15,6 +15,11 @@
  * Test: af_packet_follows_its_interface. */
 int rj_insides_replace_packet_socket(int interface_index, unsigned block_size, unsigned frame_size);
 
+/* Closing an af_xdp device can leave its sockets open, and so bound to the interface's queues, with
+ * only their rings unmapped. This calls `close_device`, and closes any that it left so.
+ * Test: test_restarts_times_one_pause_for_each_driver, in tests/system/perf_test.py. */
+void rj_insides_close_af_xdp(void (*close_device)(void *context), void *context);
+
 /* memif maps its rings and buffers without touching them, which would leave a page fault for the
  * polling thread in each. It does not say where they are.
  * Test: a_memif_has_its_pages_before_its_link_is_up. */

@@ -163,8 +163,11 @@ def test_a_burst_accounts_for_every_command():
 
 
 @pytest.mark.parametrize("words, restart", [("--link kernel --idle-streams 3", "take-over"),
+                                            ("--link af_xdp", "take-over"),
                                             ("--link af_packet --kill", "kill")])
 def test_restarts_times_one_pause_for_each_driver(words, restart):
+    if "af_xdp" in words and os.geteuid() != 0:
+        pytest.skip("af_xdp needs root")
     need_namespaces()
     done = run("restarts", "--rounds", "1", "--json", "--verbose", *words.split())
     result = json.loads(done.stdout)
