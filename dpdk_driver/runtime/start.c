@@ -261,6 +261,7 @@ static bool start_agents(struct rj_driver *driver, struct rj_fault *fault)
         .statistics = driver->counters.statistics,
         .conductor_timer = {rj_driver_poll, driver},
         .receive_descriptor = kernel != NULL ? rj_kernel_wait_descriptor(kernel) : -1,
+        .has_streams = driver->resumed_ns != 0,
     };
     rj_warn_of_remote_cores(&driver->placement, &driver->paths, &driver->logger);
     return rj_agents_start(&driver->agents, &parts, fault);

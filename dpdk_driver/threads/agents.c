@@ -12,12 +12,16 @@
 
 /* The conductor uses the heap for commands, and libc makes system calls to grow a thread's heap. So
  * this grows and faults it in ahead of need. The block that it returns lies on top, and keeps libc
- * from giving the rest back. A block that cannot be had is done without. */
-static void *warm_heap(void)
+ * from giving the rest back. A block that cannot be had is done without. A successor's streams do
+ * not wait for this. */
+static void *warm_heap(struct rj_runner *runner)
 {
     void *blocks[WARM_BLOCKS];
     for (int index = 0; index < WARM_BLOCKS; index++) {
         blocks[index] = rj_allocate_lines(WARM_BLOCK_SIZE);
+        if (runner->has_streams) {
+            rj_duty_cycle(&runner->duty);
+        }
     }
     for (int index = 0; index < WARM_BLOCKS - 1; index++) {
         free(blocks[index]);
@@ -28,8 +32,8 @@ static void *warm_heap(void)
 static void *run(void *argument)
 {
     struct rj_runner *runner = argument;
-    void *heap_top = runner->warms_heap ? warm_heap() : NULL;
     bool has_joined = rj_eal_join();
+    void *heap_top = runner->warms_heap ? warm_heap(runner) : NULL;
     rj_store_relaxed(&runner->duty.last_ns, rj_clock_read(runner->duty.clock).ns);
     rj_store_release(&runner->is_running, true);
     while (!rj_load_relaxed(&runner->is_stopping)) {
@@ -60,6 +64,7 @@ bool rj_agents_start(struct rj_agents *agents, const struct rj_agents_parts *par
             runner->duty.timer = parts->conductor_timer;
         }
         runner->warms_heap = runner->duty.conductor != NULL && plan->cpu != RJ_NO_CPU;
+        runner->has_streams = parts->has_streams;
         cpu_set_t cpus = plan->cpu != RJ_NO_CPU ? rj_one_cpu(plan->cpu) : placement->spare_cpus;
         if (plan->name != NULL &&
             !rj_thread_start(&runner->thread, plan->name, &cpus, run, runner, fault)) {

@@ -11,6 +11,7 @@ struct rj_runner {
     bool is_stopping;
     bool is_running;
     bool warms_heap;
+    bool has_streams;
     struct rj_thread thread;
 };
 
@@ -27,6 +28,7 @@ struct rj_agents_parts {
     struct rj_statistics statistics;
     struct rj_duty_timer conductor_timer;
     int receive_descriptor; /* readable while a datagram waits in the kernel; or -1 */
+    bool has_streams;       /* from a predecessor */
 };
 
 /* Starts every runner but the application's own, and returns once they run. Stop the agents after a
