@@ -1,11 +1,15 @@
-/* Loads for callgrind to count: two embedded drivers, joined by memif, in one thread. Once they are
- * connected their clocks move only by a fixed step in each round, so every run does the same. */
+/* Loads for callgrind to count: two embedded drivers in one thread, joined by memif and then by
+ * net_ring. Once they are connected their clocks move only by a fixed step in each round, so every
+ * run does the same. */
+#include <rte_eth_ring.h>
+#include <rte_ethdev.h>
 #include <rte_mbuf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <valgrind/callgrind.h>
 
+#include "dpdk_driver/ethdev/burst.h"
 #include "dpdk_driver/runtime/driver.h"
 #include "include/ramjet.h"
 
@@ -14,6 +18,7 @@
 #define LONGEST 1344
 #define BATCH 16
 #define FLOOR_HEADER 24
+#define RING_LENGTH 1024
 #define REQUIRE(condition) require(condition, #condition)
 
 struct load {
@@ -37,6 +42,7 @@ static const struct load loads[] = {
 static struct rj_driver *drivers[2];
 static struct rj_client *clients[2];
 static uint8_t message[LONGEST];
+static const char *link_name = "memif";
 
 static void require(bool holds, const char *what)
 {
@@ -128,7 +134,7 @@ static void run_round(const struct load *load, struct rj_publication *publicatio
 static void dump(const char *name, int64_t messages)
 {
     char title[64];
-    snprintf(title, sizeof(title), "%s %lld", name, (long long)messages);
+    snprintf(title, sizeof(title), "%s/%s %lld", link_name, name, (long long)messages);
     CALLGRIND_TOGGLE_COLLECT;
     CALLGRIND_DUMP_STATS_AT(title);
 }
@@ -216,6 +222,35 @@ static void measure_floor(const struct load *load)
     dump(load->name, (int64_t)load->rounds * load->burst);
 }
 
+/* Memif copies each packet in and out, where a NIC would not. net_ring only passes pointers. */
+static void move_to_rings(void)
+{
+    struct rte_ring *rings[2] = {rte_ring_create("there", RING_LENGTH, SOCKET_ID_ANY, 0),
+                                 rte_ring_create("back", RING_LENGTH, SOCKET_ID_ANY, 0)};
+    REQUIRE(rings[0] != NULL && rings[1] != NULL);
+    for (int side = 0; side < 2; side++) {
+        struct rj_bursts *bursts =
+            RJ_CONTAINER(drivers[side]->paths.ports[0], struct rj_bursts, port);
+        int made = rte_eth_from_rings(rings[side]->name, &rings[1 - side], 1, &rings[side], 1, 0);
+        uint16_t id = (uint16_t)made;
+        REQUIRE(made >= 0 && rte_eth_dev_configure(id, 1, 1, &(struct rte_eth_conf){0}) == 0 &&
+                rte_eth_rx_queue_setup(id, 0, RING_LENGTH, 0, NULL, bursts->port.pool) == 0 &&
+                rte_eth_tx_queue_setup(id, 0, RING_LENGTH, 0, NULL) == 0 &&
+                rte_eth_dev_start(id) == 0);
+        bursts->id = id;
+    }
+    link_name = "ring";
+}
+
+static void measure_all(struct streams *streams)
+{
+    for (size_t index = 0; index < RJ_COUNT_OF(loads); index++) {
+        measure(&loads[index], &streams[index]);
+    }
+    measure_floor(&loads[0]);
+    measure_floor(&loads[3]);
+}
+
 int main(int count, char **arguments)
 {
     static struct streams streams[RJ_COUNT_OF(loads)];
@@ -234,10 +269,8 @@ int main(int count, char **arguments)
     }
     hold_clocks();
     CALLGRIND_START_INSTRUMENTATION;
-    for (size_t index = 0; index < RJ_COUNT_OF(loads); index++) {
-        measure(&loads[index], &streams[index]);
-    }
-    measure_floor(&loads[0]);
-    measure_floor(&loads[3]);
+    measure_all(streams);
+    move_to_rings();
+    measure_all(streams);
     _exit(EXIT_SUCCESS); /* a clean stop would wait on the clocks */
 }
