@@ -189,6 +189,17 @@ static void register_receiver(struct feedback *feedback)
     }
 }
 
+/* A resumed response has no destination if its receiver had timed out. */
+static void find_requester_again(const struct feedback *feedback)
+{
+    struct rj_tx_publication *publication = feedback->publication;
+    if (feedback->endpoint->cast == RJ_CAST_RESPONSE && publication->response_group.count == 0 &&
+        publication->plan.limit > publication->plan.position) {
+        rj_tx_group_point_at(feedback->context, &publication->response_group,
+                             &publication->response, feedback->socket, &feedback->datagram->source);
+    }
+}
+
 static void on_status(struct feedback *feedback)
 {
     const struct rj_status_frame *status = &feedback->frame.status;
@@ -211,6 +222,7 @@ static void on_status(struct feedback *feedback)
                                is_progress && !report.is_leaving);
     }
     if (is_progress) {
+        find_requester_again(feedback);
         on_progress(feedback, &report);
         measure_progress(feedback, report.position);
     } else if (publication != NULL) {

@@ -68,6 +68,46 @@ SCENARIO(a_response_channel_connects_again_after_the_server_restarts)
     assert_int_equal(caller.responses->received, 400);
 }
 
+/* The responder's driver resumes while the requester is unheard for `absence_ns`. */
+static void lose_receiver_and_resume(struct sim_writer *response, struct sim_node *node,
+                                     int64_t absence_ns)
+{
+    struct sim_watch *lost = WATCH(.kind = SIM_STATUS, .to = "10.0.0.1:9001", .drops = INT64_MAX);
+    WITHIN(10 * SECONDS, !rj_publication_is_connected(response->publication));
+    sim_node_interrupt(node);
+    assert_true(sim_node_resume(node, &(struct rj_fault){0}));
+    pass(absence_ns);
+    lost->drops = 0;
+    WITHIN(SECONDS, rj_publication_is_connected(response->publication));
+}
+
+SCENARIO(a_resumed_response_invites_a_requester_that_had_timed_out)
+{
+    struct sim_node *node = NODE(.resumes = true);
+    struct sim_reader *server = subscribe(sim_app(node), REQUESTS);
+    struct caller caller = call(machine(), REQUESTS, RESPONSES);
+    caller.responses->may_be_cut = true;
+    struct sim_writer *earlier = answer(server, caller, RESPONSES);
+    struct sim_writer *later = answer(server, caller, RESPONSES);
+    lose_receiver_and_resume(later, node, 15 * SECONDS);
+    deliver(later, caller.responses, 10);
+    assert_int_equal(caller.responses->received, 410);
+    assert_false(rj_publication_is_connected(earlier->publication));
+}
+
+SCENARIO(a_resumed_response_finds_a_requester_that_had_timed_out_and_closed_its_requests)
+{
+    struct sim_node *node = NODE(.resumes = true);
+    struct sim_reader *server = subscribe(sim_app(node), REQUESTS);
+    struct caller caller = call(machine(), REQUESTS, RESPONSES);
+    struct sim_writer *response = answer(server, caller, RESPONSES);
+    finish(caller.requests, server);
+    pass(20 * SECONDS);
+    lose_receiver_and_resume(response, node, 0);
+    deliver(response, caller.responses, 10);
+    assert_int_equal(caller.responses->received, 210);
+}
+
 SCENARIO(a_late_answer_to_a_closed_request_does_not_take_the_subscription)
 {
     struct sim_reader *server = subscribe(machine(), REQUESTS);

@@ -72,6 +72,21 @@ static void set_invitation(struct rj_resources *resources,
     }
 }
 
+/* Of those that answer the same request as `response`. */
+static struct rj_driver_publication *newest_response(struct rj_resources *resources,
+                                                     const struct rj_driver_publication *response,
+                                                     bool must_be_active)
+{
+    struct rj_driver_publication *newest = NULL;
+    RJ_EACH_PUBLICATION (other, &resources->publications, response->stream.log.stream_id) {
+        if (other->facts.is_response && other->facts.response_id == response->facts.response_id &&
+            (other->stream.state == RJ_STREAM_ACTIVE || !must_be_active)) {
+            newest = other;
+        }
+    }
+    return newest;
+}
+
 void rj_responses_begin(struct rj_resources *resources, struct rj_driver_publication *publication)
 {
     if (!publication->facts.is_response || publication->facts.response_id < 0) {
@@ -82,6 +97,16 @@ void rj_responses_begin(struct rj_resources *resources, struct rj_driver_publica
                                    publication->stream.log.session_id);
     } else {
         set_invitation(resources, publication, true);
+    }
+}
+
+void rj_responses_resume(struct rj_resources *resources, struct rj_driver_publication *publication,
+                         bool was_inviting)
+{
+    if (publication->facts.is_response && publication->endpoint != NULL &&
+        (was_inviting || (publication->stream.state == RJ_STREAM_ACTIVE &&
+                          newest_response(resources, publication, false) == publication))) {
+        rj_responses_begin(resources, publication);
     }
 }
 
@@ -99,14 +124,7 @@ void rj_responses_end(struct rj_resources *resources, struct rj_driver_publicati
     if (publication->awaits_requester) {
         rj_responses_stop_inviting(resources, publication);
     }
-    struct rj_driver_publication *heir = NULL;
-    RJ_EACH_PUBLICATION (other, &resources->publications, publication->stream.log.stream_id) {
-        if (other->facts.is_response &&
-            other->facts.response_id == publication->facts.response_id &&
-            other->stream.state == RJ_STREAM_ACTIVE) {
-            heir = other;
-        }
-    }
+    struct rj_driver_publication *heir = newest_response(resources, publication, true);
     if (heir != NULL) {
         rj_responses_begin(resources, heir);
     }

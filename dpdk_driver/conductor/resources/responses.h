@@ -15,6 +15,11 @@ enum rj_step rj_responses_check(const struct rj_resources *resources, struct rj_
 /* For a new publication: if it is a response, lets the requester know of it. */
 void rj_responses_begin(struct rj_resources *resources, struct rj_driver_publication *publication);
 
+/* For a restored publication. The newest response to a request invites its requester again, since
+ * the requester's address outlives a driver only while it is a live receiver. */
+void rj_responses_resume(struct rj_resources *resources, struct rj_driver_publication *publication,
+                         bool was_inviting);
+
 /* The requester has connected to the response, or never will. */
 void rj_responses_stop_inviting(struct rj_resources *resources,
                                 struct rj_driver_publication *publication);

@@ -153,11 +153,9 @@ enum rj_step rj_start_publication(struct rj_restorer *restorer)
 enum rj_step rj_restore_invitation(struct rj_restorer *restorer)
 {
     const struct rj_publication_record *body = &restorer->record.body.publication;
-    if (body->awaits_requester && body->stream.endpoint_id != 0) {
-        rj_responses_begin(
-            restorer->resources,
-            rj_publications_find(&restorer->resources->publications, body->stream.id));
-    }
+    rj_responses_resume(restorer->resources,
+                        rj_publications_find(&restorer->resources->publications, body->stream.id),
+                        body->awaits_requester);
     return RJ_STEP_DONE;
 }
 

@@ -14,5 +14,5 @@ rj_restore_step rj_restore_subscriber;
 rj_restore_step rj_start_publication;
 rj_restore_step rj_start_image;
 
-/* After the images have started: a response that has had no receiver invites its requester. */
+/* After the images have started: responses invite their requesters. */
 rj_restore_step rj_restore_invitation;
