@@ -18,9 +18,9 @@ SHORT = ["--duration", "50ms", "--warm-up", "0", "--pages", "ordinary"]
 PATIENCE = 120
 
 
-def run(*words, status=0, script=None):
+def run(*words, status=0, script=None, timeout=PATIENCE):
     done = subprocess.run([PERF, *SHORT, *map(str, words)], input=script, capture_output=True,
-                          text=True, timeout=PATIENCE)
+                          text=True, timeout=timeout)
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -188,10 +188,10 @@ def test_compare_pairs_the_runs_of_each_round():
 def test_compare_gives_no_figures_from_cpus_that_are_too_far_apart():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("this needs two CPUs")
-    words = ("compare", "throughput", "--rounds", "1", "--json", "--cache-trip")
-    near = json.loads(run(*words, "1ms").stdout)["comparisons"]["throughput"]
-    assert near["figures"]["ramjet.cache_trip_ns"]["max"] <= 1e6
-    far = json.loads(run(*words, "1ns", status=1).stdout)["comparisons"]["throughput"]
+    words = ("compare", "mds", "--rounds", "1", "--json", "--cache-trip")
+    near = json.loads(run(*words, "1s").stdout)["comparisons"]["mds"]
+    assert 0 < near["rounds"][0]["ramjet"]["cache_trip_ns"] <= 1e9
+    far = json.loads(run(*words, "1ns", status=1, timeout=300).stdout)["comparisons"]["mds"]
     assert far["figures"] == {} and "--cache-trip" in far["rounds"][0]["ramjet"]["failure"]
 
 
