@@ -201,6 +201,42 @@ SCENARIO(a_client_that_died_in_the_outage_is_cleared_away_and_one_that_lived_is_
     sim_stock_quit(stocks[0]);
 }
 
+/* The slowest subscriber's process dies, and so does the driver, at its nth write from then. */
+static bool lose_slowest_and_kill(int64_t writes)
+{
+    struct sim_node *node = resuming_node();
+    struct sim_app *app = sim_app(node);
+    struct sim_writer *writer = publish(app, "aeron:ipc");
+    struct sim_reader *fast = subscribe(app, "aeron:ipc");
+    struct sim_reader *slow = subscribe(sim_app(node), "aeron:ipc");
+    connect_to(slow, writer);
+    slow->paused_until_ns = RJ_NEVER;
+    writer->unsent = 100000;
+    WITHIN(SECONDS, writer->last_result == RJ_OFFER_BACK_PRESSURED);
+    writer->unsent = 0;
+    WITHIN(SECONDS, sim_has_caught_up(fast, writer));
+    sim_app_kill(slow->app);
+    node->writes_left = writes;
+    pass(200 * MS);
+    bool was_killed = !node->is_running;
+    node->writes_left = 0;
+    if (was_killed) {
+        resume(node);
+    }
+    struct sim_reader *late = subscribe(app, "aeron:ipc");
+    connect_to(late, writer);
+    writer->unsent = 10;
+    WITHIN(SECONDS, sim_has_caught_up(late, writer));
+    return was_killed;
+}
+
+SCENARIO(a_dead_subscriber_holds_nothing_up_at_whichever_write_of_its_removal_the_driver_dies)
+{
+    assert_true(lose_slowest_and_kill(1));
+    assert_true(lose_slowest_and_kill(2));
+    assert_true(lose_slowest_and_kill(4));
+}
+
 SCENARIO(a_datagram_that_was_half_written_is_asked_for_again)
 {
     struct sim_writer *writer = publish(machine(), TO_SECOND);

@@ -21,8 +21,8 @@ void rj_close_silent_clients(struct rj_scheduler *scheduler)
     }
 }
 
-/* Its slot is cleared only when all that it wrote has been read, as the slot shows its last claim.
- */
+/* Its slot is cleared only when all that it wrote has been read, as the slot shows its last claim;
+ * and when that and its end are committed, as the slot tells a successor that it has died. */
 static void clear_slot(struct rj_intake *intake, struct rj_client_slot *slot, int32_t index,
                        int64_t id)
 {
@@ -41,7 +41,9 @@ static void clear_slot(struct rj_intake *intake, struct rj_client_slot *slot, in
         rj_clients_close(clients, client);
     }
     rj_events_forget_slot(&intake->services->events, index);
-    rj_store_release(&slot->client_id, 0);
+    if (!intake->services->state.has_changed) {
+        rj_store_release(&slot->client_id, 0);
+    }
 }
 
 void rj_close_departed_clients(struct rj_intake *intake, struct rj_client_table *slots)

@@ -230,7 +230,7 @@ void rj_images_set_response(struct rj_images *images, const struct rj_driver_ima
     }
 }
 
-static bool update(struct rj_driver_image *image)
+static bool update(const struct rj_services *services, struct rj_driver_image *image)
 {
     struct rj_stream *stream = &image->stream;
     int64_t term_length = stream->log.term_length;
@@ -241,7 +241,7 @@ static bool update(struct rj_driver_image *image)
                                   rj_min(slowest, stream->clean + RJ_LOG_PARTITIONS * term_length));
     }
     /* A term is kept behind the subscribers, for one that was told to let go and has not yet. */
-    bool has_cleaned = rj_stream_clean(stream, stream->consumed - term_length);
+    bool has_cleaned = rj_stream_clean(services, stream, stream->consumed - term_length);
     /* The receiver takes half a term past this, a padding frame may reach a term further, and
      * subscribers then look at the frame after it. All of that must be clean. */
     int64_t shown = rj_min(stream->consumed,
@@ -258,7 +258,7 @@ static bool update(struct rj_driver_image *image)
 void rj_images_resume(struct rj_images *images, struct rj_driver_image *image, int64_t high_water)
 {
     struct rj_services *services = images->streams->services;
-    update(image);
+    update(services, image);
     struct rj_receiver_message message = addition_of(image);
     message.image.is_resumed = true;
     message.image.complete = received_position(image);
@@ -363,7 +363,7 @@ int rj_images_visit(struct rj_images *images, struct rj_driver_image *image)
 {
     struct rj_services *services = images->streams->services;
     struct rj_stream *stream = &image->stream;
-    int work = update(image);
+    int work = update(services, image);
     if (rj_unlikely(services->now.ns >= stream->backing.due_ns)) {
         work += extend_log(services, image);
     }

@@ -121,8 +121,8 @@ static bool update(const struct rj_services *services, struct rj_driver_publicat
         advance(stream, stream->consumed, rj_min(publication->furthest, span.slowest));
     bool has_moved = consumed > stream->consumed;
     stream->consumed = consumed;
-    has_moved |=
-        rj_stream_clean(stream, rj_min(consumed - kept, spared_position(services, publication)));
+    has_moved |= rj_stream_clean(services, stream,
+                                 rj_min(consumed - kept, spared_position(services, publication)));
     /* The limit first: a publisher that sees itself connected must have room to offer. */
     publication->is_wanted |= is_connected;
     is_connected &= !publication->is_revoked && !rj_backing_is_idle(&stream->backing);

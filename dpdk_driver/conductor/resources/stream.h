@@ -107,11 +107,13 @@ static inline bool rj_stream_take_tick(const struct rj_services *services, struc
 #define RJ_CLEAN_SLICE (16 * 1024)
 
 /* Zeroes a slice of the log on the way to `position`, and returns whether it did. Slices are small,
- * and grow only when cleaning falls behind. */
-static inline bool rj_stream_clean(struct rj_stream *stream, int64_t position)
+ * and grow only when cleaning falls behind. It waits for a commit, since a successor would bring
+ * back a subscriber whose removal has not had one. */
+static inline bool rj_stream_clean(const struct rj_services *services, struct rj_stream *stream,
+                                   int64_t position)
 {
     int64_t backlog = position - stream->clean;
-    if (rj_likely(backlog < RJ_CLEAN_LEAST)) {
+    if (rj_likely(backlog < RJ_CLEAN_LEAST) || services->state.has_changed) {
         return false;
     }
     RJ_ASSERT_DATA_PATH(position <= stream->consumed);

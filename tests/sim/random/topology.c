@@ -59,7 +59,8 @@ static void add_machine(struct run *run, bool has_second_port)
     static const int64_t rings[] = {1024, 4096, 16384};
     static const uint16_t receive_rings[] = {32, 128, 256};
     bool is_tight = run->climate == SAVAGE && sim_chance(world, 0.3);
-    struct sim_node_plan plan = {.has_second_port = has_second_port, .resumes = run->has_outages};
+    struct sim_node_plan plan = {
+        .has_second_port = has_second_port, .resumes = run->has_outages, .state_cells = 2048};
     plan.settings = TEXT("%s%s", choose(run, driver_options, RJ_COUNT_OF(driver_options)),
                          is_tight ? "ramjet.limit.publications=10\nramjet.limit.images=10\n" : "");
     plan.command_capacity = 2 * SIM_PICK(world, rings);
