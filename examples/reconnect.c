@@ -42,7 +42,9 @@ int main(void)
     require(publication != NULL, &error);
 
     exchange(client, publication, subscription, "now restart the driver");
-    for (time_t deadline = seconds_from_now(120); !has_reconnected; rest(deadline, "a restart")) {
+    time_t deadline = seconds_from_now(120);
+    while (!has_reconnected) {
+        rest(deadline, "a restart");
         rj_client_do_work(client);
     }
     /* The stream is new: this is where an application sends a snapshot, or asks for one. */

@@ -1,5 +1,6 @@
 /* What EAL is given. It is never started, so this knows the options of every release. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <rte_eal.h>
 
@@ -13,6 +14,7 @@ int rte_eal_init(int argc, char **argv)
     size_t used = 0;
     for (int index = 0; index < argc; index++) {
         used += (size_t)snprintf(command + used, sizeof(command) - used, "%s ", argv[index]);
+        free(argv[index]); /* a real EAL starts once, and keeps them */
     }
     return argc - 1;
 }
