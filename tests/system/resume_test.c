@@ -380,8 +380,8 @@ static void state_that_has_crashed_a_successor_is_not_resumed(void **state)
     lone.daemon = test_daemon_start("a", TEST_WORDS(RESUME));
     await_going(lone.daemon);
     WAIT_UNTIL(test_exists(test_text("%s/control.sock", lone.daemon->directory)));
-    kill(lone.daemon->pid, SIGABRT);
-    assert_int_equal(test_daemon_wait(lone.daemon), -SIGABRT);
+    kill(lone.daemon->pid, SIGILL); /* ASan would report an abort */
+    assert_int_equal(test_daemon_wait(lone.daemon), -SIGILL);
     check_starts_afresh(TEST_WORDS(RESUME), "has crashed");
 }
 
