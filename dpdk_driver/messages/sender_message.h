@@ -45,6 +45,7 @@ struct rj_publication_plan {
     bool is_group;
     bool signals_end;
     bool wants_response;
+    bool is_resumed;
     struct rj_publication_link *link;
     struct rj_sender_counters counters;
     struct rj_counter *publisher_limit; /* the sender writes only its ticket */

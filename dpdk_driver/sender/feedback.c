@@ -189,12 +189,12 @@ static void register_receiver(struct feedback *feedback)
     }
 }
 
-/* A resumed response has no destination if its receiver had timed out. */
+/* A resumed response has no destination unless it had a live receiver. */
 static void find_requester_again(const struct feedback *feedback)
 {
     struct rj_tx_publication *publication = feedback->publication;
     if (feedback->endpoint->cast == RJ_CAST_RESPONSE && publication->response_group.count == 0 &&
-        publication->plan.limit > publication->plan.position) {
+        publication->plan.is_resumed) {
         rj_tx_group_point_at(feedback->context, &publication->response_group,
                              &publication->response, feedback->socket, &feedback->datagram->source);
     }

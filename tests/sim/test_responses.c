@@ -108,6 +108,26 @@ SCENARIO(a_resumed_response_finds_a_requester_that_had_timed_out_and_closed_its_
     assert_int_equal(caller.responses->received, 210);
 }
 
+SCENARIO(a_response_that_resumes_before_its_first_status_message_finds_its_requester)
+{
+    struct sim_node *node = NODE(.resumes = true);
+    struct sim_reader *server = subscribe(sim_app(node), REQUESTS);
+    struct caller caller = call(machine(), REQUESTS, RESPONSES);
+    connect_to(server, caller.requests);
+    struct sim_writer *response = publish_on(
+        server->app,
+        TEXT(RESPONSES "|response-correlation-id=%" PRId64, rj_image_id(server->latest->image)),
+        RESPONSE_STREAM);
+    struct sim_watch *setups = WATCH(.kind = SIM_SETUP, .from = "10.0.0.1:9001");
+    WITHIN(SECONDS, setups->count > 0);
+    WATCH(.kind = SIM_RESPONSE_SETUP, .drops = INT64_MAX);
+    sim_node_interrupt(node);
+    pass(10 * MS);
+    assert_true(sim_node_resume(node, &(struct rj_fault){0}));
+    deliver(response, caller.responses, 10);
+    assert_int_equal(caller.responses->images_begun, 1);
+}
+
 SCENARIO(a_late_answer_to_a_closed_request_does_not_take_the_subscription)
 {
     struct sim_reader *server = subscribe(machine(), REQUESTS);

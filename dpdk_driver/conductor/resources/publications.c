@@ -235,7 +235,8 @@ static void create_counters(struct rj_services *services, struct rj_driver_publi
 }
 
 void rj_publications_give_to_sender(struct rj_services *services,
-                                    struct rj_driver_publication *publication, int64_t limit)
+                                    struct rj_driver_publication *publication, int64_t limit,
+                                    bool is_resumed)
 {
     const struct rj_publication_facts *facts = &publication->facts;
     struct rj_sender_message message = {.kind = RJ_SEND_ADD_PUBLICATION,
@@ -252,6 +253,7 @@ void rj_publications_give_to_sender(struct rj_services *services,
         .is_group = facts->is_group,
         .signals_end = facts->signals_end,
         .wants_response = !facts->is_response && facts->response_id >= 0,
+        .is_resumed = is_resumed,
         .link = &publication->link,
         .counters = publication->sender,
         .publisher_limit = publication->limit_counter,
@@ -294,7 +296,7 @@ struct rj_driver_publication *rj_publications_add(struct rj_publications *public
         endpoint->users++;
     }
     if (endpoint != NULL && task->restoration == NULL) {
-        rj_publications_give_to_sender(services, publication, publication->furthest);
+        rj_publications_give_to_sender(services, publication, publication->furthest, false);
     }
     return publication;
 }

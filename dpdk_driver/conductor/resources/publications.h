@@ -62,7 +62,8 @@ struct rj_driver_publication *rj_publications_add(struct rj_publications *public
 
 /* A successor does that itself, once it has set how far the sender had come. */
 void rj_publications_give_to_sender(struct rj_services *services,
-                                    struct rj_driver_publication *publication, int64_t limit);
+                                    struct rj_driver_publication *publication, int64_t limit,
+                                    bool is_resumed);
 
 void rj_publications_remove(struct rj_publications *publications,
                             struct rj_driver_publication *publication);

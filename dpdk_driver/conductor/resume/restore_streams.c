@@ -140,7 +140,7 @@ enum rj_step rj_start_publication(struct rj_restorer *restorer)
         rj_counter_set(sender->position, publication->furthest);
         int64_t limit = rj_min(rj_counter_get(sender->limit), publication->furthest + INT32_MAX);
         rj_publications_give_to_sender(restorer->services, publication,
-                                       rj_max(limit, stream->backing.start));
+                                       rj_max(limit, stream->backing.start), true);
     }
     if (stream->state != RJ_STREAM_ACTIVE) {
         rj_publication_tell_sender(restorer->services, publication, RJ_SEND_END_PUBLICATION);
