@@ -130,6 +130,7 @@ def test_checked_mdc_and_mds_streams_cross_two_nics_during_an_upgrade(guest):
     output = guest.sh("cd /new; ramjet-demo /dev/shm/ramjet-feed 10.10.1.5 /dev/shm/ramjet-far "
                       f"10.10.1.6 {shlex.quote('set -e;' + upgrade)}")
     assert output.count(": 50000 of 50000, in order, every byte checked") == 2
+    assert "After 25000 messages" in output  # so the other half was not yet on its way
     assert old[0] != guest.show(UNIT, "MainPID")
     assert old[1] != guest.sh("stat -c %i /usr/bin/ramjetd")
     assert "resumed 1 clients, 1 publications" in guest.sh(f"journalctl --unit {UNIT}")

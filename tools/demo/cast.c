@@ -84,11 +84,11 @@ static int step(struct cast *cast, int64_t goal)
     return sent + delivered + read_some(&cast->merged);
 }
 
-static void stream_until(struct cast *cast, int64_t received)
+static void stream_until(struct cast *cast, int64_t received, int64_t most_sent)
 {
     int64_t progress_ns = demo_now_ns();
     while (cast->plain.received < received || cast->merged.received < received) {
-        if (step(cast, MESSAGES) > 0) {
+        if (step(cast, most_sent) > 0) {
             progress_ns = demo_now_ns();
         } else {
             demo_idle(progress_ns, "the stream");
@@ -180,16 +180,17 @@ void demo_cast(const struct demo_host *near, const struct demo_host *far, char *
     printf("\nCasting %d messages of %zu bytes from %s to %d destinations (MDC):\n", MESSAGES,
            sizeof(struct message), near->address, DESTINATIONS);
     set_up(&cast, near, far, destinations);
-    stream_until(&cast, MESSAGES / 4);
+    stream_until(&cast, MESSAGES / 4, MESSAGES / 2);
     remove_destination(&cast, destinations[1].text);
-    stream_until(&cast, MESSAGES / 2);
+    /* With nothing left unread, which would hide a pause. */
+    stream_until(&cast, MESSAGES / 2, MESSAGES / 2);
     if (command != NULL) {
         run_beside(&cast, command);
-        stream_until(&cast, MESSAGES);
+        stream_until(&cast, MESSAGES, MESSAGES);
         printf("The stream paused for %" PRId64 " ms, and went on.\n",
                cast.longest_pause_ns / RJ_CLIENT_MILLISECONDS(1));
     }
-    stream_until(&cast, MESSAGES);
+    stream_until(&cast, MESSAGES, MESSAGES);
     report(&cast, &cast.plain);
     report(&cast, &cast.merged);
 }
