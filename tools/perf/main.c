@@ -1,4 +1,4 @@
-/* ramjet-perf: see docs/performance.md. */
+/* ramjet-perf: see docs/ramjet-perf.md. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The result of a run, as JSON. Tables and plots are drawn from this alone.
  *
- * Fields are never renamed or removed; docs/performance.md lists them. */
+ * Fields are never renamed or removed; docs/ramjet-perf.md lists them. */
 #pragma once
 
 #include <jansson.h>
