@@ -189,8 +189,8 @@ def test_compare_gives_no_figures_from_cpus_that_are_too_far_apart():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("this needs two CPUs")
     words = ("compare", "mds", "--rounds", "1", "--json", "--cache-trip")
-    near = json.loads(run(*words, "1s").stdout)["comparisons"]["mds"]
-    assert 0 < near["rounds"][0]["ramjet"]["cache_trip_ns"] <= 1e9
+    near = json.loads(run(*words, "1ms").stdout)["comparisons"]["mds"]
+    assert 0 < near["rounds"][0]["ramjet"]["cache_trip_ns"] <= 1e6
     far = json.loads(run(*words, "1ns", status=1, timeout=300).stdout)["comparisons"]["mds"]
     assert far["figures"] == {} and "--cache-trip" in far["rounds"][0]["ramjet"]["failure"]
 
