@@ -240,6 +240,7 @@ static void storm(int64_t commands, bool has_rings)
     if (!has_rings) {
         daemon->cnc.client_table->ring_count = 0;
     }
+    WAIT_UNTIL(test_exists(test_text("%s/control.sock", daemon->directory))); /* opened last */
     const char *descriptors = test_text("/proc/%d/fd/*", daemon->pid);
     int counters_before = count_counters(daemon, -1);
     int descriptors_before = test_count_matches(descriptors);
