@@ -191,11 +191,11 @@ static void serve(struct rj_driver *driver)
     };
     struct rj_control control;
     struct rj_fault fault;
+    serving = driver;
     if (!rj_control_start(&control, driver->directory.path, verbs, &driver->placement.helper_cpus,
                           &fault)) {
         rj_logger_write(&driver->logger, RJ_SEVERITY_WARNING, "%s", fault.text);
     }
-    serving = driver;
     rj_service_notify("READY=1");
     while (stop_signal == 0 && !rj_driver_is_terminating(driver) &&
            rj_load_acquire(&hand_over.request) == RJ_NOT_ASKED) {

@@ -377,6 +377,7 @@ static void state_that_has_crashed_a_successor_is_not_resumed(void **state)
     (void)state;
     start_lone(TEST_WORDS(RESUME));
     test_daemon_kill(lone.daemon);
+    unlink(test_text("%s/control.sock", lone.daemon->directory));
     lone.daemon = test_daemon_start("a", TEST_WORDS(RESUME));
     await_going(lone.daemon);
     WAIT_UNTIL(test_exists(test_text("%s/control.sock", lone.daemon->directory)));
