@@ -7,7 +7,7 @@ from guest import Guest
 from pages import deployment
 
 STEPS = deployment.block("sriov_numvfs")
-IGB = "-device pcie-root-port,id=port1,chassis=1,addr=6 -device igb,bus=port1,romfile="
+IGB = "-device pcie-root-port,id=port1,bus=pcie.0,chassis=1,addr=6 -device igb,bus=port1,romfile="
 
 
 @pytest.mark.extra
