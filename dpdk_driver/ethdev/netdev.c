@@ -45,7 +45,7 @@ bool rj_netdev_open(struct rj_netdev *netdev, const char *name, struct rj_fault 
     netdev->socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (netdev->socket < 0) {
         rj_fault_set(fault, RJ_FAULT_GENERIC, errno, "cannot open a packet socket on %s", name);
-        rj_fault_append(fault, ". Run as root, or with the capability CAP_NET_RAW");
+        rj_fault_append(fault, ". Run as root, or with CAP_NET_RAW and CAP_NET_ADMIN");
         return false;
     }
     netdev->index = index;

@@ -85,6 +85,8 @@ def test_a_tuned_host_passes_every_check(tmp_path):
     ({}, ["ramjet.port.0.device=net_af_packet0,iface=va"], "binding", "error", "'va'"),
     ({"sys/class/net/va/mtu": ""}, ["ramjet.port.0.device=net_af_packet0,iface=va"],
      "permissions", "error", "CAP_NET_RAW"),
+    ({"sys/class/net/va/mtu": "", "proc/self/status": "CapEff: 2000"},
+     ["ramjet.port.0.device=net_af_packet0,iface=va"], "permissions", "error", "CAP_NET_ADMIN"),
     ({f"{PCI}/iommu_group": None}, [], "iommu", "error", "intel_iommu=on"),
     ({"dev/vfio/noiommu-7": "", "proc/self/status": "CapEff: ffffffff"}, [], "iommu", "warning",
      "anywhere"),

@@ -141,6 +141,8 @@ static void check_interface(struct rj_doctor *doctor, int32_t path,
     rj_doctor_find(doctor, RJ_VERDICT_OK, "binding", "port %d: %s is on the kernel's interface %s",
                    path, device->name, name);
     need_capability(doctor, device->name, CAP_NET_RAW, "CAP_NET_RAW");
+    /* DPDK sets the interface's flags whenever it starts the port. */
+    need_capability(doctor, device->name, CAP_NET_ADMIN, "CAP_NET_ADMIN");
 }
 
 static void check_vmbus(struct rj_doctor *doctor, int32_t path, const char *uuid)
