@@ -13,9 +13,8 @@ IGB = "-device pcie-root-port,id=port1,bus=pcie.0,chassis=1,addr=6 -device igb,b
 @pytest.mark.extra
 def test_making_a_virtual_function(stages, copy_of):
     root = copy_of("host", "scratch")
-    root.write("etc/systemd/network/10-eth2.link", "[Match]\nDriver=igb\n[Link]\nName=eth2\n")
     with contextlib.closing(Guest(root, stages["emulator"], IGB)) as guest:
-        guest.until("ip link show eth2")
+        guest.until('udevadm settle; ip link set "$(ls /sys/bus/pci/drivers/igb/*/net)" name eth2')
         address = guest.sh(STEPS)
         assert "02:00:00:00:01:05" in guest.sh("ip link show eth2")
         guest.sh(f"ramjet-setup --device {address} --hugepages 0")
