@@ -4,8 +4,10 @@ core_sources += files(
   'endpoint.c',
   'feedback.c',
   'meter.c',
+  'poll.c',
   'publication.c',
   'quiet.c',
   'schedule.c',
   'sender.c',
+  'timers.c',
 )

@@ -1,16 +1,15 @@
-/* Publications, and their outgoing frames: data, repairs, heartbeats and SETUP. */
+/* The sender's publications, from their addition to their removal. poll.h sends their data and
+ * repairs, and timers.h their heartbeats and SETUP. */
 #pragma once
 
 #include "dpdk_driver/base/pacer.h"
 #include "dpdk_driver/base/poll_set.h"
+#include "dpdk_driver/protocol/batch.h"
 #include "dpdk_driver/protocol/flow_control.h"
 #include "dpdk_driver/protocol/repairs.h"
 #include "dpdk_driver/sender/cast.h"
 #include "dpdk_driver/sender/endpoint.h"
 #include "dpdk_driver/sender/quiet.h"
-
-/* Cold ones are visited for their timers. Their data is found through quiet.h. */
-#define RJ_TX_POLL_PACE ((struct rj_poll_set_pace){.pass_ns = 0, .cold_visit_ns = 8192})
 
 struct rj_tx_publication {
     struct rj_poll_set_entry poll_set;
@@ -66,17 +65,6 @@ bool rj_tx_publications_init(struct rj_tx_publications *publications, struct rj_
                              const struct rj_limits *limits, uint64_t seed);
 void rj_tx_publications_destroy(struct rj_tx_publications *publications);
 
-/* Gives every plain publication that is due its turn. Returns 0 if none had data or a repair to
- * send. */
-int rj_tx_publications_work(struct rj_tx_publications *publications);
-
-/* Looks for data on quiet publications, of any class. Returns how many it woke. */
-int rj_tx_publications_scan(struct rj_tx_publications *publications, bool is_idle);
-
-/* The turn of one that is in the schedule, within its max-rate. */
-int rj_tx_publication_visit_classed(struct rj_tx_publications *publications,
-                                    struct rj_tx_publication *publication);
-
 /* The endpoint has a new destination: its publications that nobody receives yet announce
  * themselves. */
 void rj_tx_publications_greet(struct rj_tx_publications *publications,
@@ -106,6 +94,28 @@ rj_tx_publication_find(const struct rj_tx_publications *publications, int64_t en
     return rj_table_get(publications->by_stream, rj_stream_key(endpoint_id, session_id, stream_id));
 }
 
+/* Some destinations have not had its last datagram yet. */
+static inline bool rj_tx_publication_is_busy(const struct rj_tx_publication *publication)
+{
+    return rj_unlikely(rj_tx_cast_is_busy(&publication->cast));
+}
+
+/* Sends the batch at `position` of one that is not busy. `only` is NULL for every destination.
+ * Returns the packets sent so far. */
+RJ_INLINE int rj_tx_publication_send(struct rj_tx_context *context,
+                                     struct rj_tx_publication *publication,
+                                     struct rj_tx_destination *only, int64_t position,
+                                     const struct rj_batch *batch)
+{
+    struct rj_frame *first = rj_log_frame(&publication->plan.log, position);
+    int32_t timestamp_offset = publication->endpoint->timestamp_offset;
+    if (rj_unlikely(timestamp_offset != RJ_TIMESTAMP_OFF)) {
+        rj_frame_stamp(first, (int32_t)rj_min(rj_load_relaxed(&first->length), batch->length),
+                       timestamp_offset, context->now.epoch_ns);
+    }
+    return rj_tx_cast_begin(context, &publication->cast, only, first, batch->length);
+}
+
 /* Has it visited in every pass for a while. */
 static inline void rj_tx_publication_wake(struct rj_tx_publications *publications,
                                           struct rj_tx_publication *publication)
@@ -121,8 +131,16 @@ void rj_tx_publication_hasten_setup(struct rj_tx_publications *publications,
                                     struct rj_tx_publication *publication);
 
 /* Starts the quick heartbeats that follow any change. */
-void rj_tx_publication_hasten_heartbeat(const struct rj_tx_context *context,
-                                        struct rj_tx_publication *publication);
+static inline void rj_tx_publication_hasten_heartbeat(const struct rj_tx_context *context,
+                                                      struct rj_tx_publication *publication)
+{
+    if (publication->has_had_receiver) {
+        publication->heartbeat_delay_ns =
+            rj_min(context->config.first_heartbeat_ns, RJ_HEARTBEAT_INTERVAL_NS);
+        publication->heartbeat_ns = context->now.ns + publication->heartbeat_delay_ns;
+        publication->timer_ns = rj_min(publication->timer_ns, publication->heartbeat_ns);
+    }
+}
 
 /* For a while it takes its link to be lossy. */
 static inline void rj_tx_publication_be_wary(const struct rj_tx_context *context,

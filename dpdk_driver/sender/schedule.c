@@ -1,5 +1,7 @@
 #include "dpdk_driver/sender/schedule.h"
 
+#include "dpdk_driver/sender/poll.h"
+
 #define PLAIN_LEVEL (0 - RJ_PRIORITY_LOW)
 #define CROWDED_NS RJ_SECOND
 
@@ -105,7 +107,7 @@ static int visit(void *owner, struct rj_poll_set_entry *entry)
     const struct rj_tx_context *context = schedule->publications->context;
     int64_t bytes_sent = context->bytes_sent;
     rj_net_use_class(context->agent, &publication->traffic);
-    int work = rj_tx_publication_visit_classed(schedule->publications, publication);
+    int work = rj_tx_poll_classed(schedule->publications, publication);
     if (work > 0 && context->bytes_sent > bytes_sent &&
         schedule->served_count < RJ_TX_MOST_SERVED) {
         schedule->served[schedule->served_count++] = publication;

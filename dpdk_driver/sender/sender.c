@@ -5,6 +5,7 @@
 #include "dpdk_driver/base/allocate.h"
 #include "dpdk_driver/messages/queues.h"
 #include "dpdk_driver/sender/feedback.h"
+#include "dpdk_driver/sender/poll.h"
 #include "dpdk_driver/sender/schedule.h"
 
 struct rj_sender {
@@ -164,13 +165,13 @@ int rj_sender_work(struct rj_sender *sender, struct rj_now now)
     for (int index = 0; index < count; index++) {
         rj_tx_feedback(&sender->endpoints, &sender->publications, &datagrams[index]);
     }
-    work += count + rj_tx_publications_work(&sender->publications);
+    work += count + rj_tx_poll_plain(&sender->publications);
     work += rj_net_flush(context->agent, now);
     if (rj_unlikely(now.ns >= sender->extras_ns)) {
         work += do_extras(sender);
     }
     if (sender->publications.quiet.count > 0) {
-        work += rj_tx_publications_scan(&sender->publications, work == 0);
+        work += rj_tx_poll_quiet(&sender->publications, work == 0);
     }
     if (context->bytes_sent > 0) {
         rj_tx_count(context, RJ_SYSTEM_BYTES_SENT, context->bytes_sent);
