@@ -145,6 +145,33 @@ SCENARIO(a_late_answer_to_a_closed_request_does_not_take_the_subscription)
     assert_int_equal(first.responses->images_begun, 1);
 }
 
+SCENARIO(of_two_open_requests_the_newer_keeps_the_subscription_through_a_resume)
+{
+    struct sim_node *node = NODE(.resumes = true);
+    struct sim_reader *server = subscribe(sim_app(node), REQUESTS);
+    struct sim_app *app = machine();
+    struct caller older = call(app, REQUESTS, RESPONSES);
+    deliver(older.requests, server, 1);
+    int64_t image_id = rj_image_id(server->latest->image);
+    struct caller newer = {publish(app, rj_publication_channel(older.requests->publication)),
+                           older.responses};
+    struct sim_writer *response = answer(server, newer, RESPONSES);
+    struct sim_writer *late =
+        publish_on(server->app, TEXT(RESPONSES "|response-correlation-id=%" PRId64, image_id),
+                   RESPONSE_STREAM);
+    pass(SECONDS);
+    sim_node_interrupt(node);
+    assert_true(sim_node_resume(node, &(struct rj_fault){0}));
+    pass(SECONDS);
+    deliver(response, newer.responses, 10);
+    assert_int_equal(newer.responses->images_begun, 1);
+    assert_false(rj_publication_is_connected(late->publication));
+
+    finish(response, newer.responses);
+    WITHIN(20 * SECONDS, rj_publication_is_connected(late->publication));
+    deliver(late, older.responses, 10);
+}
+
 SCENARIO(a_caller_goes_back_to_the_earlier_response_when_the_later_one_closes)
 {
     const char *channels[][2] = {{REQUESTS, RESPONSES},

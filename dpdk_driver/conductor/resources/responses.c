@@ -130,6 +130,27 @@ void rj_responses_end(struct rj_resources *resources, struct rj_driver_publicati
     }
 }
 
+static bool is_receiving(const struct rj_driver_subscription *subscription)
+{
+    RJ_LIST_EACH (subscriber, &subscription->subscribers, struct rj_subscriber, subscription_link) {
+        if (subscriber->stream->is_image && subscriber->stream->state == RJ_STREAM_ACTIVE &&
+            subscriber->stream->log.session_id == subscription->facts.session_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* An answer to a request that has been closed and replaced may still be on its way. One to an older
+ * request that is open is repeated until it is taken, and again by each successor of the
+ * responder's driver, so it waits for the newer one's image to end. */
+static bool may_answer(const struct rj_driver_publication *request,
+                       const struct rj_driver_subscription *subscription)
+{
+    return request->stream.facts.id >= subscription->facts.request_id ||
+           (request->stream.state == RJ_STREAM_ACTIVE && !is_receiving(subscription));
+}
+
 void rj_responses_on_invitation(struct rj_resources *resources, int64_t request_id,
                                 int32_t session_id)
 {
@@ -140,10 +161,8 @@ void rj_responses_on_invitation(struct rj_resources *resources, int64_t request_
     }
     struct rj_driver_subscription *subscription =
         find_subscription(resources, request->facts.response_id, request->endpoint == NULL);
-    /* An answer to a request that has been closed and replaced may still be on its way. */
     if (subscription != NULL && subscription->facts.is_response &&
-        (request->stream.state == RJ_STREAM_ACTIVE ||
-         request_id >= subscription->facts.request_id) &&
+        may_answer(request, subscription) &&
         rj_subscriptions_pin(&resources->subscriptions, subscription, request_id, session_id)) {
         rj_resources_link(resources, subscription);
     }
