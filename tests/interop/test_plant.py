@@ -109,5 +109,6 @@ def test_the_plant_runs_changes_outlives_its_drivers_and_shows_a_dead_leg(own_be
     *options, file = shlex.split(re.search("^ramjet (capture .*)", DEAD_LEG, re.MULTILINE)[1])
     own_bed.switch.clear()
     assert trader.tool(*options, "--count", "3", own_bed.folder / file).returncode == 0
-    assert (own_bed.folder / file).read_bytes().count(b"\x81\x00\x00\x65\x08\x00") == 3
+    # By the tag alone: the trader's new driver is still announcing itself by ARP.
+    assert (own_bed.folder / file).read_bytes().count(b"\x81\x00\x00\x65\x08") == 3
     wait(lambda: not trader.problems(), "the leg to come back", trader.problems)
