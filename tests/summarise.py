@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sums up meson's test logs: why each test was skipped, which failed, and the totals.
+"""Sums up meson's test logs: why each test was skipped or failed, and the totals.
 
 With CI=true a skipped test counts as failed, since CI must run everything.
 """
@@ -7,11 +7,19 @@ import argparse
 import json
 import os
 import pathlib
+import re
 import sys
 
 
 def last_line(text: str) -> str:
     return (text.strip().splitlines() or ["no reason given"])[-1]
+
+
+def causes(output: str) -> str:
+    """What pytest and cmocka said of the cases that failed. A long log's end may be all that is
+    kept, and a test's own output is far above it."""
+    said = re.findall(r"^(?:FAILED |ERROR |E  |\[ +(?:ERROR|LINE|FAILED) +\]).*", output, re.M)
+    return "".join(f"\n    {line[:300]}" for line in list(dict.fromkeys(said))[-12:])
 
 
 def main() -> int:
@@ -36,7 +44,7 @@ def main() -> int:
                 print(f"Skipped {name}: {last_line(test['stdout'] + test.get('stderr', ''))}")
                 (failed if os.environ.get("CI") == "true" else skipped).append(name)
             else:
-                failed.append(name)
+                failed.append(name + causes(test["stdout"] + test.get("stderr", "")))
 
     for name in failed:
         print(f"Failed: {name}")

@@ -11,7 +11,7 @@ interop_peer = executable(
 test(
   'interop',
   find_program('run'),
-  args: [meson.project_build_root(), '-q', '-rs'],
+  args: [meson.project_build_root(), '-q', '-rfEs'],
   depends: [ramjetd, ramjet_cli, interop_peer, client_features],
   suite: 'interop',
   priority: 100,

@@ -81,7 +81,7 @@ foreach name : cli_tests
   test(
     name,
     find_program('/usr/bin/python3', 'python3'),
-    args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files(name + '_test.py')]
+    args: ['-B', '-m', 'pytest', '-q', '-rfEs', '-p', 'no:cacheprovider', files(name + '_test.py')]
     + unsanitized,
     env: {
       'BUILD': meson.project_build_root(),
@@ -97,7 +97,7 @@ endforeach
 test(
   'perf',
   find_program('/usr/bin/python3', 'python3'),
-  args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files('perf_test.py')],
+  args: ['-B', '-m', 'pytest', '-q', '-rfEs', '-p', 'no:cacheprovider', files('perf_test.py')],
   env: {'PERF': ramjet_perf.full_path(), 'DAEMON': ramjetd.full_path()},
   depends: [ramjet_perf, ramjetd],
   suite: ['system', 'measuring'],

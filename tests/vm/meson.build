@@ -4,7 +4,7 @@ resetting_driver = executable('resetting_driver', 'resetting_driver.c', dependen
 test(
   'vm',
   find_program('run'),
-  args: [meson.project_build_root(), '-q', '-rs'],
+  args: [meson.project_build_root(), '-q', '-rfEs'],
   depends: [ask_interface, interop_peer, ramjetd, resetting_driver],
   suite: 'vm',
   priority: 90,
