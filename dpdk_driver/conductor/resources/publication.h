@@ -63,6 +63,7 @@ struct rj_driver_publication {
     int64_t traffic_version;
     struct rj_list session_link;
     struct rj_list tag_link;
+    struct rj_list response_link;
 };
 
 /* NULL for an image, or for NULL. */

@@ -17,6 +17,11 @@ static struct rj_key session_key(int32_t session_id, int32_t stream_id)
     RJ_MULTIMAP_EACH (item, (publications)->index, session_key(session_id, stream_id), \
                       struct rj_driver_publication, session_link)
 
+static struct rj_key response_key(const struct rj_driver_publication *response)
+{
+    return rj_stream_key(response->facts.response_id, 0, response->stream.log.stream_id);
+}
+
 bool rj_publications_init(struct rj_publications *publications, struct rj_streams *streams,
                           struct rj_clients *clients, struct rj_send_endpoints *endpoints)
 {
@@ -26,15 +31,17 @@ bool rj_publications_init(struct rj_publications *publications, struct rj_stream
         .clients = clients,
         .endpoints = endpoints,
         .index = rj_table_create(KEYS_PER_PUBLICATION * services->limits.publications, 0),
+        .responses = rj_table_create(services->limits.publications, 0),
         .next_session_id = (int32_t)rj_random_next(&services->random),
     };
-    return publications->index != NULL;
+    return publications->index != NULL && publications->responses != NULL;
 }
 
 void rj_publications_destroy(struct rj_publications *publications)
 {
     RJ_ASSERT(publications->count == 0);
     rj_table_destroy(publications->index);
+    rj_table_destroy(publications->responses);
 }
 
 struct rj_driver_publication *rj_publications_find(const struct rj_publications *publications,
@@ -94,6 +101,20 @@ rj_publications_session_holder(const struct rj_publications *publications,
         }
     }
     return NULL;
+}
+
+struct rj_driver_publication *
+rj_publications_newest_response(const struct rj_publications *publications,
+                                const struct rj_driver_publication *response, bool must_be_active)
+{
+    struct rj_driver_publication *newest = NULL;
+    RJ_MULTIMAP_EACH (other, publications->responses, response_key(response),
+                      struct rj_driver_publication, response_link) {
+        if (other->stream.state == RJ_STREAM_ACTIVE || !must_be_active) {
+            newest = other;
+        }
+    }
+    return newest;
 }
 
 /* Ids wrap at 32 bits. */
@@ -291,6 +312,10 @@ struct rj_driver_publication *rj_publications_add(struct rj_publications *public
     if (uri->entity_tag != RJ_NO_TAG) {
         rj_multimap_add(publications->index, rj_id_key(uri->entity_tag), &publication->tag_link);
     }
+    if (publication->facts.is_response) {
+        rj_multimap_add(publications->responses, response_key(publication),
+                        &publication->response_link);
+    }
     publications->count++;
     if (endpoint != NULL) {
         endpoint->users++;
@@ -336,6 +361,10 @@ void rj_publications_remove(struct rj_publications *publications,
     if (publication->facts.entity_tag != RJ_NO_TAG) {
         rj_multimap_remove(publications->index, rj_id_key(publication->facts.entity_tag),
                            &publication->tag_link);
+    }
+    if (publication->facts.is_response) {
+        rj_multimap_remove(publications->responses, response_key(publication),
+                           &publication->response_link);
     }
     publications->count--;
     rj_streams_remove(publications->streams, &publication->stream, release);

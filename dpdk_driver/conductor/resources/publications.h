@@ -13,7 +13,8 @@ struct rj_publications {
     struct rj_streams *streams;
     struct rj_clients *clients;
     struct rj_send_endpoints *endpoints;
-    struct rj_table *index;
+    struct rj_table *index;     /* by session, and by tag */
+    struct rj_table *responses; /* by request */
     int32_t count;
     int32_t next_session_id;
 };
@@ -43,6 +44,10 @@ const struct rj_driver_publication *
 rj_publications_session_holder(const struct rj_publications *publications,
                                const struct rj_endpoint *endpoint, int32_t session_id,
                                int32_t stream_id);
+/* Of those that answer the same request as `response`, which is among them. */
+struct rj_driver_publication *
+rj_publications_newest_response(const struct rj_publications *publications,
+                                const struct rj_driver_publication *response, bool must_be_active);
 
 /* The next id outside the reserved range that no publication with this stream id has. */
 int32_t rj_publications_next_session_id(struct rj_publications *publications, int32_t stream_id);

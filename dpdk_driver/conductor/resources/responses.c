@@ -72,21 +72,6 @@ static void set_invitation(struct rj_resources *resources,
     }
 }
 
-/* Of those that answer the same request as `response`. */
-static struct rj_driver_publication *newest_response(struct rj_resources *resources,
-                                                     const struct rj_driver_publication *response,
-                                                     bool must_be_active)
-{
-    struct rj_driver_publication *newest = NULL;
-    RJ_EACH_PUBLICATION (other, &resources->publications, response->stream.log.stream_id) {
-        if (other->facts.is_response && other->facts.response_id == response->facts.response_id &&
-            (other->stream.state == RJ_STREAM_ACTIVE || !must_be_active)) {
-            newest = other;
-        }
-    }
-    return newest;
-}
-
 void rj_responses_begin(struct rj_resources *resources, struct rj_driver_publication *publication)
 {
     if (!publication->facts.is_response || publication->facts.response_id < 0) {
@@ -105,7 +90,8 @@ void rj_responses_resume(struct rj_resources *resources, struct rj_driver_public
 {
     if (publication->facts.is_response && publication->endpoint != NULL &&
         (was_inviting || (publication->stream.state == RJ_STREAM_ACTIVE &&
-                          newest_response(resources, publication, false) == publication))) {
+                          rj_publications_newest_response(&resources->publications, publication,
+                                                          false) == publication))) {
         rj_responses_begin(resources, publication);
     }
 }
@@ -124,7 +110,8 @@ void rj_responses_end(struct rj_resources *resources, struct rj_driver_publicati
     if (publication->awaits_requester) {
         rj_responses_stop_inviting(resources, publication);
     }
-    struct rj_driver_publication *heir = newest_response(resources, publication, true);
+    struct rj_driver_publication *heir =
+        rj_publications_newest_response(&resources->publications, publication, true);
     if (heir != NULL) {
         rj_responses_begin(resources, heir);
     }
