@@ -82,11 +82,13 @@ bool rj_hand_over_ask(void *context, const char *directory, bool with_devices,
                       struct rj_fault *fault)
 {
     struct rj_hand_over *hand_over = context;
+    rj_port_close_descriptor(&hand_over->connection);
     hand_over->connection = rj_control_ask(
         directory, with_devices ? RJ_VERB_TAKE_DEVICES : RJ_VERB_TAKE_OVER, PATIENCE_NS, fault);
     /* A driver that has died meanwhile has let go too. The lock will tell. */
     if (hand_over->connection < 0) {
-        return fault->os_error == ECONNREFUSED || fault->os_error == ENOENT;
+        return fault->os_error == ECONNREFUSED || fault->os_error == ENOENT ||
+               fault->os_error == EPIPE || fault->os_error == ECONNRESET;
     }
     return listen_for_word(hand_over->connection) >= 0 || errno == ECONNRESET ||
            rj_fail(fault, RJ_FAULT_GENERIC,

@@ -1,5 +1,6 @@
 #include "dpdk_driver/runtime/succession.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <rte_mbuf.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include "dpdk_driver/runtime/options.h"
 
 #define DISCARD_BURST 32
+#define ASKING_NS (10 * RJ_SECOND)
 
 static bool is_successor(const struct rj_driver *driver)
 {
@@ -146,21 +148,32 @@ static bool needs_devices(const struct rj_settings *settings)
     return settings->dpdk.prefix[0] != '\0';
 }
 
-static bool take_directory(struct rj_driver *driver, bool with_devices, struct rj_fault *fault)
+/* fault->os_error is EBUSY if a driver still has the directory. */
+static bool ask_for_directory(struct rj_driver *driver, bool with_devices, struct rj_fault *fault)
 {
     const struct rj_predecessor_call *call = &driver->options->predecessor;
+    const struct rj_inheritance *inheritance = &driver->directory.inheritance;
+    /* That one may have deleted the logs that this one had made ready. */
+    if (rj_load_acquire(&inheritance->cnc.client_table->resumptions) != inheritance->resumptions) {
+        return rj_fail(fault, RJ_FAULT_GENERIC, "another driver took over meanwhile; try again");
+    }
+    return call->ask_to_let_go(call->context, driver->directory.path, with_devices, fault) &&
+           rj_directory_lock(&driver->directory, fault);
+}
+
+static bool take_directory(struct rj_driver *driver, bool with_devices, struct rj_fault *fault)
+{
     struct rj_inheritance *inheritance = &driver->directory.inheritance;
     if (!driver->directory.is_claimed) {
-        /* That one may have deleted the logs that this one had made ready. */
-        if (rj_load_acquire(&inheritance->cnc.client_table->resumptions) !=
-            inheritance->resumptions) {
-            return rj_fail(fault, RJ_FAULT_GENERIC,
-                           "another driver took over meanwhile; try again");
-        }
         rj_state_records_free(&inheritance->records);
-        if (!call->ask_to_let_go(call->context, driver->directory.path, with_devices, fault) ||
-            !rj_directory_lock(&driver->directory, fault)) {
-            return false;
+        /* A driver that has only just started serves its clients before it listens. */
+        int64_t deadline_ns = rj_system_ns(CLOCK_MONOTONIC) + ASKING_NS;
+        while (!ask_for_directory(driver, with_devices, fault)) {
+            if (fault->os_error != EBUSY || rj_system_ns(CLOCK_MONOTONIC) > deadline_ns) {
+                return false;
+            }
+            rj_logger_write(&driver->logger, RJ_SEVERITY_INFO,
+                            "the live driver has not let go; asking again");
         }
         /* It may have stopped for good while this one got ready, and deleted its files. */
         driver->takes_over = rj_inheritance_is_awaited(inheritance, fault);

@@ -257,6 +257,23 @@ static void streams_that_end_for_good_during_a_take_over_are_not_resumed(void **
     assert_true(has_said(next, "starting afresh"));
 }
 
+static void a_successor_waits_for_a_driver_that_does_not_listen_yet(void **state)
+{
+    (void)state;
+    start_lone(TEST_WORDS(RESUME));
+    struct test_daemon *old = lone.daemon;
+    const char *socket = test_text("%s/control.sock", old->directory);
+    const char *aside = test_text("%s/aside.sock", old->directory);
+    WAIT_UNTIL(test_daemon_thread(old, "rj-control") != NULL);
+    assert_int_equal(rename(socket, aside), 0);
+    lone.daemon = test_daemon_spawn("a", TEST_WORDS(RESUME, "--take-over"), NULL);
+    WAIT_UNTIL(has_said(lone.daemon, "asking again") || has_ended(lone.daemon));
+    assert_int_equal(rename(aside, socket), 0);
+    assert_false(has_ended(lone.daemon));
+    assert_int_equal(test_daemon_wait(old), 0);
+    check_lone_goes_on(1);
+}
+
 static bool catches_sigterm(const struct test_daemon *daemon)
 {
     const char *line = strstr(test_read_file(test_text("/proc/%d/status", daemon->pid)), "SigCgt:");
@@ -450,6 +467,7 @@ int main(int count, char **arguments)
         TEST(flushes_waiters_and_responders_carry_on),
         TEST(a_driver_that_is_also_told_to_terminate_leaves_its_successors_files),
         TEST(streams_that_end_for_good_during_a_take_over_are_not_resumed),
+        TEST(a_successor_waits_for_a_driver_that_does_not_listen_yet),
         TEST(a_successor_that_is_told_to_stop_leaves_the_streams_to_the_live_one),
         TEST(a_driver_that_cannot_serve_the_streams_leaves_them_to_the_live_one),
         TEST(a_successor_that_dies_in_the_hand_over_leaves_the_old_one_going),
