@@ -70,7 +70,11 @@ std::string new_address()
 
 Client connect(const char *directory)
 {
-    return Client::connect(RJ_CLIENT_OPTIONS(.directory = directory), patience).value();
+    // On a busy host, a driver that is late is not one that has stalled.
+    return Client::connect(
+               RJ_CLIENT_OPTIONS(.directory = directory, .stall_ns = RJ_CLIENT_SECONDS(60)),
+               patience)
+        .value();
 }
 
 struct Link {

@@ -159,10 +159,11 @@ static void on_notice(void *context, const struct rj_client_notice *notice)
 int main(int count, char **arguments)
 {
     REQUIRE(count == 4);
-    struct rj_client *from =
-        rj_client_connect(&RJ_CLIENT_OPTIONS(.directory = arguments[1]), PATIENCE, &error);
+    struct rj_client *from = rj_client_connect(
+        &RJ_CLIENT_OPTIONS(.directory = arguments[1], .stall_ns = PATIENCE), PATIENCE, &error);
     struct rj_client *to = rj_client_connect(
-        &RJ_CLIENT_OPTIONS(.directory = arguments[2], .on_notice = on_notice), PATIENCE, &error);
+        &RJ_CLIENT_OPTIONS(.directory = arguments[2], .on_notice = on_notice, .stall_ns = PATIENCE),
+        PATIENCE, &error);
     REQUIRE(from != NULL && to != NULL);
     char wildcard[100];
     snprintf(wildcard, sizeof(wildcard), "aeron:udp?endpoint=%s:0", arguments[3]);

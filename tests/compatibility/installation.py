@@ -1,4 +1,5 @@
 """One installed version of Ramjet, and the processes that a test runs from it."""
+import json
 import pathlib
 import subprocess
 import time
@@ -64,7 +65,9 @@ class Bed:
                     "aeron.publication.unblock.timeout=180s", *settings]
         driver = self.spawn(name, program, *("-D" + text for text in settings), **options)
         deadline = time.monotonic() + PATIENCE
-        while '"running"' not in self.ask(name, tools, "status", "--json"):
+        # For a moment, the files of one that was killed may pass for its successor's.
+        while not ('"running"' in (status := self.ask(name, tools, "status", "--json"))
+                   and json.loads(status)["driver"]["pid"] == driver.pid):
             assert driver.poll() is None and time.monotonic() < deadline
             time.sleep(0.05)
         return driver

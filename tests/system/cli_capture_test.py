@@ -195,8 +195,8 @@ def test_a_successor_can_be_captured_and_has_measures_of_its_own(make_driver):
     inode = (driver.directory / "measures.dat").stat().st_ino
     driver.start("ramjet.resume=on")
     driver.run("capture", "--duration", "1ms", "--filter", "udp", "-")
-    assert (driver.directory / "measures.dat").stat().st_ino != inode
-    assert driver.stat()["agents"][0]["cycle_time"]["sum_ns"] > 0
+    eventually(lambda: (driver.directory / "measures.dat").stat().st_ino != inode)
+    eventually(lambda: driver.stat()["agents"][0]["cycle_time"]["sum_ns"] > 0)
 
 
 def test_how_captures_end(make_driver):

@@ -48,8 +48,13 @@ class Driver:
                     "aeron.publication.unblock.timeout=180s", *settings]
         with self.log.open("w") as log:
             self.process = self.spawn(program, *("-D" + text for text in settings), stdout=log)
-        eventually(lambda: self.state() == "running")
+        eventually(self.is_running)
         return self
+
+    def is_running(self):
+        """For a moment, the files of one that was killed may pass for its successor's."""
+        status = self.json("status")
+        return status["state"] == "running" and status["driver"]["pid"] == self.process.pid
 
     def run(self, *arguments, status=0, **options):
         done = subprocess.run([RAMJET, *arguments], env=self.environment, capture_output=True,

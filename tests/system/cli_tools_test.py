@@ -92,7 +92,7 @@ def test_both_ends_of_a_udp_stream(either):
 
 def test_ports_destinations_loss_and_a_missing_link(start_on_link):
     sender = start_on_link(1)
-    assert sender.json("status")["problems"] == ["the link of port0 is down"]
+    assert sender.json("status", "--stall", "60s")["problems"] == ["the link of port0 is down"]
     receiver = start_on_link(2, "ramjet.loss.rate=5%", "ramjet.loss.frames=data")
     eventually(lambda: sender.json("status")["healthy"])
     assert receiver.run("loss").stdout == b"No loss.\n"
@@ -285,6 +285,7 @@ def test_queues_and_command_latency(make_driver):
     assert [bucket["up_to_ns"] for bucket in driver.stat()["command_latency"]["buckets"]] == [
         10**power for power in range(4, 11)] + [None]
     eventually(lambda: any(b["count"] for b in driver.stat()["command_latency"]["buckets"]))
+    eventually(lambda: [client["name"] for client in driver.stat()["clients"]] == ["ramjet sub"])
 
     # A stopped driver leaves its counters as they are set here.
     driver.process.send_signal(signal.SIGSTOP)

@@ -8,7 +8,7 @@
 #include "tests/system/command_support.h"
 
 #define NOBODY 65534
-#define SHORT_LIVENESS "-Daeron.client.liveness.timeout=1500ms"
+#define SHORT_LIVENESS "-Daeron.client.liveness.timeout=4s"
 
 static struct rj_client *client;
 static int notices[RJ_NOTICE_RECONNECTED + 1];

@@ -126,6 +126,7 @@ static void prefer_falls_back_says_so_once_and_counts(void **state)
     struct rj_client *client = test_connect(daemon->directory);
     test_check_channel(client, client, "aeron:udp?endpoint=127.0.0.1:0", 100);
     assert_int_equal(test_driver_counter(daemon, RJ_DRIVER_HUGE_PAGE_FALLBACKS), 2);
+    assert_int_equal(test_daemon_stop(daemon), 0); /* so that its log is whole */
     const char *first = strstr(test_daemon_output(daemon), "using ordinary pages");
     assert_non_null(first);
     assert_null(strstr(first + 1, "using ordinary pages"));

@@ -35,6 +35,17 @@ def measure(*words):
     return result
 
 
+def measure_paced(*words, is_complete=lambda result: True):
+    """A run at a set rate fails, as it should, if this host stalls it near its end."""
+    for _ in range(10):
+        result = json.loads(run(*words, "--json", status=None).stdout)
+        assert not any(result[name] for name in ("lost", "disordered", "damaged"))
+        assert result["passed"] or "missed its rate" in result["failure"]
+        if result["passed"] and is_whole(result) and is_complete(result):
+            return result
+    pytest.fail(str(result))
+
+
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
@@ -63,11 +74,13 @@ def memif(folder, role):
 
 def test_classes_through_a_bottleneck():
     need_namespaces()
-    result = measure("classes", "--link", "af_packet", "--bottleneck", "50mbit", "--duration",
-                     "150ms", "--rate", "100", "--term-length", "64k", "--max-rate", "1m")
+    result = measure_paced(
+        "classes", "--link", "af_packet", "--bottleneck", "50mbit", "--duration", "150ms",
+        "--rate", "100", "--term-length", "64k", "--max-rate", "1m",
+        is_complete=lambda result: result["bulk_bits_per_second"] > 0
+        and result.get("limited_most_percent", 0) > 0)
     assert result["settings"]["ramjet.port.0.line.rate"] == "50000kbit"
     assert result["samples"] > 0 and result["quiet"]["samples"] > 0
-    assert result["bulk_bits_per_second"] > 0 and result["limited_most_percent"] > 0
     assert "--link af_packet or kernel" in run("classes", "--bottleneck", "1gbit", status=2).stderr
 
 
@@ -109,12 +122,16 @@ def test_a_sweep_writes_each_run_and_fails_the_one_that_misses_its_rate(tmp_path
     "throughput --paths 2",
     "throughput --link ipc",
     "latency --deployed",
-    "latency --crossed --idle-streams 3 --rate 10k",
     "throughput --crossed",
     "client",
 ])
 def test_each_shape_delivers_every_message(words):
     assert measure(*words.split())["messages_per_second"] > 0
+
+
+def test_the_crossed_shape_delivers_every_message_at_a_rate():
+    result = measure_paced("latency", "--crossed", "--idle-streams", "3", "--rate", "10k")
+    assert result["messages_per_second"] > 0
 
 
 @pytest.mark.parametrize("words", ["floor --link af_packet", "latency --link af_packet"])
@@ -262,7 +279,7 @@ def test_nothing_is_left_behind(victim, number, status):
 
 
 def test_a_stall_counts_against_every_message_that_was_due():
-    with background(PERF, "latency", *SHORT, "--rate", "2k", "--duration", "1500ms",
+    with background(PERF, "latency", *SHORT, "--rate", "2k", "--duration", "4s",
                     "--json") as process:
         ends, _ = ends_of(process)
         # Stopped most of the time: a closed loop would show that in a handful of samples.

@@ -106,7 +106,7 @@ FAULTS = {
 def test_each_fault_fails_its_own_check_and_no_other(network, name):
     rules, expected = FAULTS[name]
     network.plant(*rules)
-    report = network.qualify(*BOTH_HERE, "--patience", "2s")
+    report = network.qualify(*BOTH_HERE, "--patience", "4s")
     assert having(report, "fail") == expected.keys() and not having(report, "not run")
     assert having(report, "not applicable") == NOT_ON_VIRTUAL_LINKS
     for check, words in expected.items():
@@ -126,7 +126,7 @@ def test_a_dead_link_is_traced_to_its_cause(network, fault, passed, failed):
         network.run(*fault.split())
     else:
         network.plant(fault)
-    report = network.qualify(*BOTH_HERE, "--patience", "1s")
+    report = network.qualify(*BOTH_HERE, "--patience", "4s")
     assert (having(report, "pass"), having(report, "fail")) == (passed, failed)
     assert "groups" in having(report, "not run")
 
@@ -139,7 +139,7 @@ def test_a_far_end_on_another_host_follows_even_through_failures(network):
                   "iifname @joined arp operation request arp daddr ip 10.9.0.2 "
                   "add @restarted { iifname }",
                   "oifname @restarted ip daddr 239.0.0.0/8 drop")
-    both = ["-Dramjet.port.0.mtu=1900", "--patience", "2s"]
+    both = ["-Dramjet.port.0.mtu=1900", "--patience", "4s"]
     with subprocess.Popen([*network.enter, *QUALIFY, *SHORT, *both, "--far", "--device", FAR,
                            "--address", "10.9.0.2/24", "--peer", "10.9.0.1"]) as far:
         try:

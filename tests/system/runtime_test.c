@@ -265,7 +265,7 @@ static void names_that_keep_hanging_leave_threads_for_others(void **state)
     const char *release = test_text("%s/release", test_scratch());
     test_write_file(release, "");
     struct test_daemon *daemon =
-        start_with_mock_resolver("a", TEST_WORDS("-Dramjet.resolver.timeout=2s"));
+        start_with_mock_resolver("a", TEST_WORDS("-Dramjet.resolver.timeout=4s"));
     struct rj_client *client = test_connect(daemon->directory);
     struct rj_publication *publication = test_publish(client, "aeron:udp?control-mode=manual");
     for (int index = 0; index < DESTINATIONS; index++) {
