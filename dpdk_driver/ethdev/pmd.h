@@ -1,5 +1,10 @@
-/* What each of DPDK's poll mode drivers (PMDs) needs, beyond what it reports of itself. The table
- * in pmd.c is the only place that names one. It needs no EAL. */
+/* What each of DPDK's poll mode drivers (PMDs) needs, beyond what it reports of itself. It needs no
+ * EAL.
+ *
+ * A quirk is a bit in a PMD's row of pmd.c. To add a kind, act on it where it matters: in plan.c
+ * for queues, sizes and offloads, setup.c and lifecycle.c for a start or reset, filter.c for
+ * groups, and device.c for link events. `pmd->quirks` are one device's, and `setup.quirks` those of
+ * all a bond's members. Then have the double in tests/unit/pmd enforce it. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* The sender: reads publications' logs, and sends what flow control allows.
  *
  * Each file of this folder includes only those before it: context, meter, destination, cast,
- * endpoint, quiet, publication, schedule, feedback, sender. Only the sender's thread touches any of
- * their state. */
+ * endpoint, quiet, publication, timers, poll, schedule, feedback, sender. Only the sender's thread
+ * touches any of their state. */
 #pragma once
 
 #include "dpdk_driver/base/limits.h"

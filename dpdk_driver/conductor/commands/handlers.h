@@ -1,11 +1,14 @@
 /* The steps that carry out commands (see services/task.h), and the table that leads to them.
  *
- * To add a command, give it:
+ * To add one of Aeron's commands, give it:
  *
- *   1. a type in shm/commands.h, which moves RJ_COMMAND_LAST;
+ *   1. Aeron's type in shm/commands.h, which moves RJ_COMMAND_LAST;
  *   2. a layout and a name in shm/commands.c, and a case of rj_command_is_add() if it makes
- * anything;
- *   3. a step in the file of its resource here, and a row in handlers.c. */
+ *      anything;
+ *   3. a step in the file of its resource here, and a row in handlers.c;
+ *   4. a place for any new field in rj_command_record (resume/records.h), or a successor loses it;
+ *   5. for libramjet, a call in client/commands.c, and its first Aeron release in
+ *      client/link/connection.c. A new reply goes in shm/events.h and client/requests/outcome.c. */
 #pragma once
 
 #include "dpdk_driver/conductor/resources/resources.h"

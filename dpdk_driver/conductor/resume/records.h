@@ -5,7 +5,7 @@
  * RJ_STATE_VERSION and a migration.
  *
  * A record has what the channel's URI does not say. The URI is read again by the successor, so new
- * defaults apply to old streams, apart from the geometry of their logs. */
+ * defaults apply to old streams, apart from those that a log's metadata holds. */
 #pragma once
 
 #include "dpdk_driver/conductor/resources/udp_channel.h"

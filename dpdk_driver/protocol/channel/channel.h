@@ -8,7 +8,11 @@
  *      channel.c. In the first two, read_network() has those that only UDP reads.
  *   4. If a pipeline needs it, add it to rj_publication_plan, rj_image_plan or rj_endpoint_plan, in
  *      messages/. conductor/resources/ fills those, the first by way of rj_publication_facts.
- *   5. Add its row to docs/channels.md, and that of its setting to settings/rows_streams.c. */
+ *   5. If publishers that share a log must agree on it, add it to check_shared() in
+ *      conductor/commands/publication_commands.c.
+ *   6. A successor reads the URI again, with its own defaults. If a stream must keep the old one,
+ *      save it: see conductor/resume/records.h.
+ *   7. Add its row to docs/channels.md, and that of its setting to settings/rows_streams.c. */
 #pragma once
 
 #include "dpdk_driver/protocol/channel/traffic_class.h"
