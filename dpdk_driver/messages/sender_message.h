@@ -21,6 +21,7 @@ struct rj_publication_link {
     bool is_connected;       /* and as many as flow control asks for */
     bool has_receiver_ended; /* a receiver has said that it is leaving */
     bool is_damaged;         /* the frame at the sender's position is junk */
+    int64_t end_shown_ns;    /* when a heartbeat first told of the end; or 0 */
     /* The conductor writes: while spies stand in for receivers, the fastest spy's position. */
     _Alignas(2 * RJ_CACHE_LINE) int64_t spy_position;
 };

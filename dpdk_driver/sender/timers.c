@@ -56,6 +56,10 @@ static void send_heartbeat(struct rj_tx_context *context, struct rj_tx_publicati
         heartbeat.flags |= RJ_HEARTBEAT_FLAG_END;
     }
     rj_tx_cast_control(context, &publication->cast, &heartbeat, sizeof(heartbeat));
+    struct rj_publication_link *link = publication->plan.link;
+    if ((heartbeat.flags & RJ_HEARTBEAT_FLAG_END) && rj_load_relaxed(&link->end_shown_ns) == 0) {
+        rj_store_relaxed(&link->end_shown_ns, context->now.ns);
+    }
     rj_tx_count(context, RJ_SYSTEM_HEARTBEATS_SENT, 1);
     publication->has_repeated_padding = false;
     publication->heartbeat_delay_ns = next_heartbeat_delay(context, publication);

@@ -412,3 +412,14 @@ SCENARIO(the_end_of_a_stream_shows_after_a_pause_even_with_no_linger)
     assert_false(rj_image_is_end_of_stream(reader->latest->image));
     WITHIN(20 * MS, rj_image_is_end_of_stream(reader->latest->image));
 }
+
+SCENARIO(the_end_of_a_stream_shows_though_the_sender_was_held_up_for_all_of_its_linger)
+{
+    struct sim_node *source = NODE("aeron.timer.interval=5ms");
+    struct sim_writer *writer = publish(sim_app(source), THERE "|linger=0");
+    struct sim_reader *reader = subscribe(machine(), THERE);
+    deliver(writer, reader, 10);
+    source->sender.stalled_until_ns = world->now.ns + 300 * MS;
+    sim_writer_close(writer);
+    WITHIN(450 * MS, rj_image_is_end_of_stream(reader->latest->image));
+}

@@ -11,6 +11,8 @@
 #define SPARING_NS (50 * RJ_MILLISECOND)
 /* However short its linger, it stays until the sender has had time to show its end. */
 #define LEAST_LINGER_NS (2 * RJ_HEARTBEAT_INTERVAL_NS)
+/* For the heartbeat that shows it to reach every destination. */
+#define END_CAST_NS (RJ_HEARTBEAT_INTERVAL_NS / 2)
 
 static bool is_ipc(const struct rj_driver_publication *publication)
 {
@@ -428,13 +430,26 @@ static bool needs_no_linger(const struct rj_driver_publication *publication)
                                    !rj_load_acquire(&publication->link.has_receivers));
 }
 
+/* A sender that was held up needs longer than the least linger. */
+static bool is_showing_end(const struct rj_services *services,
+                           const struct rj_driver_publication *publication)
+{
+    int64_t shown_ns = rj_load_relaxed(&publication->link.end_shown_ns);
+    return publication->facts.signals_end &&
+           (publication->is_revoked || publication->furthest >= publication->end_position) &&
+           rj_load_acquire(&publication->link.has_receivers) &&
+           (shown_ns == 0 || services->now.ns - shown_ns < END_CAST_NS) &&
+           services->now.ns - publication->stream.state_ns <= services->config.image_liveness_ns;
+}
+
 static bool has_lingered(const struct rj_services *services,
                          const struct rj_driver_publication *publication)
 {
     int64_t linger_ns =
         rj_max(publication->facts.linger_ns, publication->facts.signals_end ? LEAST_LINGER_NS : 0);
     return needs_no_linger(publication) ||
-           services->now.ns - publication->stream.state_ns >= linger_ns;
+           (services->now.ns - publication->stream.state_ns >= linger_ns &&
+            !is_showing_end(services, publication));
 }
 
 bool rj_publication_is_about_to_go(const struct rj_services *services,
