@@ -89,7 +89,7 @@ def test_a_bystander_is_answered_before_a_burst_that_was_written_first(host):
 # Without pacing, the answers to the load would go round so short a buffer during the pause. The
 # pace is below the default, which the simulator tests, since a busy machine lengthens the pause.
 @pytest.mark.parametrize("host", [{"aeron.clients.buffer.length": "64k",
-                                   "ramjet.events.pace": "16k"}], indirect=True)
+                                   "ramjet.events.pace": "8k"}], indirect=True)
 def test_a_client_that_pauses_beside_commands_at_full_speed_lives_on(host):
     host.java.subscribe("aeron:ipc")
     load = Clients(host, "destinations", 1, 5000)

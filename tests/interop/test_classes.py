@@ -1,11 +1,11 @@
 """A stock client passes a class of traffic through, and a stock driver receives it unawares."""
 import time
 
+from bed import cnc
 from bed.host import RamjetHost
 from bed.peer import udp
 
 RATE = 256 * 1024
-SENDER_POSITION = 9
 
 
 def test_the_uri_and_a_rule_mark_and_pace_a_stock_clients_streams(own_bed):
@@ -22,7 +22,7 @@ def test_the_uri_and_a_rule_mark_and_pace_a_stock_clients_streams(own_bed):
     subscription.joined()
     start = time.monotonic()
     subscription.has_all(publication.deliver(100, subscription))
-    [position] = source.values(SENDER_POSITION)
+    [position] = source.values(cnc.SENDER_POSITION)
     assert time.monotonic() - start > 0.8 * position / RATE > 0.1  # padding takes no time
     assert background() > 0 and expedited() == 0
 

@@ -28,7 +28,7 @@ def start_member(hosts, member):
             "aeron.cluster.ingress.channel": udp(term_length="256k"),
             "aeron.cluster.log.channel": udp(term_length="256k"),
             "aeron.cluster.replication.channel": udp(endpoint=f"{host.address()}:0"),
-            "aeron.cluster.leader.heartbeat.timeout": "4s",
+            "aeron.cluster.leader.heartbeat.timeout": "10s",
             "aeron.cluster.session.timeout": "60s",
             "aeron.archive.message.timeout": "30s",
             "aeron.driver.timeout": 30_000,

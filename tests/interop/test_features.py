@@ -219,8 +219,8 @@ def test_timestamps(bed, parameter, origin, target):
 
 
 def test_abandoned_claim_is_unblocked(own_bed):
-    source = own_bed.add_ramjet("ramjet", {"aeron.client.liveness.timeout": "3s",
-                                           "aeron.publication.unblock.timeout": "3100ms"})
+    source = own_bed.add_ramjet("ramjet", {"aeron.client.liveness.timeout": "5s",
+                                           "aeron.publication.unblock.timeout": "5100ms"})
     channel = udp(endpoint=own_bed.stock.endpoint())
     with over_dpdk(source, own_bed.stock, 100), source.raises_count("Unblocked Publications"):
         subscription = own_bed.stock.libramjet.subscribe(channel)

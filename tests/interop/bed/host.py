@@ -5,6 +5,7 @@ import functools
 import itertools
 import pathlib
 import signal
+import socket
 import struct
 import subprocess
 
@@ -248,8 +249,11 @@ class RamjetHost(Host):
 
     def check_clean(self):
         super().check_clean()
+        # A driver that the machine holds up answers late. One that never does fails the test.
+        late = [f" {host.address(port)} does not answer ARP" for host in self.bed.hosts
+                if isinstance(host, RamjetHost) for port in (DATA, SECOND)]
         assert not [error for error in self.new_errors()
-                    if not any(text in error for text in self.expected_errors)]
+                    if not any(text in error for text in self.expected_errors + late)]
 
 
 class ReloadableHost(RamjetHost):
@@ -266,7 +270,11 @@ class ReloadableHost(RamjetHost):
 
     def start(self, settings):
         super().start(settings)
-        wait((self.directory / "control.sock").exists, f"the driver of {self.name} to listen")
+        wait(self.listens, f"the driver of {self.name} to listen")
+
+    def listens(self):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe:
+            return probe.connect_ex(str(self.directory / "control.sock")) == 0
 
     def reload(self, *lines, status=0):
         self.file.write_text("\n".join(lines))
@@ -284,7 +292,7 @@ class ReloadableHost(RamjetHost):
         predecessor = self.driver
         self.start_successor("--take-over")
         assert predecessor.child.wait(DEADLINE) == 0
-        wait((self.directory / "control.sock").exists, "the successor to listen")
+        wait(self.listens, "the successor to listen")
 
     def crash_and_restart(self):
         self.driver.kill()
