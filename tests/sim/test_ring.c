@@ -248,7 +248,7 @@ static int64_t time_stream(struct pair pair, struct sim_writer *flooder)
 {
     int64_t start_ns = world->now.ns;
     pair.writer->unsent = 5000;
-    for (int round = 0; !sim_has_caught_up(pair.reader, pair.writer); round++) {
+    while (!sim_has_caught_up(pair.reader, pair.writer)) {
         assert_true(world->now.ns - start_ns < SECONDS);
         while (flooder != NULL && rj_client_pending(flooder->app->client, NULL, NULL) < 200) {
             const char *destination = "aeron:udp?endpoint=10.0.0.2:9001";

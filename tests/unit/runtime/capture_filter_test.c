@@ -68,7 +68,8 @@ static void it_agrees_with_libpcap(void **state)
             uint16_t length = make_packet(bytes, &random);
             struct rte_mbuf packet = {.buf_addr = bytes, .data_len = length, .pkt_len = length};
             bool passes = rte_bpf_exec(filter, &packet) != 0;
-            assert_int_equal(passes, bpf_filter(program.bf_insns, bytes, length, length) != 0);
+            struct pcap_pkthdr header = {.caplen = length, .len = length};
+            assert_int_equal(passes, pcap_offline_filter(&program, &header, bytes) != 0);
             passed += passes;
         }
         assert_in_range(passed, 1, PACKETS - 1);
