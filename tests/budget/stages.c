@@ -173,12 +173,15 @@ static void open_streams(struct streams *streams, const struct load *load, int32
     }
 }
 
-/* The other streams have fallen quiet by the time that it counts. */
+/* The timers started on the real clock. The first jump makes them all fire, so that none falls
+ * in the count by chance. By the second, the streams that their status messages woke fall quiet. */
 static void measure(const struct load *load, struct streams *streams)
 {
     int64_t received = 0;
     for (int round = -load->rounds; round < load->rounds; round++) {
-        if (round == -load->rounds / 2) {
+        if (round == -load->rounds * 3 / 4) {
+            pass_time(2 * RJ_SECOND);
+        } else if (round == -load->rounds / 2) {
             pass_time(30 * RJ_MILLISECOND);
         } else if (round == 0) {
             CALLGRIND_TOGGLE_COLLECT;
