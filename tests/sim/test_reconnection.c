@@ -95,6 +95,7 @@ SCENARIO(reconnecting_late_gives_no_image_an_id_that_was_used)
     gateway->process.actor.stalled_until_ns = 0;
     answer(server, requests, responses);
     assert_true(rj_image_id(server->latest->image) > last_id);
+    assert_contains(refusal_to_publish(early->app, response_channel(server)), "not found");
     assert_true(rj_image_reject(server->latest->image, "by the driver's own id", SECONDS, NULL));
     WITHIN(SECONDS, rj_publication_rejections(requests->publication, NULL) == 1);
 }

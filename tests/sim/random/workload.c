@@ -90,6 +90,15 @@ static const char *channel_for(struct run *run, struct role *role)
                : sim_text(run->world, "%s|response-correlation-id=%" PRId64, role->channel, id);
 }
 
+/* A client that has reconnected may have an id for the request's image that only it can use. */
+static void move_to_images_client(struct role *role)
+{
+    const struct sim_reader *reader = role->named_source != NULL ? role->named_sink->reader : NULL;
+    if (reader != NULL && reader->app->notices[RJ_NOTICE_RECONNECTED] > 0) {
+        role->app_index = role->named_sink->app_index;
+    }
+}
+
 static void fill_source(struct run *run, const struct feed *feed, struct role *role)
 {
     struct sim_world *world = run->world;
@@ -97,6 +106,9 @@ static void fill_source(struct run *run, const struct feed *feed, struct role *r
     if (writer != NULL &&
         (writer->has_ended || (writer->request == NULL && writer->publication == NULL))) {
         check_refusal(run, writer->app, role->named_sink != NULL);
+        if (!writer->has_ended) {
+            move_to_images_client(role);
+        }
         sim_writer_close(writer);
         role->writer = NULL;
     }
