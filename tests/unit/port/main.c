@@ -9,12 +9,3 @@ int main(void)
     failures += run_kernel_tests();
     return failures != 0;
 }
-
-#ifdef __SANITIZE_ADDRESS__
-/* DPDK's af_xdp driver does not always free this when it closes. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:xsk_umem__create";
-}
-#endif
