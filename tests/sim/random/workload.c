@@ -93,7 +93,8 @@ static const char *channel_for(struct run *run, struct role *role)
 /* A client that has reconnected may have an id for the request's image that only it can use. */
 static void move_to_images_client(struct role *role)
 {
-    const struct sim_reader *reader = role->named_source != NULL ? role->named_sink->reader : NULL;
+    bool names_image = role->named_sink != NULL && role->named_source != NULL;
+    const struct sim_reader *reader = names_image ? role->named_sink->reader : NULL;
     if (reader != NULL && reader->app->notices[RJ_NOTICE_RECONNECTED] > 0) {
         role->app_index = role->named_sink->app_index;
     }
