@@ -21,15 +21,30 @@ static struct caller call(struct sim_app *app, const char *requests, const char 
         reader};
 }
 
+static struct sim_writer *respond(struct sim_reader *server, const char *responses,
+                                  int64_t image_id)
+{
+    return publish_on(server->app, TEXT("%s|response-correlation-id=%" PRId64, responses, image_id),
+                      RESPONSE_STREAM);
+}
+
+/* A second request for the same subscription, once the first has its image. */
+static struct caller call_again(struct sim_reader *server, struct caller first, int64_t *image_id)
+{
+    deliver(first.requests, server, 1);
+    *image_id = rj_image_id(server->latest->image);
+    return (struct caller){
+        publish(first.requests->app, rj_publication_channel(first.requests->publication)),
+        first.responses};
+}
+
 static struct sim_writer *answer(struct sim_reader *server, struct caller caller,
                                  const char *responses)
 {
     connect_to(server, caller.requests);
     deliver(caller.requests, server, 10);
     int64_t image_id = rj_image_id(sim_view_of(server, caller.requests)->image);
-    struct sim_writer *writer =
-        publish_on(server->app, TEXT("%s|response-correlation-id=%" PRId64, responses, image_id),
-                   RESPONSE_STREAM);
+    struct sim_writer *writer = respond(server, responses, image_id);
     deliver(writer, caller.responses, 200);
     return writer;
 }
@@ -114,10 +129,7 @@ SCENARIO(a_response_that_resumes_before_its_first_status_message_finds_its_reque
     struct sim_reader *server = subscribe(sim_app(node), REQUESTS);
     struct caller caller = call(machine(), REQUESTS, RESPONSES);
     connect_to(server, caller.requests);
-    struct sim_writer *response = publish_on(
-        server->app,
-        TEXT(RESPONSES "|response-correlation-id=%" PRId64, rj_image_id(server->latest->image)),
-        RESPONSE_STREAM);
+    struct sim_writer *response = respond(server, RESPONSES, rj_image_id(server->latest->image));
     struct sim_watch *setups = WATCH(.kind = SIM_SETUP, .from = "10.0.0.1:9001");
     WITHIN(SECONDS, setups->count > 0);
     WATCH(.kind = SIM_RESPONSE_SETUP, .drops = INT64_MAX);
@@ -131,16 +143,12 @@ SCENARIO(a_response_that_resumes_before_its_first_status_message_finds_its_reque
 SCENARIO(a_late_answer_to_a_closed_request_does_not_take_the_subscription)
 {
     struct sim_reader *server = subscribe(machine(), REQUESTS);
-    struct sim_app *app = machine();
-    struct caller first = call(app, REQUESTS, RESPONSES);
-    deliver(first.requests, server, 1);
-    int64_t image_id = rj_image_id(server->latest->image);
-    struct caller second = {publish(app, rj_publication_channel(first.requests->publication)),
-                            first.responses};
+    struct caller first = call(machine(), REQUESTS, RESPONSES);
+    int64_t image_id;
+    struct caller second = call_again(server, first, &image_id);
     sim_writer_close(first.requests);
     answer(server, second, RESPONSES);
-    publish_on(server->app, TEXT(RESPONSES "|response-correlation-id=%" PRId64, image_id),
-               RESPONSE_STREAM);
+    respond(server, RESPONSES, image_id);
     pass(SECONDS);
     assert_int_equal(first.responses->images_begun, 1);
 }
@@ -149,16 +157,11 @@ SCENARIO(of_two_open_requests_the_newer_keeps_the_subscription_through_a_resume)
 {
     struct sim_node *node = NODE(.resumes = true);
     struct sim_reader *server = subscribe(sim_app(node), REQUESTS);
-    struct sim_app *app = machine();
-    struct caller older = call(app, REQUESTS, RESPONSES);
-    deliver(older.requests, server, 1);
-    int64_t image_id = rj_image_id(server->latest->image);
-    struct caller newer = {publish(app, rj_publication_channel(older.requests->publication)),
-                           older.responses};
+    struct caller older = call(machine(), REQUESTS, RESPONSES);
+    int64_t image_id;
+    struct caller newer = call_again(server, older, &image_id);
     struct sim_writer *response = answer(server, newer, RESPONSES);
-    struct sim_writer *late =
-        publish_on(server->app, TEXT(RESPONSES "|response-correlation-id=%" PRId64, image_id),
-                   RESPONSE_STREAM);
+    struct sim_writer *late = respond(server, RESPONSES, image_id);
     pass(SECONDS);
     sim_node_interrupt(node);
     assert_true(sim_node_resume(node, &(struct rj_fault){0}));
@@ -182,12 +185,11 @@ SCENARIO(a_caller_goes_back_to_the_earlier_response_when_the_later_one_closes)
         struct caller caller =
             call(index == 0 ? machine() : sim_app(node), channels[index][0], channels[index][1]);
         connect_to(server, caller.requests);
-        const char *responses = TEXT("%s|response-correlation-id=%" PRId64, channels[index][1],
-                                     rj_image_id(server->latest->image));
+        int64_t image_id = rj_image_id(server->latest->image);
         caller.responses->may_be_cut = true;
         struct sim_watch *lost = WATCH(.kind = SIM_RESPONSE_SETUP, .drops = INT64_MAX);
-        struct sim_writer *earlier = publish_on(server->app, responses, RESPONSE_STREAM);
-        struct sim_writer *later = publish_on(server->app, responses, RESPONSE_STREAM);
+        struct sim_writer *earlier = respond(server, channels[index][1], image_id);
+        struct sim_writer *later = respond(server, channels[index][1], image_id);
         lost->drops = 0;
         deliver(later, caller.responses, 10);
         finish(later, caller.responses);
